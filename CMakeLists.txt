@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(farhop VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Neighbour sampling and GNN inference on graphs too large for one machine")
+
+option(FARHOP_TESTS "Build the tests" ON)
+option(FARHOP_WERROR "Treat warnings as errors" OFF)
+set(FARHOP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# An installed program keeps finding the modules or environment that it was built against.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+include(GNUInstallDirs)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    -fno-semantic-interposition $<$<BOOL:${FARHOP_WERROR}>:-Werror>)
+if(FARHOP_SANITIZE)
+  add_compile_options(-fsanitize=${FARHOP_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${FARHOP_SANITIZE})
+endif()
+
+include(lib/dependencies.cmake)
+add_subdirectory(lib)
+add_subdirectory(partition)
+add_subdirectory(apps)
+if(FARHOP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

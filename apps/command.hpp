@@ -1,0 +1,73 @@
+// What main needs to know of a command. Its help is made from the same definition.
+#pragma once
+
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/value_semantic.hpp>
+#include <boost/program_options/variables_map.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "farhop/core/text.hpp"
+
+namespace farhop::app {
+
+namespace po = boost::program_options;
+
+// A command's parsed options. Values are kept as text and checked here, so that every bad one gets
+// the same kind of message, which names the option.
+class Arguments {
+ public:
+  explicit Arguments(po::variables_map values) : values_{std::move(values)} {}
+
+  // Whether it has a value, be that its default.
+  bool has(const std::string& name) const { return values_.count(name) != 0; }
+  bool flag(const std::string& name) const;
+  // Each of these refuses an option that has no value.
+  std::string text(const std::string& name) const;
+  std::int64_t integer(const std::string& name, std::int64_t least, std::int64_t most) const;
+  double number(const std::string& name, double least, double most) const;
+  std::uint64_t bytes(const std::string& name) const;
+  // The value's place among `choices`, in any letter case.
+  std::size_t choice(const std::string& name, const std::vector<std::string>& choices) const;
+  // All values of an option that may be repeated.
+  std::vector<std::string> texts(const std::string& name) const;
+
+  std::uint64_t seed() const;
+  // Prints a line to standard error, unless --quiet.
+  Notify notes() const;
+
+ private:
+  po::variables_map values_;
+};
+
+// For options_description::add_options.
+po::value_semantic* value(const char* placeholder, const char* default_value = nullptr);
+po::value_semantic* values(const char* placeholder);
+po::value_semantic* flag();
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string usage;  // what follows the name
+  std::string example;
+  // Whether the shard folder may be given without an option name. It is the option "graph".
+  bool takes_graph = false;
+  // Whether it runs under a launcher. Other commands never start MPI.
+  bool uses_mpi = false;
+  // Adds its options. --help, --config and --quiet are there already.
+  std::function<void(po::options_description&)> add_options;
+  // Returns the exit status, or throws.
+  std::function<int(const Arguments&)> run;
+};
+
+Command partition_command();
+Command generate_command();
+Command info_command();
+Command sample_command();
+Command infer_command();
+
+}  // namespace farhop::app

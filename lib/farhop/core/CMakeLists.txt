@@ -1,0 +1,2 @@
+farhop_layer(core PUBLIC fmt::fmt Boost::headers OpenMP::OpenMP_CXX Threads::Threads
+             PRIVATE farhop_dep::xxhash)

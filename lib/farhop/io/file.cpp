@@ -1,0 +1,119 @@
+#include "farhop/io/file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/fail.hpp"
+
+namespace farhop::io {
+namespace {
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+int open_for_writing(const Path& path, int flags) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | flags, 0666);
+  if (descriptor < 0) fail_to_write(path);
+  return descriptor;
+}
+
+}  // namespace
+
+void fail_to_write(const Path& path) {
+  const bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+  fail("cannot write {}: {}.\n{}", path, last_error(),
+       full ? "Free some space, or write to another file system."
+            : "Choose a folder that exists and that you may write to.");
+}
+
+File File::open(const Path& path) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    reject("{} is a folder. Name a file.", path);
+  }
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) reject("cannot read {}: {}. Check the path.", path, last_error());
+  return {path, descriptor};
+}
+
+File File::update(const Path& path) { return {path, open_for_writing(path, 0)}; }
+
+File File::create(const Path& path) { return {path, open_for_writing(path, O_TRUNC)}; }
+
+File File::temporary(const Path& folder) {
+  std::string name = folder / "farhop-XXXXXX";
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor < 0) fail_to_write(folder);
+  unlink(name.c_str());
+  return {name, descriptor};
+}
+
+File::File(File&& other) noexcept
+    : path_{std::move(other.path_)}, descriptor_{std::exchange(other.descriptor_, -1)} {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(path_, other.path_);
+  std::swap(descriptor_, other.descriptor_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail("cannot read {}: {}.", path_, last_error());
+  return status.st_size;
+}
+
+void File::read_at(std::uint64_t offset, std::span<std::byte> out) const {
+  while (!out.empty()) {
+    const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail("cannot read {}: {}.", path_, last_error());
+    if (count == 0) reject("{} is cut short at {} bytes. Copy or make it again.", path_, size());
+    out = out.subspan(count);
+    offset += count;
+  }
+}
+
+void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_to_write(path_);
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+}
+
+bool File::try_lock() const {
+  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+std::string read_text(const Path& path) {
+  const File file = File::open(path);
+  std::string text(file.size(), '\0');
+  file.read_at(0, writable_bytes_of(text));
+  return text;
+}
+
+void sync(const Path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) fail_to_write(path);
+  // Some file systems can't sync a folder, and say so with EINVAL.
+  const int error = fsync(descriptor) == 0 ? 0 : errno;
+  close(descriptor);
+  errno = error;
+  if (error != 0 && error != EINVAL) fail_to_write(path);
+}
+
+}  // namespace farhop::io

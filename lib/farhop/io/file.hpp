@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace farhop::io {
+
+using Path = std::filesystem::path;
+
+// An open file whose reads and writes are whole or throw, naming it. Threads may share one.
+class File {
+ public:
+  // A file that can't be opened for reading is an InputError.
+  static File open(const Path& path);
+  // Opens for reading and writing, making the file if need be and keeping its content.
+  static File update(const Path& path);
+  static File create(const Path& path);
+  // A file in `folder` that has no name, so that it never outlives the process.
+  static File temporary(const Path& folder);
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  const Path& path() const { return path_; }
+  int descriptor() const { return descriptor_; }
+  std::uint64_t size() const;
+  // A file that ends early is an InputError.
+  void read_at(std::uint64_t offset, std::span<std::byte> out) const;
+  void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
+  // Takes the advisory lock, which the system drops when the process ends in any way. False means
+  // that another process holds it; a file system without locks always grants it.
+  bool try_lock() const;
+
+ private:
+  File(Path path, int descriptor) : path_{std::move(path)}, descriptor_{descriptor} {}
+
+  Path path_;
+  int descriptor_ = -1;
+};
+
+std::string read_text(const Path& path);
+// Waits until a file, or a folder's list of names, has reached the disk.
+void sync(const Path& path);
+// Throws the Error for a system call that failed to write `path`, with the cure for errno.
+[[noreturn]] void fail_to_write(const Path& path);
+
+}  // namespace farhop::io

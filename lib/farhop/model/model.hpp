@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "farhop/core/dtype.hpp"
+#include "farhop/model/stage.hpp"
+
+namespace farhop::model {
+
+struct Architecture;
+
+// What a plan is for, which decides where multiplying before aggregating pays.
+enum class Workload {
+  kWholeGraph,  // every row is computed once and read by many edges
+  kBatches,     // sources far outnumber targets
+};
+
+// A trained PyG model.
+class Model {
+ public:
+  // Reads a safetensors file. Whatever in it isn't understood is an InputError.
+  explicit Model(const std::filesystem::path& path);
+
+  // Such as "GraphSAGE, 1433 → 16 → 7, mean, ReLU".
+  std::string description() const;
+  std::size_t input_width() const;
+  std::size_t output_width() const;
+  // How many layers pass messages.
+  std::size_t hops() const;
+  // A hash of everything that decides the output.
+  std::uint64_t fingerprint() const;
+
+  // Packs the weights for feature rows of this type. The plan doesn't refer to the model.
+  std::unique_ptr<Plan> plan(Workload workload, DType features) const;
+
+ private:
+  std::shared_ptr<const Architecture> architecture_;
+};
+
+}  // namespace farhop::model

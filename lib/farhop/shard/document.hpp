@@ -1,0 +1,24 @@
+// The JSON files that list arrays. Each has a format name, a version and a checksum of itself.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "farhop/shard/manifest.hpp"
+
+namespace farhop::shard {
+
+using Json = nlohmann::json;
+
+std::string to_hex(std::uint64_t value);
+std::uint64_t from_hex(const Json& text);
+
+std::string write_document(std::string_view format, Json fields, const Catalog& catalog);
+// Hands the checked document's own fields to `read_fields`, and returns its catalog.
+Catalog read_document(std::string_view format, std::string_view text, const io::Path& source,
+                      const std::function<void(const Json&)>& read_fields);
+
+}  // namespace farhop::shard
