@@ -1,1 +1,2 @@
-farhop_layer(io PUBLIC farhop_core PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json)
+farhop_layer(io PUBLIC farhop_core PRIVATE Boost::iostreams farhop_dep::csv
+             HDF5::HDF5 nlohmann_json::nlohmann_json)
