@@ -52,9 +52,9 @@ class Stage {
   // Writes a row for each target, one after another. Takes any number, and tiles them itself.
   virtual void run(const Neighborhoods& nodes, std::byte* out, Workspace& workspace) const = 0;
 
-  // For one target whose sources are too many to hold at once: fold each piece of them, the first
-  // with `first` set, and give the last piece to finish_hub. Nothing else may use the workspace
-  // in between.
+  // For one target whose sources are too many to hold at once: fold every piece of them, the first
+  // with `first` set. Then give the last piece again to finish_hub, which reads only its target and
+  // loop_scale. Nothing else may use the workspace in between.
   virtual void fold_hub(const Neighborhoods& piece, bool first, Workspace& workspace) const = 0;
   virtual void finish_hub(const Neighborhoods& piece, std::byte* out,
                           Workspace& workspace) const = 0;

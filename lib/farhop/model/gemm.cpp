@@ -1,0 +1,129 @@
+#include "farhop/model/gemm.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <array>
+#include <oneapi/dnnl/dnnl.hpp>
+#include <unordered_map>
+#include <vector>
+
+namespace farhop::model {
+namespace {
+
+using Layout = dnnl::memory::format_tag;
+using Description = dnnl::matmul::primitive_desc;
+
+// oneDNN sizes its teams by the calling thread's OpenMP setting, when it makes a primitive and
+// again when it runs one.
+class OneThread {
+ public:
+  OneThread() { omp_set_num_threads(1); }
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
+  ~OneThread() { omp_set_num_threads(previous_); }
+
+ private:
+  int previous_ = omp_get_max_threads();
+};
+
+const dnnl::engine& cpu() {
+  static const dnnl::engine engine{dnnl::engine::kind::cpu, 0};
+  return engine;
+}
+
+dnnl::memory::desc matrix(std::size_t rows, std::size_t columns, Layout layout = Layout::ab) {
+  return {{static_cast<dnnl::memory::dim>(rows), static_cast<dnnl::memory::dim>(columns)},
+          dnnl::memory::data_type::f32,
+          layout};
+}
+
+Description describe(const Linear& linear, std::size_t rows, const dnnl::memory::desc& weights) {
+  dnnl::primitive_attr attributes;
+  // With the library's own scratchpad, threads couldn't share a primitive.
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  const auto in = matrix(rows, linear.inputs);
+  const auto bias = matrix(1, linear.outputs);
+  const auto out = matrix(rows, linear.outputs);
+#if DNNL_VERSION_MAJOR >= 3
+  return {cpu(), in, weights, bias, out, attributes};
+#else
+  return {{in, weights, bias, out}, attributes, cpu()};
+#endif
+}
+
+struct Kernel {
+  Description description;
+  dnnl::matmul primitive;
+};
+
+// A kernel's arguments, kept from call to call.
+struct Operands {
+  dnnl::memory in;
+  dnnl::memory out;
+  dnnl::memory scratchpad;
+};
+
+}  // namespace
+
+struct GemmContext::State {
+  dnnl::stream stream{cpu()};
+  std::unordered_map<const Kernel*, Operands> operands;
+};
+
+GemmContext::GemmContext() : state_{std::make_unique<State>()} {}
+GemmContext::~GemmContext() = default;
+
+struct Gemm::Packed {
+  dnnl::memory weights;
+  dnnl::memory bias;
+  std::vector<Kernel> kernels;  // for kRowStep rows, twice as many, and so on
+};
+
+Gemm::Gemm(const Linear& linear) : packed_{std::make_unique<Packed>()} {
+  const OneThread one_thread;
+  const auto layout =
+      describe(linear, kMaxRows, matrix(linear.inputs, linear.outputs, Layout::any)).weights_desc();
+  for (std::size_t rows = kRowStep; rows <= kMaxRows; rows += kRowStep) {
+    const Description description = describe(linear, rows, layout);
+    packed_->kernels.push_back({description, dnnl::matmul{description}});
+  }
+
+  packed_->bias = {matrix(1, linear.outputs), cpu()};
+  std::ranges::copy(linear.bias, static_cast<float*>(packed_->bias.get_data_handle()));
+  packed_->weights = {layout, cpu()};
+  dnnl::memory plain{matrix(linear.inputs, linear.outputs, Layout::ba), cpu(),
+                     const_cast<float*>(linear.weights.data())};
+  dnnl::stream stream{cpu()};
+  dnnl::reorder{plain, packed_->weights}.execute(stream, plain, packed_->weights);
+  stream.wait();
+}
+
+Gemm::~Gemm() = default;
+
+void Gemm::run(const float* in, std::size_t rows, float* out, GemmContext& context) const {
+  const OneThread one_thread;
+  const Kernel& kernel = packed_->kernels[rows / kRowStep - 1];
+  Operands& operands = context.state_->operands[&kernel];
+  if (!operands.in) {
+    operands = {{kernel.description.src_desc(), cpu(), nullptr},
+                {kernel.description.dst_desc(), cpu(), nullptr},
+                {kernel.description.scratchpad_desc(), cpu()}};
+  }
+  operands.in.set_data_handle(const_cast<float*>(in));
+  operands.out.set_data_handle(out);
+  // The C call takes an array, where the C++ one would build a hash table each time.
+  const std::array<dnnl_exec_arg_t, 5> arguments{{
+      {DNNL_ARG_SRC, operands.in.get()},
+      {DNNL_ARG_WEIGHTS, packed_->weights.get()},
+      {DNNL_ARG_BIAS, packed_->bias.get()},
+      {DNNL_ARG_DST, operands.out.get()},
+      {DNNL_ARG_SCRATCHPAD, operands.scratchpad.get()},
+  }};
+  dnnl::error::wrap_c_api(
+      dnnl_primitive_execute(kernel.primitive.get(), context.state_->stream.get(), arguments.size(),
+                             arguments.data()),
+      "oneDNN could not multiply a tile");
+}
+
+}  // namespace farhop::model

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "farhop/core/dtype.hpp"
+#include "farhop/model/architecture.hpp"
+#include "farhop/model/model.hpp"
+
+namespace farhop::model {
+
+// The same function, with each product moved ahead of its aggregation where that pays: a linear
+// reduction commutes with it, and the edges then carry its narrower output.
+std::vector<Operation> reorder(std::span<const Operation> operations, Workload workload,
+                               DType features);
+
+}  // namespace farhop::model
