@@ -1,0 +1,1 @@
+farhop_suite(model farhop_model farhop_io hwy::hwy)

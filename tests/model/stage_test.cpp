@@ -1,0 +1,236 @@
+#include <doctest/doctest.h>
+#include <hwy/targets.h>
+#include <omp.h>
+
+#include <array>
+#include <fstream>
+#include <thread>
+
+#include "farhop/core/random.hpp"
+#include "farhop/io/npy.hpp"
+#include "farhop/model/model.hpp"
+#include "model/forward.hpp"
+#include "support/scratch.hpp"
+
+namespace farhop::test {
+namespace {
+
+using model::Model;
+using model::Workload;
+
+constexpr std::array kWorkloads{Workload::kWholeGraph, Workload::kBatches};
+
+Model load(const StateDict& state) {
+  const Scratch scratch;
+  return Model{scratch.write("model.safetensors", safetensors(state))};
+}
+
+// With `whole` false, some biases and root weights are left out.
+StateDict random_model(Random& random, bool gcn, const std::vector<std::size_t>& widths,
+                       bool whole = true) {
+  StateDict state;
+  for (std::size_t layer = 0; layer + 1 < widths.size(); ++layer) {
+    const std::size_t inputs = widths[layer];
+    const std::size_t outputs = widths[layer + 1];
+    const auto add = [&](const char* name, const std::vector<std::size_t>& shape) {
+      std::vector<float> values(shape.size() == 2 ? outputs * inputs : outputs);
+      for (float& value : values) value = (4 * random.unit() - 2) / std::sqrt(inputs);
+      state[fmt::format("convs.{}.{}", layer, name)] = {shape, values};
+    };
+    add(gcn ? "lin.weight" : "lin_l.weight", {outputs, inputs});
+    if (whole || random.below(3) > 0) add(gcn ? "bias" : "lin_l.bias", {outputs});
+    if (!gcn && (whole || random.below(3) > 0)) add("lin_r.weight", {outputs, inputs});
+  }
+  return state;
+}
+
+// Has empty neighbourhoods, self-loops, repeats and a hub.
+Graph random_graph(Random& random, std::size_t nodes) {
+  Graph graph(nodes);
+  for (auto& sources : graph) sources.resize(random.below(6));
+  graph[random.below(nodes)].resize(300);
+  for (auto& sources : graph) {
+    for (std::size_t& source : sources) source = random.below(nodes);
+  }
+  return graph;
+}
+
+Rows random_rows(Random& random, std::size_t nodes, std::size_t width, DType type) {
+  Rows rows(nodes, std::vector<std::byte>(width * size_of(type)));
+  for (auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      // A float's last byte gives it either sign and a magnitude of about one.
+      const bool leads = is_float(type) && (i + 1) % size_of(type) == 0;
+      row[i] = static_cast<std::byte>(leads ? 0x3f | random.below(2) << 7 : random.below(256));
+    }
+  }
+  return rows;
+}
+
+Matrix values_of(const Rows& rows, DType type = DType::kFloat32) {
+  Matrix values(rows.size(), std::vector<double>(rows[0].size() / size_of(type)));
+  for (std::size_t i = 0; i < rows.size(); ++i) convert(type, rows[i].data(), values[i]);
+  return values;
+}
+
+// Relative to the largest expected value. Infinite if they disagree on what is NaN.
+double error_of(const Rows& rows, const Matrix& expected) {
+  const Matrix actual = values_of(rows);
+  REQUIRE(actual.size() == expected.size());
+  REQUIRE(actual[0].size() == expected[0].size());
+  double error = 0;
+  double largest = 1e-30;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    for (std::size_t j = 0; j < actual[i].size(); ++j) {
+      if (std::isnan(actual[i][j]) != std::isnan(expected[i][j])) return INFINITY;
+      error = std::fmax(error, std::abs(actual[i][j] - expected[i][j]));
+      largest = std::fmax(largest, std::abs(expected[i][j]));
+    }
+  }
+  return error / largest;
+}
+
+Rows read_npy(const io::Path& path) {
+  const io::NpyFile file{path};
+  Rows rows(file.rows(), std::vector<std::byte>(file.row().bytes()));
+  for (std::size_t i = 0; i < rows.size(); ++i) file.read_rows(i, rows[i]);
+  return rows;
+}
+
+template <class Body>
+void for_each_instruction_set(Body body) {
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    INFO(std::string{hwy::TargetName(target)});
+    hwy::SetSupportedTargetsForTest(target);
+    body();
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST_CASE("the awkward graph gives PyG's logits") {
+  const io::Path folder = FARHOP_SOURCE_DIR "/tests/data/awkward";
+  const Rows features = read_npy(folder / "features.npy");
+  Graph graph(features.size());
+  std::ifstream edges{folder / "edges.csv"};
+  edges.ignore(100, '\n');
+  char comma = 0;
+  for (std::size_t from = 0, to = 0; edges >> from >> comma >> to;) graph[to].push_back(from);
+
+  for (const std::string name : {"sage", "gcn"}) {
+    const Model model{folder / "models" / (name + ".safetensors")};
+    const Matrix logits = values_of(read_npy(folder / "models" / (name + ".logits.npy")));
+    for (const Workload workload : kWorkloads) {
+      const auto plan = model.plan(workload, DType::kFloat32);
+      CHECK(error_of(forward(*plan, graph, features), logits) < 1e-5);
+    }
+  }
+}
+
+TEST_CASE("random models equal the reference") {
+  constexpr std::array kTypes{DType::kFloat32, DType::kFloat16, DType::kBfloat16, DType::kFloat64,
+                              DType::kInt8};
+  constexpr std::array kWidths{1, 3, 7, 16, 21, 47, 100, 261};
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    CAPTURE(seed);
+    Random random{make_key(seed)};
+    const DType type = kTypes[seed % kTypes.size()];
+    std::vector<std::size_t> widths(2 + random.below(3));
+    for (std::size_t& width : widths) width = kWidths[random.below(kWidths.size())];
+    widths[0] = kWidths[seed % kWidths.size()];
+    const StateDict state = random_model(random, random.below(2) == 0, widths, false);
+    const Graph graph = random_graph(random, 1 + random.below(110));
+    const Rows features = random_rows(random, graph.size(), widths[0], type);
+    const Matrix expected = reference_forward(state, graph, values_of(features, type));
+
+    for (const Workload workload : kWorkloads) {
+      const auto plan = load(state).plan(workload, type);
+      for_each_instruction_set([&] {
+        CHECK(error_of(forward(*plan, graph, features), expected) < 1e-5);
+        CHECK(error_of(forward(*plan, graph, features, {.chunk = 7, .piece = 4}), expected) < 1e-5);
+      });
+    }
+  }
+}
+
+TEST_CASE("a target's bits don't depend on its tile or its thread") {
+  Random random{1};
+  const Model model = load(random_model(random, false, {100, 256, 256, 47}));
+  const Graph graph = random_graph(random, 101);
+  const Rows features = random_rows(random, graph.size(), 100, DType::kFloat32);
+  for (const Workload workload : kWorkloads) {
+    const auto plan = model.plan(workload, DType::kFloat32);
+    const Rows expected = forward(*plan, graph, features);
+    std::vector<std::jthread> threads;
+    for (const std::size_t chunk : {1, 2, 7, 20, 33, 50}) {
+      threads.emplace_back(
+          [&, chunk] { CHECK((forward(*plan, graph, features, {.chunk = chunk}) == expected)); });
+    }
+  }
+}
+
+TEST_CASE("a hub of a million edges keeps its precision") {
+  Random random{2};
+  // Equal terms are the worst case: their rounding errors don't cancel.
+  const Graph graph{std::vector<std::size_t>(1'000'000, 1), {}};
+  const Rows features = random_rows(random, 2, 5, DType::kFloat32);
+  for (const bool gcn : {false, true}) {
+    const StateDict state = random_model(random, gcn, {5, 8});
+    const Matrix expected = reference_forward(state, graph, values_of(features));
+    const auto plan = load(state).plan(Workload::kWholeGraph, DType::kFloat32);
+    CHECK(error_of(forward(*plan, graph, features), expected) < 1e-5);
+    CHECK(error_of(forward(*plan, graph, features, {.piece = 100}), expected) < 1e-5);
+  }
+}
+
+TEST_CASE("NaN reaches the nodes that read it, and no others") {
+  Random random{3};
+  const Graph chain{{}, {0}, {1}, {2}, {3}};
+  for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBfloat16}) {
+    Rows features = random_rows(random, chain.size(), 21, type);
+    std::fill_n(features[0].begin(), size_of(type), std::byte{0xff});
+    const StateDict state = random_model(random, false, {21, 33, 3});
+    const Matrix expected = reference_forward(state, chain, values_of(features, type));
+    REQUIRE((std::isnan(expected[2][0]) && !std::isnan(expected[3][0])));
+    for (const Workload workload : kWorkloads) {
+      const auto plan = load(state).plan(workload, type);
+      for_each_instruction_set(
+          [&] { CHECK(error_of(forward(*plan, chain, features), expected) < 1e-5); });
+    }
+  }
+}
+
+TEST_CASE("products move ahead of aggregations where that pays") {
+  Random random{4};
+  using Sizes = std::vector<std::size_t>;
+  const auto message_bytes = [&](const Sizes& widths, Workload workload, DType type) {
+    const auto plan = load(random_model(random, false, widths)).plan(workload, type);
+    Sizes bytes;
+    for (const auto& stage : plan->stages()) bytes.push_back(stage->message_bytes());
+    return bytes;
+  };
+  CHECK(message_bytes({100, 64, 16}, Workload::kWholeGraph, DType::kFloat32) == Sizes{0, 256, 64});
+  CHECK(message_bytes({100, 64, 16}, Workload::kWholeGraph, DType::kFloat16) == Sizes{200, 64});
+  CHECK(message_bytes({100, 64, 16}, Workload::kBatches, DType::kFloat32) == Sizes{400, 256});
+  CHECK(message_bytes({100, 64, 2}, Workload::kBatches, DType::kFloat32) == Sizes{400, 8});
+}
+
+TEST_CASE("planning and running start no thread") {
+  Random random{5};
+  const Model model = load(random_model(random, false, {512, 512}));
+  const Graph graph = random_graph(random, 100);
+  const Rows features = random_rows(random, graph.size(), 512, DType::kFloat32);
+  // A new thread has no OpenMP team yet. A team's threads would last as long as it does.
+  std::jthread{[&] {
+    const auto count_threads = [] {
+      return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {});
+    };
+    omp_set_num_threads(4);
+    const auto before = count_threads();
+    forward(*model.plan(Workload::kBatches, DType::kFloat32), graph, features);
+    CHECK(count_threads() <= before);
+    CHECK(omp_get_max_threads() == 4);
+  }}.join();
+}
+
+}  // namespace
+}  // namespace farhop::test
