@@ -1,0 +1,166 @@
+"""The sides of a comparison. Each runs once when asked, and gives its figures by name."""
+
+import contextlib
+import json
+import random
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from workload import PEERS, ROOT, Workload, peer_python, run
+
+Figures = dict[str, float]
+MIB = 2**20
+# The benchmark as a whole is confined to two cores, within which ranks and threads may move.
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+# Keep freed memory and use huge pages: page faults otherwise dominate both peers.
+ALLOCATOR = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
+SEEDS = 50_000  # as make_graph.py writes them
+
+
+class Contender(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures: ...
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A mode of peers/<name>_bench.py: one timed pass, after one to warm up."""
+
+    label: str
+    name: str
+    arguments: str
+    tuned_allocator: bool = True
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        env = {"DGLBACKEND": "pytorch", "PYTHONWARNINGS": "ignore"}
+        if self.tuned_allocator:
+            env["GLIBC_TUNABLES"] = ALLOCATOR
+        script = [peer_python(self.name), "-B", PEERS / f"{self.name}_bench.py", workload.folder]
+        figures: Figures = json.loads(run([*script, *self.arguments.split()], env).splitlines()[-1])
+        if "seeds" in figures:  # a slow loader may be timed on only the first of them
+            scale = SEEDS / figures["seeds"]
+            figures |= {key: figures[key] * scale for key in ("work_seconds", "sampled_edges")}
+            figures["seeds"] = SEEDS
+        return figures | {"total_seconds": figures["load_seconds"] + figures["work_seconds"]}
+
+
+@dataclass(frozen=True)
+class DistDgl(Peer):
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        if not (workload.folder / "pyg_cut2.pt").exists():
+            Peer("PyG", "pyg", "partition --parts 2").measure(workload, scratch)
+        return super().measure(workload, scratch)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A farhop command under mpirun, on 2 parts. Its figures are those of --report.
+
+    The arguments may name {data}, the workload's folder, {scratch}, and {fifth_of_features}.
+    """
+
+    arguments: str
+    ranks: int = 2
+    threads: int = 1
+    across_hosts: bool = False
+
+    @property
+    def label(self) -> str:
+        if self.across_hosts:
+            return f"farhop, {self.ranks} hosts"
+        return (
+            f"farhop, {self.ranks} ranks" if self.ranks > 1 else f"farhop, {self.threads} threads"
+        )
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        fifth = (workload.folder / "features.npy").stat().st_size // 5
+        command, *options = (
+            word.format(data=workload.folder, scratch=scratch, fifth_of_features=fifth)
+            for word in self.arguments.split()
+        )
+        launcher: list[object] = [*MPIRUN, "-n", self.ranks]
+        if self.across_hosts:
+            hosts = ",".join(f"host{i}" for i in range(self.ranks))
+            launcher = [ROOT / "tests/tools/testhosts", self.ranks, *launcher, "--host", hosts]
+        path = scratch / "report.json"
+        common = ["--threads", self.threads, "--report", path]
+        run([*launcher, workload.program, command, workload.shards(2), *options, *common])
+        report = json.loads(path.read_text())
+        return {key: value for key, value in report.items() if isinstance(value, int | float)}
+
+
+class Partition:
+    """`farhop partition` in 4, measured as a whole process."""
+
+    label = "farhop"
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        usage, graph = scratch / "usage", scratch / "graph"
+        command = [workload.program, "partition", *workload.inputs(), "--parts", 4, "--out", graph]
+        run(["time", "--format", "%e %M", "--output", usage, *command])
+        seconds, peak_kib = map(float, usage.read_text().split())
+        cut = json.loads(run([workload.program, "info", graph, "--json"]))["edge_cut"]
+        times = {"work_seconds": seconds, "total_seconds": seconds}
+        return times | {"peak_mib": peak_kib / 1024, "edge_cut": cut}
+
+
+class ShardFiles:
+    label = "the shard files"
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        return {"mib": sum(path.stat().st_size for path in workload.shards(4).iterdir()) / MIB}
+
+
+def children(pid: int) -> list[int]:
+    found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False)
+    return [int(word) for word in found.stdout.split()]
+
+
+def proportional_set_bytes(pid: int) -> int:
+    with contextlib.suppress(OSError):  # the process may have just ended
+        for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines():
+            if line.startswith("Pss:"):
+                return int(line.split()[1]) * 1024
+    return 0
+
+
+class LoadedRanks:
+    """The peak of the summed proportional set size of 4 ranks, less that on the demo graph.
+
+    They sample with features, so that all is loaded, in small batches, whose buffers add little.
+    """
+
+    label = "farhop, 4 ranks"
+    RANKS = 4
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        demo, tiny = ROOT / "data/demo", scratch / "tiny"
+        inputs = ["--edges", demo / "edges.csv", "--features", demo / "features.npy"]
+        run([workload.program, "partition", *inputs, "--parts", self.RANKS, "--out", tiny])
+        loaded, empty = (self.peak(workload, scratch, g) for g in (workload.shards(4), tiny))
+        return {"mib": (loaded - empty) / MIB}
+
+    def peak(self, workload: Workload, scratch: Path, graph: Path) -> int:
+        nodes = json.loads(run([workload.program, "info", graph, "--json"]))["nodes"]
+        seeds = scratch / "seeds.txt"
+        seeds.write_text("\n".join(map(str, random.Random(0).choices(range(nodes), k=500_000))))
+        totals = []
+
+        def watch(timeout: subprocess.Popen) -> None:
+            ranks: list[int] = []
+            while timeout.poll() is None:
+                if len(ranks) < self.RANKS:
+                    ranks = [rank for mpirun in children(timeout.pid) for rank in children(mpirun)]
+                else:
+                    totals.append(sum(map(proportional_set_bytes, ranks)))
+                time.sleep(0.02)
+
+        options = ["--nodes", seeds, "--fanout", "5,5", "--batch-size", 64, "--threads", 1]
+        command = [workload.program, "sample", graph, *options, "--discard"]
+        run([*MPIRUN, "-n", self.RANKS, *command], watch=watch)
+        return max(totals)

@@ -1,0 +1,101 @@
+"""The table of the benchmark: what is compared with what, and the ratio that it must reach."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from contenders import Contender, DistDgl, Job, LoadedRanks, Partition, Peer, ShardFiles
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A bound on a figure of which less is better, against the peer that does best at it."""
+
+    figure: str
+    bound: float
+    # By default the peer's figure must be `bound` times ours or more.
+    # With this, ours must be at most `bound` times the peer's.
+    at_most: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    peers: Sequence[Contender]
+    ours: Sequence[Contender]  # the goals are for the first; others are shown beside it
+    goals: Sequence[Goal]
+    cpu_flags: Sequence[str] = ()  # if given, the CPU must have one of them
+
+
+def faster(times: float) -> list[Goal]:
+    return [Goal("work_seconds", times)]
+
+
+def on_one_host(arguments: str) -> list[Job]:
+    return [Job(arguments), Job(arguments, ranks=1, threads=2)]
+
+
+SAMPLED = "--nodes {data}/seeds.npy --fanout 15,10,5"
+SAMPLE = f"sample {SAMPLED} --discard"
+INFER = "infer --model {data}/sage.safetensors --out {scratch}/scores.npy"
+
+# The peers' settings are the best found on two cores. At sampling, DGL's classic loader is about
+# twice as fast as GraphBolt, and PyG is slower than it too.
+DIST_DGL = DistDgl("DistDGL", "dgl", "dist --threads 1 --api classic")
+DGL_EXACT = Peer("DGL", "dgl", "infer-full --int32")
+
+ROWS = {
+    "sampling": Row(
+        "Sampling",
+        [Peer("DGL", "dgl", "sample --no-features --api classic")],
+        on_one_host(f"{SAMPLE} --no-features"),
+        faster(6),
+    ),
+    "features": Row(
+        "Sampling with features",
+        [Peer("DGL", "dgl", "sample --api classic")],
+        on_one_host(SAMPLE),
+        faster(4),
+    ),
+    "hosts": Row(
+        "Sampling with features on two hosts over TCP",
+        [DIST_DGL],
+        [Job(f"{SAMPLE} --order local --cache 0", across_hosts=True)],
+        faster(2),
+    ),
+    "hosts-cached": Row(
+        "Sampling on two hosts, each with a cache of 20% of the features",
+        [DIST_DGL],
+        [Job(SAMPLE + " --order local --cache {fifth_of_features}", across_hosts=True)],
+        faster(3),
+    ),
+    "sampled-inference": Row(
+        "Sampled inference (DGL's time is for 10 batches, scaled to all seeds)",
+        [
+            Peer("DGL", "dgl", "infer-sampled --api classic --seeds 10240"),
+            Peer("DGL GraphBolt", "dgl", "infer-sampled --int32 --seeds 10240"),
+        ],
+        on_one_host(f"{INFER} {SAMPLED}"),
+        faster(2.3),
+    ),
+    "exact-inference": Row("Exact inference", [DGL_EXACT], on_one_host(INFER), faster(2)),
+    "exact-bf16": Row(
+        "Exact inference in bfloat16, against float32",
+        [DGL_EXACT],
+        on_one_host(f"{INFER} --precision bf16"),
+        faster(3),
+        cpu_flags=["avx512_bf16", "amx_bf16", "bf16"],
+    ),
+    "partition": Row(
+        "Partitioning in 4",
+        # With the stock allocator, its peak memory is what a user would see.
+        [Peer("PyG", "pyg", "partition --parts 4", tuned_allocator=False)],
+        [Partition()],
+        [Goal("work_seconds", 3), Goal("peak_mib", 4), Goal("edge_cut", 1.05, at_most=True)],
+    ),
+    "memory": Row(
+        "Memory of a host that holds the graph",
+        [ShardFiles()],
+        [LoadedRanks()],
+        [Goal("mib", 1.3, at_most=True)],
+    ),
+}

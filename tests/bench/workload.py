@@ -1,0 +1,108 @@
+"""What the benchmark makes once and keeps in the cache: the peers, the graphs and their shards."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PEERS = ROOT / "tests/bench/peers"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "farhop"
+TIME_LIMIT = 1800  # seconds for any one command
+
+# Each peer's packages on conda-forge.
+PACKAGES = {
+    "pyg": "python=3.11 pytorch_geometric=2.7 pyg-lib pytorch=*=cpu* safetensors scipy",
+    "dgl": "python=3.11 dgl=2.3.0 torchdata<0.10 numpy<2 safetensors",
+}
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def run(
+    command: Sequence[object],
+    env: Mapping[str, str] | None = None,
+    watch: Callable[[subprocess.Popen], None] = lambda _: None,
+) -> str:
+    """Return a command's standard output. If it fails, so does the benchmark, with its messages."""
+    words = ["timeout", str(TIME_LIMIT), *map(str, command)]
+    # OpenBLAS has to choose its kernels itself, or the peers run at a fraction of their speed.
+    unset = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "OMP_NUM_THREADS")
+    inherited = {name: value for name, value in os.environ.items() if name not in unset}
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        process = subprocess.Popen(
+            words,
+            env={**inherited, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+        )
+        try:
+            watch(process)
+            process.wait()
+        finally:
+            process.send_signal(signal.SIGTERM)  # does nothing once it has ended
+        out.seek(0)
+        err.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(words)}\nended with status {process.returncode}:\n{err.read()}")
+        return out.read()
+
+
+def peer_python(peer: str) -> Path:
+    python = CACHE / peer / "bin/python"
+    if not python.exists():
+        if not shutil.which("micromamba"):
+            sys.exit("The peers come from conda-forge: put micromamba on the PATH.")
+        say(f"Installing {PACKAGES[peer]} from conda-forge in {CACHE / peer}")
+        create = ["micromamba", "create", "-y", "-p", CACHE / peer, "-c", "conda-forge"]
+        # DGL's only build asks for a CUDA driver, but runs without one.
+        cuda = {"CONDA_OVERRIDE_CUDA": "12.0"} if peer == "dgl" else {}
+        run([*create, *PACKAGES[peer].split()], cuda)
+    return python
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A generated graph with its seeds and model, and the farhop program to run on it."""
+
+    program: Path
+    graph_seed: int
+    mixing: float
+
+    STANDARD_MIXING = 0.2
+
+    @property
+    def folder(self) -> Path:
+        standard = (self.graph_seed, self.mixing) == (0, self.STANDARD_MIXING)
+        return CACHE / ("standard" if standard else f"seed{self.graph_seed}-mixing{self.mixing}")
+
+    def make(self) -> None:
+        if (self.folder / "sage.safetensors").exists():  # the last file to be written
+            return
+        python = peer_python("pyg")
+        say(f"Making the workload in {self.folder}")
+        shape = ["--seed", self.graph_seed, "--mixing", self.mixing]
+        run([python, PEERS / "make_graph.py", self.folder, *shape])
+        run([python, PEERS / "make_model.py", self.folder])
+
+    def inputs(self) -> list[object]:
+        edges, features = self.folder / "edge_index.npy", self.folder / "features.npy"
+        return ["--edges", edges, "--features", features]
+
+    def shards(self, parts: int) -> Path:
+        """The graph as this program partitions it. Shards older than the program are made again."""
+        folder = self.folder / f"shards{parts}"
+        manifest = folder / "manifest.json"
+        if not manifest.exists() or manifest.stat().st_mtime < self.program.stat().st_mtime:
+            say(f"Partitioning in {parts}")
+            options = ["--parts", parts, "--out", folder, "--overwrite"]
+            run([self.program, "partition", *self.inputs(), *options])
+        return folder
