@@ -138,7 +138,7 @@ TEST_CASE("random models equal the reference") {
     for (std::size_t& width : widths) width = kWidths[random.below(kWidths.size())];
     widths[0] = kWidths[seed % kWidths.size()];
     const StateDict state = random_model(random, random.below(2) == 0, widths, false);
-    const Graph graph = random_graph(random, 1 + random.below(110));
+    const Graph graph = random_graph(random, 1 + random.below(200));
     const Rows features = random_rows(random, graph.size(), widths[0], type);
     const Matrix expected = reference_forward(state, graph, values_of(features, type));
 
@@ -161,7 +161,7 @@ TEST_CASE("a target's bits don't depend on its tile or its thread") {
     const auto plan = model.plan(workload, DType::kFloat32);
     const Rows expected = forward(*plan, graph, features);
     std::vector<std::jthread> threads;
-    for (const std::size_t chunk : {1, 2, 7, 20, 33, 50}) {
+    for (std::size_t chunk = 1; chunk < graph.size(); chunk += 5) {
       threads.emplace_back(
           [&, chunk] { CHECK((forward(*plan, graph, features, {.chunk = chunk}) == expected)); });
     }

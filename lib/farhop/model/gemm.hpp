@@ -23,9 +23,10 @@ class GemmContext {
 // Threads may share one. It never starts a thread.
 class Gemm {
  public:
-  static constexpr std::size_t kMaxRows = 48;
-  // Four rows take little longer than one, and for fewer oneDNN may sum in another order.
-  static constexpr std::size_t kRowStep = 4;
+  // oneDNN's AVX2 kernel takes six rows at a time and sums a remainder in another order, which
+  // would make a row's bits depend on its tile. Above 72 rows it halves the tile first.
+  static constexpr std::size_t kRowStep = 6;
+  static constexpr std::size_t kMaxRows = 72;
 
   explicit Gemm(const Linear& linear);
   ~Gemm();

@@ -1,7 +1,6 @@
 #include "farhop/model/reorder.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace farhop::model {
 namespace {
