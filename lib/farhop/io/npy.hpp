@@ -34,7 +34,8 @@ struct NpyLayout {
 // Leaves `input` at the first value.
 NpyLayout read_npy_layout(InputStream& input);
 
-// A file that has been checked to hold all the values that its header claims. Threads may share one.
+// A file that has been checked to hold all the values that its header claims. Threads may share
+// one.
 class NpyFile {
  public:
   explicit NpyFile(const Path& path);

@@ -1,0 +1,118 @@
+#include "farhop/io/lines.hpp"
+
+#include <csv.h>
+
+#include <algorithm>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+
+namespace farhop::io {
+namespace {
+
+constexpr std::size_t kBufferBytes = 256 << 10;
+constexpr std::size_t kLongestLine = 16 << 20;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+bool has_odd_quotes(std::string_view text) { return std::ranges::count(text, '"') % 2 != 0; }
+
+struct FieldSink {
+  std::vector<std::string>& fields;
+  bool keep_empty;
+  std::size_t count = 0;
+
+  static void add(void* text, std::size_t size, void* self) {
+    auto& [fields, keep_empty, count] = *static_cast<FieldSink*>(self);
+    if (size == 0 && !keep_empty) return;
+    if (count == fields.size()) fields.emplace_back();
+    fields[count++].assign(static_cast<const char*>(text), size);
+  }
+};
+
+}  // namespace
+
+LineReader::LineReader(InputStream& input) : input_{input}, buffer_(kBufferBytes, '\0') {
+  refill();
+  if (unread_.starts_with(kByteOrderMark)) unread_.remove_prefix(kByteOrderMark.size());
+}
+
+bool LineReader::refill() {
+  if (!unread_.empty()) return true;
+  unread_ = {buffer_.data(), input_.read(writable_bytes_of(buffer_))};
+  if (unread_.find('\0') != std::string_view::npos) {
+    reject(
+        "{} holds NUL bytes, so it is UTF-16 or a binary format.\n"
+        "Save it as UTF-8 text, or as a .npy file with np.save.",
+        input_.path());
+  }
+  return !unread_.empty();
+}
+
+bool LineReader::append_line(std::string& text) {
+  if (!refill()) return false;
+  ++lines_read_;
+  do {
+    const auto* end = std::ranges::find_if(unread_, [](char c) { return c == '\n' || c == '\r'; });
+    text.append(unread_.begin(), end - unread_.begin());
+    unread_.remove_prefix(end - unread_.begin());
+    if (text.size() > kLongestLine) {
+      reject("{}, line {}: the line is longer than {}. Put each row on a line of its own.",
+             input_.path(), lines_read_, format_bytes(kLongestLine));
+    }
+  } while (unread_.empty() && refill());
+  if (unread_.starts_with('\r')) unread_.remove_prefix(1);
+  if (refill() && unread_.starts_with('\n')) unread_.remove_prefix(1);
+  return true;
+}
+
+bool LineReader::next(Line& line) {
+  do {
+    line.text.clear();
+    if (!append_line(line.text)) return false;
+  } while (line.text.find_first_not_of(" \t") == std::string::npos);
+  line.number = lines_read_;
+  line.text.erase(0, line.text.find_first_not_of(' '));
+
+  for (bool in_quotes = !line.is_comment() && has_odd_quotes(line.text); in_quotes;) {
+    const std::size_t known = (line.text += '\n').size();
+    if (known > kLongestLine / 2 || !append_line(line.text)) {
+      reject("{}, line {}: a quote is never closed. Close it, or remove it.", input_.path(),
+             line.number);
+    }
+    in_quotes = !has_odd_quotes(std::string_view{line.text}.substr(known));
+  }
+  return true;
+}
+
+FieldSplitter::FieldSplitter(char delimiter)
+    : delimiter_{delimiter}, parser_{std::make_unique<csv_parser>()} {
+  start();
+}
+
+FieldSplitter::~FieldSplitter() { csv_free(parser_.get()); }
+
+void FieldSplitter::start() {
+  csv_init(parser_.get(), CSV_STRICT | CSV_STRICT_FINI);
+  csv_set_delim(parser_.get(), delimiter_);
+}
+
+bool FieldSplitter::split(std::string_view text, std::vector<std::string>& fields) {
+  if (delimiter_ == ' ') {
+    spaced_ = text;
+    std::ranges::replace(spaced_, '\t', ' ');
+    text = spaced_;
+  }
+  FieldSink sink{fields, delimiter_ != ' '};
+  const bool whole = csv_parse(parser_.get(), text.data(), text.size(), FieldSink::add, nullptr,
+                               &sink) == text.size() &&
+                     csv_fini(parser_.get(), FieldSink::add, nullptr, &sink) == 0;
+  fields.resize(sink.count);
+  if (!whole) {
+    csv_free(parser_.get());
+    start();
+  }
+  return whole;
+}
+
+}  // namespace farhop::io

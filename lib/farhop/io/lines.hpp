@@ -1,0 +1,58 @@
+// The two steps from bytes to fields. TextTable decides what they mean.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "farhop/io/input_stream.hpp"
+
+struct csv_parser;
+
+namespace farhop::io {
+
+struct Line {
+  std::uint64_t number = 0;  // from 1
+  std::string text;
+
+  bool is_comment() const { return text.starts_with('#') || text.starts_with('%'); }
+};
+
+// Gives the lines that aren't blank, whichever way they end, without leading spaces. A line break
+// within quotes doesn't end a line. Refuses a file that isn't text.
+class LineReader {
+ public:
+  explicit LineReader(InputStream& input);
+  bool next(Line& line);
+
+ private:
+  bool refill();
+  bool append_line(std::string& text);
+
+  InputStream& input_;
+  std::string buffer_;
+  std::string_view unread_;
+  std::uint64_t lines_read_ = 0;
+};
+
+// Splits lines as CSV does, trimming fields. A space as delimiter means any run of spaces and tabs.
+class FieldSplitter {
+ public:
+  explicit FieldSplitter(char delimiter);
+  ~FieldSplitter();
+
+  char delimiter() const { return delimiter_; }
+  // False if the line's quotes are misplaced.
+  bool split(std::string_view text, std::vector<std::string>& fields);
+
+ private:
+  void start();
+
+  char delimiter_;
+  std::unique_ptr<csv_parser> parser_;
+  std::string spaced_;
+};
+
+}  // namespace farhop::io

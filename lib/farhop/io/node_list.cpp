@@ -1,0 +1,182 @@
+#include "farhop/io/node_list.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+#include "farhop/io/field.hpp"
+#include "farhop/io/npy.hpp"
+#include "farhop/io/text_table.hpp"
+
+namespace farhop::io {
+namespace {
+
+using Sink = std::function<void(std::span<const NodeId>)>;
+
+constexpr std::uint64_t kPieceIds = 1 << 16;
+// The best name first, for a table that has several.
+constexpr std::array<std::string_view, 14> kIdNames{"nodeid",  "nodeids", "nid",   "node", "nodes",
+                                                    "vertex",  "id",      "ids",   "seed", "seeds",
+                                                    "nodeidx", "idx",     "index", "v1"};
+
+std::string unknown_id(std::string_view id, const NodeDirectory& graph) {
+  return fmt::format("node {} is not in the graph{}{}.\nUse the ids of the partitioned edge list.",
+                     id, graph.id_range.empty() ? "" : "; ", graph.id_range);
+}
+
+// Looks the ids up and passes them on. `place(i)` says where the i-th stood in the file.
+template <class Place>
+void deliver(const UserIds& ids, const NodeDirectory& graph, const Sink& sink, Place place) {
+  std::vector<NodeId> nodes(id_count(ids));
+  if (nodes.empty()) return;
+  graph.find(ids, nodes);
+  if (const auto unknown = std::ranges::find(nodes, kNoNode); unknown != nodes.end()) {
+    const std::size_t i = unknown - nodes.begin();
+    reject("{}: {}", place(i),
+           unknown_id(graph.text_ids ? shown(std::get<TextIds>(ids)[i])
+                                     : std::to_string(std::get<IntegerIds>(ids)[i]),
+                      graph));
+  }
+  sink(nodes);
+}
+
+void deliver_mask(std::span<const std::byte> mask, std::uint64_t first, const NodeDirectory& graph,
+                  const Sink& sink) {
+  std::vector<NodeId> rows;
+  for (std::size_t i = 0; i < mask.size(); ++i) {
+    if (mask[i] != std::byte{0}) rows.push_back(static_cast<NodeId>(first + i));
+  }
+  if (rows.empty()) return;
+  std::vector<NodeId> nodes(rows.size());
+  graph.at_rows(rows, nodes);
+  sink(nodes);
+}
+
+UserIds as_ids_of(const NodeDirectory& graph, IntegerIds ids) {
+  if (!graph.text_ids) return ids;
+  TextIds texts;
+  texts.reserve(ids.size());
+  for (const std::int64_t id : ids) texts.push_back(std::to_string(id));
+  return texts;
+}
+
+void read_npy_list(InputStream& input, const NodeDirectory& graph, const Sink& sink) {
+  const Path& path = input.path();
+  const NpyLayout layout = read_npy_layout(input);
+  if (layout.count != 0 && std::ranges::max(layout.shape) != layout.count) {
+    reject("{} has the shape {}. Save a list of nodes as an array of one dimension.", path,
+           shape_text(layout.shape));
+  }
+  const bool is_mask = layout.dtype == DType::kBool;
+  if (is_mask && layout.count != graph.nodes) {
+    reject("{} is a mask of {}, but the graph has {}. Give one value for each node.", path,
+           counted(layout.count, "value"), counted(graph.nodes, "node"));
+  }
+  bool like_mask = !is_mask && layout.count == graph.nodes && graph.nodes > 2;
+  Buffer<std::byte> values;
+  for (std::uint64_t first = 0; first < layout.count; first += kPieceIds) {
+    IntegerIds ids(std::min(kPieceIds, layout.count - first));
+    values.resize(ids.size() * size_of(layout.dtype));
+    if (input.read(values) != values.size()) {
+      reject("{} is cut short: it should hold {}. Copy or save it again.", path,
+             counted(layout.count, "value"));
+    }
+    if (is_mask) {
+      deliver_mask(values, first, graph, sink);
+      continue;
+    }
+    layout.to_little_endian(values);
+    convert_ids(path, layout.dtype, values.data(), ids);
+    like_mask = like_mask && std::ranges::all_of(ids, [](auto id) { return id == 0 || id == 1; });
+    if (like_mask && first + ids.size() == layout.count) {
+      reject("{} has a 0 or 1 for each node, but as {}. Save a mask with astype(bool).", path,
+             name_of(layout.dtype));
+    }
+    deliver(as_ids_of(graph, std::move(ids)), graph, sink,
+            [&](std::size_t i) { return fmt::format("{}, index {}", path, first + i); });
+  }
+}
+
+std::optional<std::size_t> named_id_column(const Fields& names) {
+  for (const std::string_view known : kIdNames) {
+    const auto found = std::ranges::find(names, known, plain_name);
+    if (found != names.end()) return found - names.begin();
+  }
+  return std::nullopt;
+}
+
+bool is_list_header(const Fields& fields, const NodeDirectory& graph) {
+  const auto column = named_id_column(fields);
+  if (!column || !graph.text_ids || fields.size() > 1) return column.has_value();
+  NodeId node = kNoNode;
+  graph.find(TextIds{fields[*column]}, {&node, 1});
+  return node == kNoNode;
+}
+
+std::size_t id_column(const TextTable& table, const NodeDirectory& graph) {
+  const TableRow& header = table.header();
+  if (const auto named = named_id_column(header.fields)) return *named;
+  if (table.preview().empty()) return 0;
+  const std::size_t column = table.has_index_column() ? 1 : 0;
+  const TableRow& first = header.fields.empty() ? table.preview().front() : header;
+  if (filled_width(first.fields) > column + 1) {
+    table.reject_line(first.line,
+                      fmt::format("it has {}, so which is the node is unclear.\n"
+                                  "Give one id a line, or head the column of ids with node_id.",
+                                  counted(first.fields.size(), "field")));
+  }
+  // "12x" above numbers is a mistyped id sooner than a column's name.
+  if (header.fields.size() == 1 && header.fields[0].find_first_of("0123456789") == 0) {
+    table.reject_line(header.line, unknown_id(shown(header.fields[0]), graph));
+  }
+  return column;
+}
+
+void read_text_list(InputStream& input, const NodeDirectory& graph, const Sink& sink) {
+  TextTable table{input,
+                  {.is_header = [&](const Fields& row) { return is_list_header(row, graph); },
+                   .free_text = graph.text_ids}};
+  const std::size_t column = id_column(table, graph);
+  const bool one_column = table.header().fields.empty();
+  std::uint64_t count = 0;
+  bool like_mask = !graph.text_ids && graph.nodes > 2;
+  for (bool more = true; more;) {
+    UserIds ids = as_ids_of(graph, {});
+    std::vector<std::uint64_t> lines;
+    for (TableRow row; lines.size() < kPieceIds && table.next(row); ++count) {
+      if (one_column && filled_width(row.fields) > 1) {
+        table.reject_line(row.line, "it has several fields. Give one id a line.");
+      }
+      std::string& field = row.fields.at(column);
+      lines.push_back(row.line);
+      if (graph.text_ids) {
+        std::get<TextIds>(ids).push_back(std::move(field));
+        continue;
+      }
+      const auto id = parse_whole_id(field);
+      if (!id) table.reject_line(row.line, unknown_id(shown(field), graph));
+      std::get<IntegerIds>(ids).push_back(*id);
+      like_mask = like_mask && (*id == 0 || *id == 1);
+    }
+    more = lines.size() == kPieceIds;
+    if (!more && like_mask && count == graph.nodes) {
+      reject("{} has a 0 or 1 for each node. List the ids, or save a mask as a boolean .npy file.",
+             table.path());
+    }
+    deliver(ids, graph, sink,
+            [&](std::size_t i) { return fmt::format("{}, line {}", table.path(), lines[i]); });
+  }
+  if (graph.text_ids) table.check_comments();
+}
+
+}  // namespace
+
+void read_node_list(const Path& path, const NodeDirectory& graph, const Sink& sink) {
+  InputStream input{path};
+  is_npy(input) ? read_npy_list(input, graph, sink) : read_text_list(input, graph, sink);
+}
+
+}  // namespace farhop::io

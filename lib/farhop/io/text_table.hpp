@@ -1,0 +1,78 @@
+// Tables as people save them. The delimiter, title and header are settled from the first lines,
+// and then the rows stream by. docs/input.md gives the rules.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "farhop/io/lines.hpp"
+
+namespace farhop::io {
+
+using Fields = std::vector<std::string>;
+
+struct TableRow {
+  std::uint64_t line = 0;
+  Fields fields;
+};
+
+struct TableOptions {
+  // Whether a row holds the column names that the caller knows.
+  std::function<bool(const Fields&)> is_header;
+  // Whether there is a header, if the user said so.
+  std::optional<bool> header;
+  // Set where a row may be a single text id. Spaces then delimit nothing, and words above numbers
+  // are no header.
+  bool free_text = false;
+};
+
+class TextTable {
+ public:
+  TextTable(InputStream& input, TableOptions options);
+
+  const Path& path() const { return path_; }
+  // Without fields if there is none.
+  const TableRow& header() const { return header_; }
+  // Whether the first column is the unnamed index that pandas and R write.
+  bool has_index_column() const;
+  // The first rows, which next() also gives.
+  std::span<const TableRow> preview() const { return preview_; }
+  // Whether the first row was taken as data though it looks as much like a header.
+  bool first_row_in_doubt() const;
+  // Such as "comma-separated text with a header".
+  std::string description() const;
+
+  // Refuses a row of another width than the first. Empty fields at the end don't count.
+  bool next(TableRow& row);
+  // For a table of text ids, after its last row: refuses one with a comment that may be a row.
+  void check_comments() const;
+  [[noreturn]] void reject_line(std::uint64_t line, std::string_view message) const;
+
+ private:
+  void find_header(std::span<const Line> comments);
+  void note_comment(const Line& comment);
+  bool next_unchecked(TableRow& row);
+  [[noreturn]] void reject_quotes(std::uint64_t line) const;
+
+  Path path_;
+  TableOptions options_;
+  LineReader lines_;
+  std::optional<FieldSplitter> splitter_;
+  TableRow header_;
+  TableRow pattern_;  // the header or the first row
+  std::vector<TableRow> preview_;
+  std::size_t previewed_ = 0;
+  std::size_t title_rows_ = 0;
+  std::optional<Line> doubtful_comment_;
+  Line line_;
+};
+
+// The number of fields up to the last that isn't empty.
+std::size_t filled_width(const Fields& fields);
+
+}  // namespace farhop::io

@@ -1,0 +1,45 @@
+// The arrays of a shard set, each with the means to stream its bytes. shard/manifest.hpp says what
+// they hold. Each refers to the arguments that it was made from, and any thread may fill it.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "farhop/shard/writer.hpp"
+#include "partition/graph.hpp"
+#include "partition/numbering.hpp"
+#include "partition/row_sorter.hpp"
+
+namespace farhop::partition {
+
+struct OutputArray {
+  using Fill = std::function<void(const ByteSink&)>;
+  OutputArray(std::string name, RowType row, std::vector<std::uint64_t> rows, Fill filler)
+      : plan{std::move(name), std::move(row), std::move(rows)}, fill{std::move(filler)} {}
+
+  shard::ArrayPlan plan;
+  Fill fill;
+};
+
+struct Workspace {
+  io::Path folder;
+  std::uint64_t window_bytes;
+};
+
+// The offsets and entries of the in-edges, and the tensors.
+std::vector<OutputArray> graph_arrays(const Graph& graph, const Numbering& numbering,
+                                      const Workspace& workspace);
+// The maps between the user's ids and the shards' numbers.
+std::vector<OutputArray> id_arrays(const NodeIds& ids, const Numbering& numbering);
+
+// The number of nodes, or of in-edges, in each part.
+inline std::vector<std::uint64_t> rows_by_part(const Numbering& numbering, shard::Domain domain) {
+  std::vector<std::uint64_t> rows;
+  rows.reserve(numbering.parts.size());
+  for (const shard::Part& part : numbering.parts) {
+    rows.push_back(domain == shard::Domain::kNodes ? part.nodes : part.edges);
+  }
+  return rows;
+}
+
+}  // namespace farhop::partition

@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include "farhop/io/npy.hpp"
+#include "partition/edge_input.hpp"
+
+namespace farhop::partition {
+namespace {
+
+constexpr std::uint64_t kBlockEdges = 1 << 14;
+
+void read_ids(const io::NpyFile& file, std::uint64_t first, std::span<std::int64_t> out) {
+  const DType type = file.layout().dtype;
+  Buffer<std::byte> values(out.size() * size_of(type));
+  file.read_values(first, values);
+  io::convert_ids(file.path(), type, values.data(), out);
+}
+
+EdgeAxis axis_of(const io::NpyFile& file, std::optional<EdgeAxis> given) {
+  const std::vector<std::uint64_t>& shape = file.layout().shape;
+  const bool in_rows = shape.size() == 2 && shape[1] == 2 && given != EdgeAxis::kColumns;
+  const bool in_columns = shape.size() == 2 && shape[0] == 2 && given != EdgeAxis::kRows;
+  if (!in_rows && !in_columns) {
+    reject("{} has the shape {}. Save edges as {}, and their other values with --edge-data.",
+           file.path(), io::shape_text(shape),
+           !given                     ? "(2, E) or (E, 2)"
+           : given == EdgeAxis::kRows ? "(E, 2)"
+                                      : "(2, E)");
+  }
+  if (in_rows && in_columns) {
+    IntegerIds ids(4);
+    read_ids(file, 0, ids);
+    if (ids[1] != ids[2]) {
+      reject(
+          "{} has the shape (2, 2), so its edges may be its rows or its columns.\n"
+          "Pass --edges-in rows, or --edges-in columns for PyG's edge_index.",
+          file.path());
+    }
+  }
+  return in_rows ? EdgeAxis::kRows : EdgeAxis::kColumns;
+}
+
+}  // namespace
+
+EdgeList read_edge_array(const EdgeSource& source, IdMapper& ids, const Notify& note) {
+  const io::NpyFile file{source.path};
+  const io::NpyLayout& layout = file.layout();
+  EdgeList edges;
+  if (layout.count == 0) return edges;
+  const bool in_rows = axis_of(file, source.axis) == EdgeAxis::kRows;
+  note(fmt::format("{}: {} of shape {}, an edge in each {}", file.path(), name_of(layout.dtype),
+                   io::shape_text(layout.shape), in_rows ? "row" : "column"));
+
+  const std::uint64_t count = layout.count / 2;
+  const bool in_pairs = in_rows != layout.fortran_order;
+  IntegerIds block;
+  try {
+    for (std::uint64_t first = 0; first < count; first += kBlockEdges) {
+      const std::size_t size = std::min(kBlockEdges, count - first);
+      block.resize(2 * size);
+      if (in_pairs) {
+        read_ids(file, 2 * first, block);
+      } else {
+        read_ids(file, first, std::span{block}.first(size));
+        read_ids(file, count + first, std::span{block}.last(size));
+      }
+      const std::size_t step = in_pairs ? 2 : 1;
+      const std::size_t to_target = in_pairs ? 1 : size;
+      for (std::size_t at = 0; at < size * step; at += step) {
+        edges.add({ids.number(block[at]), ids.number(block[at + to_target])});
+      }
+    }
+  } catch (const BadId& fault) {
+    reject("{}, edge {}: {}", file.path(), edges.size(), fault.what());
+  }
+  return edges;
+}
+
+}  // namespace farhop::partition

@@ -1,0 +1,126 @@
+#include "partition/edge_columns.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+#include "farhop/io/field.hpp"
+
+namespace farhop::partition {
+namespace {
+
+using Names = std::span<const std::string_view>;
+
+constexpr std::array<std::string_view, 7> kSourceNames{"src",   "source", "from",  "head",
+                                                       "start", "origin", "sender"};
+constexpr std::array<std::string_view, 9> kTargetNames{
+    "dst", "target", "to", "tail", "end", "dest", "destination", "tgt", "receiver"};
+// Headers that say nothing of direction.
+constexpr std::array<std::string_view, 6> kPlainPairs{"u,v",     "row,col", "node1,node2",
+                                                      "id1,id2", "v1,v2",   "nodea,nodeb"};
+constexpr std::size_t kRowsToSeeCounting = 5;
+constexpr std::string_view kNameColumns =
+    "Pass --src-column and --dst-column, with names or with numbers from 1.";
+
+// "FromNodeId" and "id_from" are both "from".
+std::string stem_of(std::string_view field) {
+  std::string name = io::plain_name(field);
+  for (const std::string_view word : {"index", "idx", "id", "name", "node", "vertex"}) {
+    if (name.ends_with(word)) name.resize(name.size() - word.size());
+    if (name.starts_with(word)) name.erase(0, word.size());
+  }
+  return name;
+}
+
+// The only column with the first of `names` that the header has.
+std::optional<std::size_t> column_named(const io::Fields& header, Names names) {
+  for (const std::string_view name : names) {
+    const auto count = std::ranges::count(header, name, stem_of);
+    if (count > 1) break;
+    if (count == 1) return std::ranges::find(header, name, stem_of) - header.begin();
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> column_called(const io::Fields& header, const std::string& name) {
+  auto found = std::ranges::find(header, name);
+  if (const std::string plain = io::plain_name(name); found == header.end() && !plain.empty()) {
+    found = std::ranges::find(header, plain, io::plain_name);
+  }
+  if (found == header.end()) return std::nullopt;
+  return found - header.begin();
+}
+
+std::size_t given_column(const io::TextTable& table, const std::string& given, std::size_t width) {
+  if (const auto number = parse_integer_id(given)) {
+    if (*number >= 1 && std::cmp_less_equal(*number, width)) return *number - 1;
+  } else if (const auto column = column_called(table.header().fields, given)) {
+    return *column;
+  }
+  reject("{} has no column {}: it is {}, and has {}.\n{}", table.path(), io::shown(given),
+         table.description(), counted(width, "column"), kNameColumns);
+}
+
+// An index or an edge id that came without a telling name, before two columns like ids.
+bool starts_with_row_numbers(std::span<const io::TableRow> rows) {
+  if (rows.size() < kRowsToSeeCounting) return false;
+  const std::size_t first = rows.front().fields[0] == "1" ? 1 : 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const io::Fields& fields = rows[i].fields;
+    if (fields.size() < 3 || fields[0] != std::to_string(first + i) ||
+        parse_integer_id(fields[1]).has_value() != parse_integer_id(fields[2]).has_value()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool is_edge_header(const io::Fields& fields, const EdgeSource& file) {
+  if (!file.source_column.empty() && !io::is_number(file.source_column) &&
+      column_called(fields, file.source_column)) {
+    return true;
+  }
+  if (fields.size() < 2) return false;
+  const std::string pair = io::plain_name(fields[0]) + "," + io::plain_name(fields[1]);
+  return std::ranges::count(kPlainPairs, pair) != 0 ||
+         (column_named(fields, kSourceNames) && column_named(fields, kTargetNames));
+}
+
+EdgeColumns choose_edge_columns(const io::TextTable& table, const EdgeSource& file) {
+  const io::Fields& names = table.header().fields;
+  const io::TableRow& top = names.empty() ? table.preview().front() : table.header();
+  const std::size_t width = io::filled_width(top.fields);
+  if (!file.source_column.empty()) {
+    const EdgeColumns given{given_column(table, file.source_column, width),
+                            given_column(table, file.target_column, width)};
+    if (given.source == given.target) reject("--src-column and --dst-column must differ.");
+    return given;
+  }
+  const auto source = column_named(names, kSourceNames);
+  const auto target = column_named(names, kTargetNames);
+  const std::size_t first = table.has_index_column() ? 1 : 0;
+  if (source && target) {
+    // In "user,item,start,end" the names that we know are times.
+    const bool times = stem_of(names[*source]) == "start" && *source >= first + 2;
+    if (!times) return {*source, *target};
+  }
+  if (width < first + 2) {
+    table.reject_line(top.line,
+                      "an edge needs two ids, with a comma, tab, semicolon or spaces "
+                      "between them.\nGive one edge a line, as in 0,1.");
+  }
+  if (source.value_or(first) != first || target.value_or(first + 1) != first + 1) {
+    table.reject_line(
+        top.line, fmt::format("the header leaves source and target unclear.\n{}", kNameColumns));
+  }
+  if (first == 0 && starts_with_row_numbers(table.preview())) {
+    reject("the first column of {} counts its rows, so it may not be the source.\n{}", table.path(),
+           kNameColumns);
+  }
+  return {first, first + 1};
+}
+
+}  // namespace farhop::partition

@@ -1,0 +1,30 @@
+// The user's graph, read and checked.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "farhop/core/text.hpp"
+#include "farhop/io/npy.hpp"
+#include "partition/edge_list.hpp"
+#include "partition/node_ids.hpp"
+#include "partition/options.hpp"
+
+namespace farhop::partition {
+
+// Its values stay in the file until the shards are written.
+struct Tensor {
+  shard::Domain domain;
+  std::string name;
+  io::NpyFile file;
+};
+
+struct Graph {
+  NodeIds nodes;
+  EdgeList edges;
+  std::vector<Tensor> tensors;
+};
+
+Graph read_graph(const Options& options, const Notify& note);
+
+}  // namespace farhop::partition

@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "partition/arrays.hpp"
+
+namespace farhop::partition {
+namespace {
+
+using shard::Domain;
+
+// Gives a file's rows one at a time, reading ahead in blocks.
+class RowCursor {
+ public:
+  explicit RowCursor(const io::NpyFile& file)
+      : file_{file},
+        row_bytes_{file.row().bytes()},
+        // In Fortran order a block takes one read for each column, so it pays to be longer.
+        block_rows_{divide_up(file.layout().fortran_order ? 16 << 20 : 256 << 10, row_bytes_)} {}
+
+  const std::byte* row(std::uint64_t index) {
+    if (index < first_ || index >= end_) {
+      first_ = index;
+      end_ = std::min(index + block_rows_, file_.rows());
+      block_.resize((end_ - first_) * row_bytes_);
+      file_.read_rows(first_, block_);
+    }
+    return &block_[(index - first_) * row_bytes_];
+  }
+
+ private:
+  const io::NpyFile& file_;
+  std::uint64_t row_bytes_;
+  std::uint64_t block_rows_;
+  std::uint64_t first_ = 0;
+  std::uint64_t end_ = 0;
+  Buffer<std::byte> block_;
+};
+
+// Calls visit(position, edge, id). Each node's in-edges get their positions in input order.
+template <class Visit>
+void for_each_placed(const EdgeList& edges, const Numbering& numbering, Visit visit) {
+  Buffer<EdgePosition> next(numbering.to_shard.size());
+  for (std::size_t node = 0; node < next.size(); ++node) {
+    next[node] = numbering.offsets[numbering.to_shard[node]];
+  }
+  edges.for_each([&](Edge edge, std::uint64_t id) { visit(next[edge.target]++, edge, id); });
+}
+
+OutputArray offsets_array(const Numbering& numbering) {
+  std::vector<std::uint64_t> rows = rows_by_part(numbering, Domain::kNodes);
+  for (std::uint64_t& count : rows) ++count;
+  return {shard::kInOffsets, {DType::kUint64}, rows, [&](const ByteSink& sink) {
+            std::span<const EdgePosition> rest = numbering.offsets;
+            for (const shard::Part& part : numbering.parts) {
+              sink(bytes_of(rest.first(part.nodes + 1)));
+              rest = rest.subspan(part.nodes);
+            }
+          }};
+}
+
+template <class Word>
+OutputArray entries_array(const EdgeList& edges, const Numbering& numbering,
+                          const Workspace& workspace) {
+  using Entry = std::array<Word, 2>;
+  const DType type = sizeof(Word) == 4 ? DType::kUint32 : DType::kUint64;
+  return {shard::kInEdges,
+          {type, {2}},
+          rows_by_part(numbering, Domain::kEdges),
+          [&](const ByteSink& sink) {
+            RowSorter sorter{edges.size(), sizeof(Entry), workspace.window_bytes, workspace.folder};
+            for_each_placed(edges, numbering, [&](EdgePosition at, Edge edge, std::uint64_t id) {
+              const Entry entry{numbering.to_shard[edge.source], static_cast<Word>(id)};
+              sorter.put(at, &entry);
+            });
+            sorter.drain(sink);
+          }};
+}
+
+OutputArray tensor_array(const Tensor& tensor, const EdgeList& edges, const Numbering& numbering,
+                         const Workspace& workspace) {
+  const auto fill = [&](const ByteSink& sink) {
+    const bool of_nodes = tensor.domain == Domain::kNodes;
+    RowCursor input{tensor.file};
+    RowSorter sorter{of_nodes ? tensor.file.rows() : edges.size(), tensor.file.row().bytes(),
+                     workspace.window_bytes, workspace.folder};
+    if (of_nodes) {
+      for (std::uint64_t node = 0; node < tensor.file.rows(); ++node) {
+        sorter.put(numbering.to_shard[node], input.row(node));
+      }
+    } else {
+      for_each_placed(edges, numbering, [&](EdgePosition at, Edge, std::uint64_t id) {
+        sorter.put(at, input.row(id));
+      });
+    }
+    sorter.drain(sink);
+  };
+  return {shard::tensor_array(tensor.domain, tensor.name), tensor.file.row(),
+          rows_by_part(numbering, tensor.domain), fill};
+}
+
+}  // namespace
+
+std::vector<OutputArray> graph_arrays(const Graph& graph, const Numbering& numbering,
+                                      const Workspace& workspace) {
+  const bool narrow = graph.edges.input_size() <= std::numeric_limits<std::uint32_t>::max();
+  std::vector<OutputArray> arrays{
+      narrow ? entries_array<std::uint32_t>(graph.edges, numbering, workspace)
+             : entries_array<std::uint64_t>(graph.edges, numbering, workspace)};
+  for (const Tensor& tensor : graph.tensors) {
+    arrays.push_back(tensor_array(tensor, graph.edges, numbering, workspace));
+  }
+  arrays.push_back(offsets_array(numbering));
+  return arrays;
+}
+
+}  // namespace farhop::partition

@@ -1,0 +1,111 @@
+#include "partition/node_ids.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "farhop/io/field.hpp"
+
+namespace farhop::partition {
+namespace {
+
+// What pandas, R and spreadsheets write where a number is missing.
+constexpr std::array<std::string_view, 7> kMissing{"nan",  "NaN",  "NA", "<NA>",
+                                                   "#N/A", "NULL", "\\N"};
+
+void check_spelling(std::string_view field) {
+  if (field.empty()) throw BadId{"an id is missing. Fill it in, or remove the line."};
+  if (!io::is_utf8(field)) {
+    throw BadId{fmt::format("the id {} is not UTF-8. Save the file as UTF-8.", io::shown(field))};
+  }
+  if (io::is_rounded_id(field)) {
+    throw BadId{
+        fmt::format("the id {} was saved as a float, and may have lost digits.\n"
+                    "Save ids as integers, as with np.savetxt(..., fmt='%d').",
+                    io::shown(field))};
+  }
+}
+
+std::string rows_of(const DeclaredNodes& nodes) {
+  if (nodes.count == 0) return fmt::format("{}, which has no rows", nodes.source);
+  return fmt::format("{}, which has {} row{} ({} to {})", nodes.source, nodes.count,
+                     nodes.count == 1 ? "" : "s", nodes.first_id,
+                     nodes.first_id + (nodes.count - 1));
+}
+
+// `ids` may hold one id under several numbers.
+NodeIds in_ascending_order(const IntegerIds& ids, EdgeList& edges) {
+  IntegerIds sorted = ids;
+  std::ranges::sort(sorted);
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  std::vector<NodeId> numbers;
+  numbers.reserve(ids.size());
+  for (const std::int64_t id : ids) {
+    numbers.push_back(static_cast<NodeId>(std::ranges::lower_bound(sorted, id) - sorted.begin()));
+  }
+  edges.renumber(numbers);
+
+  const auto count = static_cast<NodeId>(sorted.size());
+  if (count == 0) return {};
+  if (static_cast<std::uint64_t>(sorted.back()) - sorted.front() == count - 1) {
+    return {.count = count, .first = sorted.front()};
+  }
+  return {.kind = shard::IdKind::kInteger, .count = count, .integers = std::move(sorted)};
+}
+
+}  // namespace
+
+void IdMapper::reject_undeclared(std::int64_t id) const {
+  const auto [source, count, first_id] = *declared_;
+  const std::string_view cure =
+      first_id == 0 && id == count ? "If the ids start at 1, pass --first-id 1."
+      : first_id != 0 && id == 0   ? "If the ids start at 0, leave out --first-id."
+                                   : "Row i belongs to node i, or to node i + N with --first-id N.";
+  throw BadId{fmt::format("node {} has no row in {}.\n{}", id, rows_of(*declared_), cure)};
+}
+
+NodeId IdMapper::number(std::string_view field) {
+  if (declared_) {
+    if (const auto id = io::parse_whole_id(field)) return number(*id);
+    check_spelling(field);
+    throw BadId{
+        fmt::format("node {} has no row in {}.\nWith node tensors, ids are row numbers: "
+                    "plain integers without leading zeros.",
+                    io::shown(field), rows_of(*declared_))};
+  }
+  if (spellings_.size() == 0) {
+    if (const auto id = parse_integer_id(field)) return number(*id);
+    for (const std::int64_t id : integers_.take()) spellings_.intern(std::to_string(id));
+  }
+  return number_spelling(field);
+}
+
+NodeId IdMapper::number_spelling(std::string_view field) {
+  const std::size_t known = spellings_.size();
+  const NodeId node = spellings_.intern(field);
+  if (node < known) return node;
+  check_spelling(field);
+  if (!is_text_ && !io::parse_whole_id(field)) {
+    if (known != 0 && std::ranges::count(kMissing, field) != 0) {
+      throw BadId{
+          fmt::format("{} stands among integer ids, so an id is missing.\n"
+                      "Fill it in, or remove the line.",
+                      io::shown(field))};
+    }
+    is_text_ = true;
+  }
+  return node;
+}
+
+NodeIds IdMapper::finish(EdgeList& edges) && {
+  if (declared_) return {.count = declared_->count, .first = declared_->first_id};
+  TextIds texts = spellings_.take();
+  if (is_text_) {
+    const auto count = static_cast<NodeId>(texts.size());
+    return {.kind = shard::IdKind::kText, .count = count, .texts = std::move(texts)};
+  }
+  IntegerIds ids = integers_.take();
+  for (const std::string& text : texts) ids.push_back(io::parse_whole_id(text).value());
+  return in_ascending_order(ids, edges);
+}
+
+}  // namespace farhop::partition

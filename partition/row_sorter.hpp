@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/io/file.hpp"
+
+namespace farhop::partition {
+
+using ByteSink = std::function<void(std::span<const std::byte>)>;
+
+// Takes rows in any order, each with its final position, and gives them out by position. An array
+// larger than one window is dealt into a scratch file by window, so time stays linear, memory
+// bounded, and neither the input nor the output is touched out of order.
+class RowSorter {
+ public:
+  RowSorter(std::uint64_t rows, std::size_t row_bytes, std::uint64_t window_bytes,
+            const io::Path& scratch_folder);
+
+  // Every position must come exactly once.
+  void put(std::uint64_t position, const void* row) {
+    if (!scratch_) {
+      std::memcpy(&window_[position * row_bytes_], row, row_bytes_);
+      return;
+    }
+    const std::uint64_t index = position >> window_shift_;
+    const auto place = static_cast<Place>(position - (index << window_shift_));
+    Pile& pile = piles_[index];
+    std::byte* record = &pile.records[pile.held];
+    std::memcpy(record, &place, sizeof place);
+    std::memcpy(record + sizeof place, row, row_bytes_);
+    pile.held += record_bytes();
+    if (pile.held == pile.records.size()) spill(index);
+  }
+  void drain(const ByteSink& sink);
+
+ private:
+  using Place = std::uint32_t;  // within a window
+
+  // A window's (place, row) records on their way to the scratch file.
+  struct Pile {
+    Buffer<std::byte> records;
+    std::size_t held = 0;
+    std::uint64_t spilled = 0;
+  };
+
+  std::size_t record_bytes() const { return sizeof(Place) + row_bytes_; }
+  std::uint64_t start_of(std::uint64_t index) const {
+    return (index << window_shift_) * record_bytes();
+  }
+  void spill(std::uint64_t index);
+
+  std::size_t row_bytes_;
+  int window_shift_;
+  Buffer<std::byte> window_;
+  std::vector<Pile> piles_;
+  std::optional<io::File> scratch_;
+};
+
+}  // namespace farhop::partition
