@@ -1,7 +1,7 @@
 // Throwing with a formatted message. A message names the cause, then the cure.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <utility>
