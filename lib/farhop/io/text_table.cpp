@@ -44,7 +44,7 @@ char choose_delimiter(std::span<const Line> lines, bool free_text) {
   for (const Delimiter& delimiter : std::span{kDelimiters}.first(kDelimiters.size() - 1)) {
     if (2 * lines_split(delimiter.symbol, false) > std::ssize(lines)) return delimiter.symbol;
   }
-  return free_text || (lines_split(',', false) > lines_split(' ', false)) ? ',' : ' ';
+  return !free_text && lines_split(' ', false) > lines_split(',', false) ? ' ' : ',';
 }
 
 // One of the rows that have the most common number of fields.
@@ -93,7 +93,8 @@ std::size_t count_title_rows(std::span<const TableRow> rows, const TableOptions&
   const std::size_t most = std::min(kMostTitleRows, rows.size() - 1);
   for (std::size_t count = 0; count <= most && options.header != false; ++count) {
     const Fields& fields = rows[count].fields;
-    if (options.is_header(fields) || is_indexed_header(fields)) return count;
+    const bool header_follows = count < most && options.is_header(rows[count + 1].fields);
+    if ((options.is_header(fields) && !header_follows) || is_indexed_header(fields)) return count;
     const bool is_title = is_odd(fields) || (has_number(typical) && !options.free_text);
     if (!is_title || std::ranges::all_of(fields, is_number)) break;
     if (is_number(fields[0]) && !is_odd(fields)) break;

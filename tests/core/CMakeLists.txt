@@ -1,0 +1,1 @@
+farhop_suite(core farhop_core)

@@ -1,0 +1,1 @@
+farhop_suite(io farhop_io)

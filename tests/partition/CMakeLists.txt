@@ -1,0 +1,1 @@
+farhop_suite(partition farhop_partition)

@@ -1,0 +1,1 @@
+farhop_suite(shard farhop_shard)

@@ -1,0 +1,97 @@
+#include "farhop/core/buffer.hpp"
+#include "farhop/shard/reader.hpp"
+#include "farhop/shard/writer.hpp"
+#include "support/npy_bytes.hpp"
+#include "support/refusal.hpp"
+#include "support/scratch.hpp"
+
+namespace farhop::shard {
+namespace {
+
+using test::check_refusal;
+
+// Three nodes and two edges in three parts, of which the middle one is empty.
+Manifest write_set(const io::Path& folder, std::int64_t first_id = 0) {
+  const RowType pair{DType::kUint32, {2}};
+  Writer writer{folder,
+                {{kInOffsets, {DType::kUint64}, {3, 1, 2}},
+                 {kInEdges, pair, {1, 0, 1}},
+                 {kInputOrder, {DType::kUint32}, {2, 0, 1}},
+                 {kIds, {DType::kInt64}, {2, 0, 1}}}};
+  writer.append(kInOffsets, bytes_of(std::vector<std::uint64_t>{0, 1, 1, 1, 1, 2}));
+  writer.append(kInEdges, bytes_of(std::vector<std::uint32_t>{2, 0, 0, 1}));
+  writer.append(kInputOrder, bytes_of(std::vector<std::uint32_t>{0, 1, 2}));
+  for (std::int64_t id = first_id; id < first_id + 3; ++id) {
+    writer.append(kIds, bytes_of(std::span{&id, 1}));
+  }
+  Manifest manifest{.parts = {{2, 1}, {0, 0}, {1, 1}}, .cut_edges = 2, .first_id = first_id};
+  finish_set(writer, manifest, folder);
+  return manifest;
+}
+
+void open_and_verify(const io::Path& folder) {
+  const Manifest manifest = read_manifest(folder);
+  verify(folder, manifest.catalog, manifest.set_id, 1);
+}
+
+}  // namespace
+
+TEST_CASE("a set reads back as it was written") {
+  const test::Scratch scratch;
+  const Manifest written = write_set(scratch.path(), 10);
+  const Manifest read = read_manifest(scratch.path());
+  CHECK(to_text(read) == to_text(written));
+  CHECK(read.nodes() == 3);
+  CHECK(read.edge_cut() == 1.0);
+  std::vector<std::int64_t> ids(1);
+  read_piece(scratch.path(), read.catalog.arrays.at(kIds).pieces[2], writable_bytes_of(ids));
+  CHECK(ids[0] == 12);
+  CHECK_NOTHROW(open_and_verify(scratch.path()));
+}
+
+TEST_CASE("a changed byte anywhere in a shard is found") {
+  const test::Scratch scratch;
+  const Manifest manifest = write_set(scratch.path());
+  const std::string good = io::read_text(scratch / "part-00000.h5");
+  std::vector<std::size_t> places;
+  for (std::size_t at = 0; at < good.size(); at += 97) places.push_back(at);
+  for (const auto& [name, array] : manifest.catalog.arrays)
+    places.push_back(array.pieces[0].offset);
+  for (const std::size_t at : places) {
+    std::string bad = good;
+    bad[at] ^= 1;
+    scratch.write("part-00000.h5", bad);
+    check_refusal([&] { open_and_verify(scratch.path()); }, "part-00000.h5");
+  }
+}
+
+TEST_CASE("an incomplete, mixed or edited set is refused") {
+  const test::Scratch scratch;
+  const std::string manifest = to_text(write_set(scratch.path()));
+  const auto refused = [&](std::string_view words) {
+    check_refusal([&] { open_and_verify(scratch.path()); }, words);
+  };
+  std::filesystem::resize_file(scratch / "part-00002.h5", 600);
+  refused("cut short");
+  const test::Scratch other;
+  write_set(other.path(), 1);
+  scratch.write("part-00001.h5", io::read_text(other / "part-00001.h5"));
+  refused("another shard set");
+  std::filesystem::remove(scratch / "part-00000.h5");
+  refused("is missing");
+  scratch.write(kManifestName, test::replaced(manifest, "\"cut_edges\": 2", "\"cut_edges\": 1"));
+  refused("checksum");
+  scratch.write(kManifestName, test::replaced(manifest, "version\": 1", "version\": 2"));
+  refused("newer farhop");
+  scratch.write(kManifestName, manifest.substr(0, 100));
+  refused("damaged");
+}
+
+TEST_CASE("a writer insists on the planned number of rows") {
+  const test::Scratch scratch;
+  Writer writer{scratch.path(), {{"a", {DType::kUint8}, {2}}}};
+  CHECK_THROWS_AS(writer.finish(0), Error);
+  CHECK_THROWS_AS(writer.append("a", bytes_of(std::string{"abc"})), Error);
+}
+
+}  // namespace farhop::shard
