@@ -1,16 +1,11 @@
 #include "partition/node_ids.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "farhop/io/field.hpp"
 
 namespace farhop::partition {
 namespace {
-
-// What pandas, R and spreadsheets write where a number is missing.
-constexpr std::array<std::string_view, 7> kMissing{"nan",  "NaN",  "NA", "<NA>",
-                                                   "#N/A", "NULL", "\\N"};
 
 void check_spelling(std::string_view field) {
   if (field.empty()) throw BadId{"an id is missing. Fill it in, or remove the line."};
@@ -84,15 +79,17 @@ NodeId IdMapper::number_spelling(std::string_view field) {
   const NodeId node = spellings_.intern(field);
   if (node < known) return node;
   check_spelling(field);
-  if (!is_text_ && !io::parse_whole_id(field)) {
-    if (known != 0 && std::ranges::count(kMissing, field) != 0) {
-      throw BadId{
-          fmt::format("{} stands among integer ids, so an id is missing.\n"
-                      "Fill it in, or remove the line.",
-                      io::shown(field))};
-    }
-    is_text_ = true;
+  if (is_text_ && missing_word_.empty()) return node;
+  const bool whole = io::parse_whole_id(field).has_value();
+  const bool missing = io::is_missing_number(field);
+  if ((missing && known != 0 && !is_text_) || (whole && is_text_)) {
+    throw BadId{
+        fmt::format("{} stands among integer ids, so an id is missing.\n"
+                    "Fill it in, or remove the line.",
+                    io::shown(missing ? field : missing_word_))};
   }
+  missing_word_ = missing ? field : "";
+  is_text_ = !whole;
   return node;
 }
 

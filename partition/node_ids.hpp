@@ -69,6 +69,8 @@ class IdMapper {
   // another id turns out to be text, so its spelling is kept until the end.
   Interner<std::string> spellings_;
   bool is_text_ = false;
+  // Such as "NaN", or Namibia's "NA": it is an id only beside other text.
+  std::string missing_word_;
 };
 
 }  // namespace farhop::partition

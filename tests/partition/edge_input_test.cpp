@@ -74,6 +74,7 @@ TEST_CASE("the ids decide their kind and order") {
   CHECK(dense.first == -1);
   CHECK(read("9,7\n7,007\n").nodes.texts == TextIds{"9", "7", "007"});
   CHECK(read("1.0,1\n1.10,1.1\n").nodes.texts == TextIds{"1.0", "1", "1.10", "1.1"});
+  CHECK(edges_in("src,dst\nNA,ZA\n7,NA\n") == "NA>ZA 7>NA ");
   CHECK(edges_in("bob,ann\nann,cy\n") == "bob>ann ann>cy ");
   CHECK(edges_in("From\tTo\nNew York\tRome, GA\n") == "New York>Rome, GA ");
   CHECK(edges_in("p,q,weight\nann,bob,0.5\n") == "ann>bob ");
@@ -103,6 +104,8 @@ TEST_CASE("a malformed edge list is refused with its line") {
   refused("src,dst\n0,1,2\n1,3,4\n", "line 2: it has 3 fields");
   refused("1,2\n,4\n", "line 2: an id is missing");
   refused("1.0,2.0\nnan,4.0\n", "line 2: 'nan' stands among integer ids");
+  refused("src,dst\nN/A,2\n3,4\n", "line 2: 'N/A' stands among integer ids");
+  refused("1,2\n#REF!,4\n", "line 2: '#REF!' stands among integer ids");
   refused("1,2\n1.23457E+11,4\n", "lost digits");
   refused("src,dst\n1,2\nsrc,dst\n", "line 3: it repeats the header");
   refused("src,dst\ncaf\xe9,b\n", "not UTF-8");

@@ -1,7 +1,10 @@
 #include "farhop/io/field.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/locale/utf.hpp>
 
+#include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -13,6 +16,9 @@ namespace farhop::io {
 namespace {
 
 constexpr std::size_t kLongestShown = 60;
+constexpr std::array<std::string_view, 16> kMissingNumbers{
+    "nan", "inf", "-inf", "na",    "n/a",     "<na>",    "null",   "none",
+    "\\n", "-",   "#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#num!"};
 
 std::optional<double> parse_number(std::string_view field) {
   if (field.starts_with('+')) field.remove_prefix(1);
@@ -57,6 +63,11 @@ std::optional<std::int64_t> parse_whole_id(std::string_view field) {
 bool is_rounded_id(std::string_view field) {
   const std::optional<double> value = parse_whole_float(field);
   return value && has_lost_digits(field, *value);
+}
+
+bool is_missing_number(std::string_view field) {
+  return std::ranges::any_of(kMissingNumbers,
+                             [&](auto word) { return boost::iequals(field, word); });
 }
 
 bool is_utf8(std::string_view field) {

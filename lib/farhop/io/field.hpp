@@ -13,6 +13,8 @@ bool is_number(std::string_view field);
 std::optional<std::int64_t> parse_whole_id(std::string_view field);
 // Whether it is an integer too large for a float, or for the digits shown: "1.23457E+11".
 bool is_rounded_id(std::string_view field);
+// Whether it is what pandas, R or a spreadsheet writes in place of a number: "NaN", "#N/A".
+bool is_missing_number(std::string_view field);
 bool is_utf8(std::string_view field);
 
 // A column's name in lower case, with letters and digits only: "Source ID" is "sourceid".

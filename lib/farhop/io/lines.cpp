@@ -7,6 +7,7 @@
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/io/field.hpp"
 
 namespace farhop::io {
 namespace {
@@ -31,6 +32,12 @@ struct FieldSink {
 };
 
 }  // namespace
+
+bool Line::is_comment() const {
+  // A spreadsheet's errors start with # too.
+  return (text.starts_with('#') || text.starts_with('%')) &&
+         !is_missing_number(std::string_view{text}.substr(0, text.find_first_of(",;| \t")));
+}
 
 LineReader::LineReader(InputStream& input) : input_{input}, buffer_(kBufferBytes, '\0') {
   refill();

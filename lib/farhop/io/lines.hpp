@@ -17,7 +17,7 @@ struct Line {
   std::uint64_t number = 0;  // from 1
   std::string text;
 
-  bool is_comment() const { return text.starts_with('#') || text.starts_with('%'); }
+  bool is_comment() const;
 };
 
 // Gives the lines that aren't blank, whichever way they end, without leading spaces. A line break
