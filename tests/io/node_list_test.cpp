@@ -112,8 +112,9 @@ TEST_CASE("a long list is read from a pipe") {
        {text, npy_bytes(DType::kInt64, {expected.size()}, IntegerIds(expected.size(), 20))}) {
     const test::Scratch scratch;
     REQUIRE(mkfifo((scratch / "pipe").c_str(), 0600) == 0);
-    const auto writer = std::async(std::launch::async, [&] { scratch.write("pipe", content); });
+    auto writer = std::async(std::launch::async, [&] { scratch.write("pipe", content); });
     CHECK(read_path(scratch / "pipe", kIntegers) == expected);
+    writer.get();
   }
   refused(text + "5\r\n", "line 150001:");
 }

@@ -9,7 +9,7 @@
 
 #include "farhop/io/input_stream.hpp"
 
-struct csv_parser;
+struct csv_parser;  // NOLINT(readability-identifier-naming)
 
 namespace farhop::io {
 
