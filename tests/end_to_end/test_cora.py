@@ -36,4 +36,4 @@ def test_accuracy_on_two_hosts(farhop, cora, cora_folder, kind, accuracy):
     result = farhop.run("infer", cora, model=model, nodes=nodes, out="scores.npy", on=TWO_HOSTS)
     labels = np.load(cora_folder / "labels.npy")[np.loadtxt(nodes, dtype=int)]
     assert np.mean(np.load(farhop.folder / "scores.npy").argmax(axis=1) == labels) == accuracy
-    assert f"accuracy {accuracy}" in (result.stdout + result.stderr).lower()
+    assert f"accuracy {accuracy:.4f}" in (result.stdout + result.stderr).lower()

@@ -136,7 +136,7 @@ def test_the_demo_gives_pygs_outputs_and_says_what_it_understood_once(farhop, sh
     assert_close(np.load(farhop.folder / "scores.npy"), expected)
     accuracy = np.mean(expected.argmax(axis=1) == demo.node_data["y"][nodes])
     assert accuracy > 0.9
-    assert (result.stdout + result.stderr).lower().count(f"accuracy {accuracy:.3f}") == 1
+    assert (result.stdout + result.stderr).lower().count(f"accuracy {accuracy:.4f}") == 1
     assert result.stderr.count("GraphSAGE, 16 → 32 → 4, mean, ReLU") == 1
 
 
