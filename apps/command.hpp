@@ -7,11 +7,15 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "farhop/core/text.hpp"
+
+namespace farhop::rma {
+class Cluster;
+}
 
 namespace farhop::app {
 
@@ -36,6 +40,9 @@ class Arguments {
   // All values of an option that may be repeated.
   std::vector<std::string> texts(const std::string& name) const;
 
+  // Each option that has a value, with that value as text.
+  std::map<std::string, std::string> all() const;
+
   std::uint64_t seed() const;
   // Prints a line to standard error, unless --quiet.
   Notify notes() const;
@@ -56,13 +63,18 @@ struct Command {
   std::string example;
   // Whether the shard folder may be given without an option name. It is the option "graph".
   bool takes_graph = false;
-  // Whether it runs under a launcher. Other commands never start MPI.
-  bool uses_mpi = false;
   // Adds its options. --help, --config and --quiet are there already.
   std::function<void(po::options_description&)> add_options;
-  // Returns the exit status, or throws.
+  // One of these is set, and returns the exit status or throws. The first never starts MPI.
   std::function<int(const Arguments&)> run;
+  std::function<int(const Arguments&, rma::Cluster&)> run_on_ranks;
 };
+
+// All of the command's options, as --help lists them.
+po::options_description options_of(const Command& command);
+std::string help_for(const Command& command);
+// Reads the words after the command's name, then the --config file, which they override.
+Arguments parse(const Command& command, const std::vector<std::string>& words);
 
 Command partition_command();
 Command generate_command();

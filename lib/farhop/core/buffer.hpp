@@ -47,6 +47,14 @@ using Buffer = std::vector<T, BlockAllocator<T>>;
 // The address of one row of a tensor, wherever it lies.
 using Row = const std::byte*;
 
+// Asks for the start of a row that will soon be read. The hardware follows a longer one by itself.
+inline void prefetch_row(Row row, std::size_t bytes) {
+  constexpr std::size_t kMostBytes = 8 * kCacheLine;
+  const std::size_t last = (bytes < kMostBytes ? bytes : kMostBytes) - (bytes != 0 ? 1 : 0);
+  for (std::size_t at = 0; at < last; at += kCacheLine) __builtin_prefetch(row + at);
+  __builtin_prefetch(row + last);
+}
+
 template <class Range>
 std::span<const std::byte> bytes_of(const Range& range) {
   return std::as_bytes(std::span{range});

@@ -1,0 +1,90 @@
+#include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+
+#include <charconv>
+#include <limits>
+
+#include "command.hpp"
+#include "console.hpp"
+#include "farhop/core/fail.hpp"
+
+namespace farhop::app {
+namespace {
+
+template <class T>
+T number_in(const std::string& name, const std::string& text, T least, T most) {
+  T value{};
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || rest != text.data() + text.size() ||
+      !(value >= least && value <= most)) {
+    reject("--{} takes a {} from {} to {}, not '{}'.", name,
+           std::is_integral_v<T> ? "whole number" : "number", least, most, text);
+  }
+  return value;
+}
+
+}  // namespace
+
+bool Arguments::flag(const std::string& name) const { return values_[name].as<bool>(); }
+
+std::string Arguments::text(const std::string& name) const {
+  if (!has(name) && name == "graph") reject("name the shard folder. See --help for an example.");
+  if (!has(name)) reject("--{} is needed. See --help for an example.", name);
+  const auto& given = values_[name].as<std::string>();
+  // An unset shell variable, most likely, which must not pass for leaving the option out.
+  if (given.empty()) reject("--{} is empty. Give it a value.", name);
+  return given;
+}
+
+std::int64_t Arguments::integer(const std::string& name, std::int64_t least,
+                                std::int64_t most) const {
+  return number_in(name, text(name), least, most);
+}
+
+double Arguments::number(const std::string& name, double least, double most) const {
+  return number_in(name, text(name), least, most);
+}
+
+std::uint64_t Arguments::bytes(const std::string& name) const {
+  const auto size = parse_bytes(text(name));
+  if (!size) reject("--{} takes a size such as 512M or 2G, not '{}'.", name, text(name));
+  return *size;
+}
+
+std::size_t Arguments::choice(const std::string& name,
+                              const std::vector<std::string>& choices) const {
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    if (boost::iequals(choices[i], text(name))) return i;
+  }
+  reject("--{} takes {}, not '{}'.", name, boost::join(choices, " or "), text(name));
+}
+
+std::vector<std::string> Arguments::texts(const std::string& name) const {
+  return has(name) ? values_[name].as<std::vector<std::string>>() : std::vector<std::string>{};
+}
+
+std::map<std::string, std::string> Arguments::all() const {
+  std::map<std::string, std::string> given;
+  for (const auto& [name, entry] : values_) {
+    if (const auto* on = boost::any_cast<bool>(&entry.value())) {
+      given[name] = *on ? "on" : "off";
+    } else if (const auto* one = boost::any_cast<std::string>(&entry.value())) {
+      given[name] = *one;
+    } else {
+      given[name] = boost::join(texts(name), " ");
+    }
+  }
+  return given;
+}
+
+std::uint64_t Arguments::seed() const {
+  return number_in<std::uint64_t>("seed", text("seed"), 0,
+                                  std::numeric_limits<std::uint64_t>::max());
+}
+
+Notify Arguments::notes() const {
+  if (flag("quiet")) return [](const std::string&) {};
+  return print_line;
+}
+
+}  // namespace farhop::app

@@ -1,0 +1,54 @@
+#include "console.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+#include "farhop/core/clock.hpp"
+#include "farhop/core/text.hpp"
+
+namespace farhop::app {
+namespace {
+
+constexpr std::string_view kClearLine = "\r\x1b[K";
+// Plain lines come further apart as the run goes on, so that a week's log stays short.
+constexpr double kFirstPlainSeconds = 2;
+constexpr double kLongestPlainGap = 300;
+
+bool line_is_open = false;
+
+void put(const std::string& text) {
+  const bool clear = std::exchange(line_is_open, false);
+  std::fputs(fmt::format("{}{}", clear ? kClearLine : "", text).c_str(), stderr);
+}
+
+}  // namespace
+
+void print_line(const std::string& line) { put(line + "\n"); }
+
+void print_error(const std::string& message) { print_line("farhop: " + message); }
+
+void print_advance(const job::Advance& advance) {
+  if (advance.fraction == 0) return;
+  const double done = advance.fraction * static_cast<double>(advance.total);
+  const std::string line =
+      fmt::format("{}: {:.0f}% of {} {}, {} {}/s, {} left", advance.task, 100 * advance.fraction,
+                  with_commas(advance.total), advance.unit,
+                  with_commas(static_cast<std::uint64_t>(done / advance.seconds)), advance.unit,
+                  format_seconds(advance.seconds * (1 - advance.fraction) / advance.fraction));
+  if (isatty(STDERR_FILENO) != 0) {
+    put(line);
+    line_is_open = true;
+    return;
+  }
+  static const Stopwatch watch;
+  static double next = kFirstPlainSeconds;
+  if (watch.seconds() < next) return;
+  next += std::min(next, kLongestPlainGap);
+  print_line(line);
+}
+
+}  // namespace farhop::app

@@ -1,0 +1,15 @@
+// What the program shows on standard error.
+#pragma once
+
+#include <string>
+
+#include "farhop/job/advance.hpp"
+
+namespace farhop::app {
+
+void print_line(const std::string& line);
+void print_error(const std::string& message);
+// On a terminal, one line that is rewritten. Elsewhere, a plain line now and then.
+void print_advance(const job::Advance& advance);
+
+}  // namespace farhop::app

@@ -1,0 +1,58 @@
+#include "farhop/core/fail.hpp"
+#include "farhop/job/infer_job.hpp"
+#include "job_options.hpp"
+
+namespace farhop::app {
+namespace {
+
+void add_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("model", value("FILE"), "A PyG state dict, as safetensors");
+  add_output_options(options, "FILE", "A .npy, .h5 or .csv file, with a row for each seed");
+  add_seed_options(options);
+  add_sampling_options(options);
+  add("gcn-norm", value("BY", "graph"),
+      "Whose degrees a sampled GCN uses: graph, or batch as PyG does on a loader's batch");
+  add_run_options(options);
+}
+
+job::InferJob job_of(const Arguments& arguments) {
+  job::InferJob job{
+      .run = run_options(arguments),
+      .seeds = seed_options(arguments),
+      .sampling = sampling_options(arguments),
+      .model = arguments.text("model"),
+      .gcn_norm = static_cast<job::GcnNorm>(arguments.choice("gcn-norm", {"graph", "batch"})),
+      .output = output_options(arguments)};
+  if (job.sampling.fanout.empty() &&
+      (job.sampling.replace || job.gcn_norm == job::GcnNorm::kBatch)) {
+    reject("--replace and --gcn-norm batch are for sampled inference. Add --fanout, or drop them.");
+  }
+  return job;
+}
+
+int run(const Arguments& arguments, rma::Cluster& cluster) {
+  const job::Report report = run_job(cluster, cluster.agree_on([&] { return job_of(arguments); }));
+  if (!cluster.is_root()) return 0;
+  print_summary(arguments, report, "inferred");
+  if (const auto& accuracy = report.accuracy) {
+    arguments.notes()(fmt::format("accuracy {:.4f} ({} of {})", accuracy->fraction(),
+                                  with_commas(accuracy->correct),
+                                  counted(accuracy->labelled, "labelled seed")));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command infer_command() {
+  return {.name = "infer",
+          .summary = "Run a trained PyG model: exactly, or on samples with --fanout",
+          .usage = "GRAPH --model FILE --out FILE [options]",
+          .example = "mpirun farhop infer graph/ --model sage.safetensors --out scores.h5",
+          .takes_graph = true,
+          .add_options = add_options,
+          .run_on_ranks = run};
+}
+
+}  // namespace farhop::app

@@ -1,0 +1,98 @@
+#include <fmt/ranges.h>
+#include <omp.h>
+#include <nlohmann/json.hpp>
+
+#include "command.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/shard/document.hpp"
+#include "farhop/shard/reader.hpp"
+#include "partition/partition.hpp"
+
+namespace farhop::app {
+namespace {
+
+void add_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("json", flag(), "Print JSON");
+  add("verify", flag(), "Check every byte against the manifest's checksums");
+}
+
+std::uint64_t bytes_on_disk(const shard::Manifest& manifest) {
+  std::uint64_t bytes = 0;
+  for (const auto& [name, file] : manifest.catalog.files) bytes += file.bytes;
+  return bytes;
+}
+
+bool of_nodes(const shard::TensorInfo& tensor) { return tensor.domain == shard::Domain::kNodes; }
+
+std::vector<std::uint64_t> shape_of(const shard::TensorInfo& tensor,
+                                    const shard::Manifest& manifest) {
+  return tensor.row.shape_with(of_nodes(tensor) ? manifest.nodes() : manifest.edges());
+}
+
+const char* kind_of_id(const shard::Manifest& manifest) {
+  return manifest.id_kind == shard::IdKind::kText ? "text" : "int64";
+}
+
+void print_json(const shard::Manifest& manifest) {
+  nlohmann::ordered_json json{{"format_version", shard::kFormatVersion},
+                              {"set_id", shard::to_hex(manifest.set_id)},
+                              {"nodes", manifest.nodes()},
+                              {"edges", manifest.edges()},
+                              {"parts", manifest.parts.size()},
+                              {"edge_cut", manifest.edge_cut()},
+                              {"ids", kind_of_id(manifest)},
+                              {"bytes", bytes_on_disk(manifest)},
+                              {"tensors", nlohmann::ordered_json::object()}};
+  for (const shard::TensorInfo& tensor : manifest.tensors()) {
+    json["tensors"][tensor.name] = {{"of", of_nodes(tensor) ? "nodes" : "edges"},
+                                    {"dtype", name_of(tensor.row.dtype)},
+                                    {"shape", shape_of(tensor, manifest)}};
+  }
+  for (const shard::Part& part : manifest.parts) {
+    json["part_nodes"].push_back(part.nodes);
+    json["part_edges"].push_back(part.edges);
+  }
+  fmt::print("{}\n", json.dump(2));
+}
+
+void print_table(const shard::Manifest& manifest) {
+  const partition::Balance balance = partition::balance_of(manifest);
+  fmt::print("nodes     {}, with {} ids\n", with_commas(manifest.nodes()), kind_of_id(manifest));
+  fmt::print("edges     {}\n", with_commas(manifest.edges()));
+  fmt::print("parts     {}, {} in all\n", manifest.parts.size(),
+             format_bytes(bytes_on_disk(manifest)));
+  fmt::print("edge cut  {:.1f}%\n", 100 * manifest.edge_cut());
+  fmt::print("balance   {:.2f} in nodes, {:.2f} in in-edges\n", balance.nodes, balance.edges);
+  fmt::print("format    version {}, set {}\n", shard::kFormatVersion,
+             shard::to_hex(manifest.set_id));
+  for (const shard::TensorInfo& tensor : manifest.tensors()) {
+    fmt::print("tensor    {}: {} {}, of {}\n", tensor.name, name_of(tensor.row.dtype),
+               shape_of(tensor, manifest), of_nodes(tensor) ? "nodes" : "edges");
+  }
+}
+
+int run(const Arguments& arguments) {
+  const io::Path folder = arguments.text("graph");
+  const shard::Manifest manifest = shard::read_manifest(folder);
+  if (arguments.flag("verify")) {
+    shard::verify(folder, manifest.catalog, manifest.set_id, omp_get_max_threads());
+    arguments.notes()("every checksum matches");
+  }
+  arguments.flag("json") ? print_json(manifest) : print_table(manifest);
+  return 0;
+}
+
+}  // namespace
+
+Command info_command() {
+  return {.name = "info",
+          .summary = "Describe a shard folder, and check it",
+          .usage = "GRAPH [options]",
+          .example = "farhop info graph/ --verify",
+          .takes_graph = true,
+          .add_options = add_options,
+          .run = run};
+}
+
+}  // namespace farhop::app

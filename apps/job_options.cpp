@@ -1,0 +1,155 @@
+#include "job_options.hpp"
+
+#include <boost/algorithm/string.hpp>
+
+#include <set>
+
+#include "console.hpp"
+#include "farhop/core/fail.hpp"
+
+namespace farhop::app {
+namespace {
+
+constexpr std::int64_t kMostThreads = 1024;
+constexpr std::int64_t kLargestBatch = 1 << 30;
+constexpr std::int64_t kMostRanks = 1 << 24;
+constexpr double kLongestTimeout = 1e7;
+
+// Hosts may differ in their cores, and in where they keep the same files.
+const std::set<std::string> kPerRankOptions{"threads", "graph", "model", "config", "quiet"};
+
+std::vector<std::int64_t> parse_fanout(const std::string& text) {
+  std::vector<std::string> words;
+  boost::split(words, boost::trim_copy_if(text, boost::is_any_of("[]() ")), boost::is_any_of(",; "),
+               boost::token_compress_on);
+  std::vector<std::int64_t> fanout;
+  for (const std::string& word : words) {
+    const auto count = boost::iequals(word, "all") ? sample::kEveryEdge : parse_integer_id(word);
+    if (!count || *count < sample::kEveryEdge || text.find(",,") != std::string::npos) {
+      reject("--fanout takes a count for each hop, or -1 or all, such as 15,10,5, not '{}'.", text);
+    }
+    fanout.push_back(*count);
+  }
+  sample::check_fanout(fanout);
+  return fanout;
+}
+
+}  // namespace
+
+void join_job(rma::Cluster& cluster, const std::string& command, const Arguments& arguments) {
+  std::vector<std::string> mine{"the command " + command};
+  for (const auto& [name, text] : arguments.all()) {
+    if (!kPerRankOptions.contains(name)) mine.push_back(fmt::format("--{} {}", name, text));
+  }
+  std::vector<std::string> first;
+  boost::split(first, cluster.broadcast(boost::join(mine, std::string(1, '\0'))),
+               [](char c) { return c == '\0'; });
+  cluster.agree([&] {
+    const auto differ = [&](const auto& some, const auto& others, int rank, int other_rank) {
+      for (const std::string& setting : some) {
+        if (std::ranges::count(others, setting) != 0) continue;
+        reject("{} has {}, and {} does not. Start every rank with the same options.",
+               cluster.name_of(rank), setting, cluster.name_of(other_rank));
+      }
+    };
+    differ(mine, first, cluster.rank(), 0);
+    differ(first, mine, 0, cluster.rank());
+    cluster.set_timeout(arguments.number("timeout", 0.1, kLongestTimeout));
+  });
+}
+
+void add_run_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("threads", value("N"),
+      "For each rank. Default: OMP_NUM_THREADS, or else its share of the cores");
+  add("store-ranks", value("N"), "Only N ranks, taken in turn from the hosts, hold shards");
+  add("store-hosts", value("N"), "Only the ranks of the first N hosts hold shards");
+  add("gather", value("HOW", "auto"),
+      "How rows come from other hosts: get (one-sided), owner (packed by its progress thread), or "
+      "auto (whichever a probe finds faster)");
+  add("timeout", value("SECONDS", "60"), "End the job when a rank has been silent this long");
+  add("report", value("FILE"), "Write the run's figures there, as JSON");
+}
+
+job::RunOptions run_options(const Arguments& arguments) {
+  const auto count = [&](const char* name, std::int64_t most) {
+    return arguments.has(name) ? static_cast<int>(arguments.integer(name, 1, most)) : 0;
+  };
+  const std::array<std::optional<rma::Gather>, 3> gathers{std::nullopt, rma::Gather::kGet,
+                                                          rma::Gather::kOwner};
+  return {.graph = arguments.text("graph"),
+          .threads = count("threads", kMostThreads),
+          .holders = {count("store-ranks", kMostRanks), count("store-hosts", kMostRanks)},
+          .gather = gathers[arguments.choice("gather", {"auto", "get", "owner"})],
+          .report = arguments.has("report") ? arguments.text("report") : "",
+          .note = arguments.notes(),
+          .advance = arguments.flag("quiet") ? nullptr : print_advance};
+}
+
+void add_seed_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("nodes", value("FILE"),
+      "The seeds: ids, one a line, or a .npy of ids or a boolean mask. Default: every node");
+  add("batch-size", value("N", "1024"), "Seeds in a batch");
+  add("order", value("ORDER", "given"),
+      "given: batches follow the list. local: they are grouped by shard, for less traffic");
+}
+
+job::SeedOptions seed_options(const Arguments& arguments) {
+  return {
+      .nodes = arguments.has("nodes") ? arguments.text("nodes") : "",
+      .batch_size = static_cast<std::uint64_t>(arguments.integer("batch-size", 1, kLargestBatch)),
+      .order = static_cast<job::Order>(arguments.choice("order", {"given", "local"}))};
+}
+
+void add_sampling_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("fanout", value("N,N,..."),
+      "In-neighbours for each hop, from the seeds out; -1 or all takes every one");
+  add("replace", flag(), "Draw with replacement");
+  add("seed", value("N", "0"), "The seed of the random numbers");
+}
+
+sample::Options sampling_options(const Arguments& arguments) {
+  sample::Options options{.replace = arguments.flag("replace"), .seed = arguments.seed()};
+  if (arguments.has("fanout")) options.fanout = parse_fanout(arguments.text("fanout"));
+  return options;
+}
+
+void add_output_options(po::options_description& options, const char* placeholder,
+                        const char* help) {
+  auto add = options.add_options();
+  add("out", value(placeholder), help);
+  add("overwrite", flag(), "Replace --out, once the new result is whole");
+}
+
+job::OutputOptions output_options(const Arguments& arguments) {
+  const io::Path out = arguments.text("out");
+  if (arguments.has("report") &&
+      std::filesystem::absolute(arguments.text("report")).lexically_normal() ==
+          std::filesystem::absolute(out).lexically_normal()) {
+    reject("--report and --out are both {}. Give each a name of its own.", out);
+  }
+  return {.path = out, .overwrite = arguments.flag("overwrite")};
+}
+
+void print_summary(const Arguments& arguments, const job::Report& report, std::string_view deed) {
+  using Figures = job::RankFigures;
+  const Notify note = arguments.notes();
+  const double seconds = report.slowest(&Figures::work_seconds);
+  const std::set hosts(report.host_of_rank.begin(), report.host_of_rank.end());
+  note(fmt::format(
+      "{} {} in {} ({} seeds/s) with {} on {}; loading took {}", deed,
+      counted(report.seeds, "seed"), format_seconds(seconds),
+      with_commas(static_cast<std::uint64_t>(static_cast<double>(report.seeds) / seconds)),
+      counted(report.ranks.size(), "rank"), counted(hosts.size(), "host"),
+      format_seconds(report.slowest(&Figures::load_seconds))));
+  if (hosts.size() > 1) {
+    note(fmt::format("{} crossed between hosts, with {}",
+                     format_bytes(report.sum(&Figures::remote_bytes)),
+                     counted(report.sum(&Figures::remote_rows), "tensor row")));
+  }
+  if (arguments.has("out")) note(fmt::format("wrote {}", arguments.text("out")));
+}
+
+}  // namespace farhop::app

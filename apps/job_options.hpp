@@ -1,0 +1,32 @@
+// The options and the summary that the commands under a launcher share.
+#pragma once
+
+#include "command.hpp"
+#include "farhop/job/inference.hpp"
+#include "farhop/job/output.hpp"
+#include "farhop/job/run.hpp"
+#include "farhop/job/seeds.hpp"
+#include "farhop/sample/neighbor_sampler.hpp"
+
+namespace farhop::app {
+
+// Collective. Refuses ranks that were given different commands or options, and sets the timeout.
+void join_job(rma::Cluster& cluster, const std::string& command, const Arguments& arguments);
+
+void add_run_options(po::options_description& options);
+job::RunOptions run_options(const Arguments& arguments);
+
+void add_seed_options(po::options_description& options);
+job::SeedOptions seed_options(const Arguments& arguments);
+
+void add_sampling_options(po::options_description& options);
+sample::Options sampling_options(const Arguments& arguments);
+
+void add_output_options(po::options_description& options, const char* placeholder,
+                        const char* help);
+job::OutputOptions output_options(const Arguments& arguments);
+
+// `deed` is such as "sampled".
+void print_summary(const Arguments& arguments, const job::Report& report, std::string_view deed);
+
+}  // namespace farhop::app

@@ -1,0 +1,95 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+
+#include "command.hpp"
+#include "console.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/rma/environment.hpp"
+#include "job_options.hpp"
+
+namespace farhop::app {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadInput = 2;
+
+std::string overview(const std::vector<Command>& commands) {
+  std::string text =
+      "farhop samples neighbourhoods and runs GNN inference on graphs too large for one machine.\n"
+      "\nUsage: farhop COMMAND [options]\n\nCommands:\n";
+  for (const Command& command : commands) {
+    text += fmt::format("  {:<11}{}\n", command.name, command.summary);
+  }
+  text += "\nExamples:\n";
+  for (const Command& command : commands) text += fmt::format("  {}\n", command.example);
+  return text + "\nfarhop COMMAND --help lists a command's options; --version shows the version.\n";
+}
+
+int status_of(const std::exception& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailed;
+}
+
+std::string message_of(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory." : error.what();
+}
+
+// Options are read after MPI starts, so that even a mistake in them is reported once.
+int run_on_ranks(const Command& command, const std::vector<std::string>& words) {
+  rma::Cluster cluster;
+  int status = 0;
+  try {
+    const Arguments arguments = cluster.agree_on([&] { return parse(command, words); });
+    join_job(cluster, command.name, arguments);
+    status = command.run_on_ranks(arguments, cluster);
+  } catch (const std::exception& error) {
+    status = status_of(error);
+    if (dynamic_cast<const rma::Agreed*>(&error) == nullptr)
+      cluster.abort(message_of(error), status);
+    if (cluster.is_root()) print_error(error.what());
+  }
+  cluster.finish();
+  return status;
+}
+
+// For output that doesn't start MPI: under a launcher, only the first rank gives it.
+int show(const std::string& text) {
+  if (rma::launcher_rank() == 0) fmt::print("{}", text);
+  return 0;
+}
+
+int dispatch(std::vector<std::string> words) {
+  const std::vector<Command> commands{partition_command(), info_command(), generate_command(),
+                                      sample_command(), infer_command()};
+  if (words.empty()) reject("name a command.\n\n{}", overview(commands));
+  if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
+  const std::string name = words[0];
+  if (name == "--help" || name == "-h" || name == "help") return show(overview(commands));
+  if (name == "--version") return show("farhop " FARHOP_VERSION "\n");
+
+  const auto command = std::ranges::find(commands, name, &Command::name);
+  if (command == commands.end()) reject("there is no command '{}'. See farhop --help.", name);
+  words.erase(words.begin());
+  if (std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0) {
+    return show(help_for(*command));
+  }
+  return command->run ? command->run(parse(*command, words)) : run_on_ranks(*command, words);
+}
+
+}  // namespace
+}  // namespace farhop::app
+
+int main(int argc, char** argv) {
+  // A file size limit then shows as a failed write, which has a message.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const int status = farhop::app::dispatch({argv + 1, argv + argc});
+    if (std::fflush(stdout) != 0) farhop::fail("cannot write to standard output.");
+    return status;
+  } catch (const std::exception& error) {
+    farhop::app::print_error(farhop::app::message_of(error));
+    return farhop::app::status_of(error);
+  }
+}

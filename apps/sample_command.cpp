@@ -1,0 +1,51 @@
+#include "farhop/core/fail.hpp"
+#include "farhop/job/sample_job.hpp"
+#include "job_options.hpp"
+
+namespace farhop::app {
+namespace {
+
+void add_options(po::options_description& options) {
+  add_sampling_options(options);
+  add_seed_options(options);
+  add_output_options(options, "DIR", "The folder for the batches");
+  auto add = options.add_options();
+  add("no-features", flag(), "Leave out the node tensors");
+  add("discard", flag(), "Do all the work but write nothing, for measuring");
+  add_run_options(options);
+}
+
+job::SampleJob job_of(const Arguments& arguments) {
+  job::SampleJob job{.run = run_options(arguments),
+                     .seeds = seed_options(arguments),
+                     .sampling = sampling_options(arguments),
+                     .node_tensors = !arguments.flag("no-features")};
+  if (job.sampling.fanout.empty()) reject("--fanout is needed, such as --fanout 15,10,5.");
+  if (!arguments.flag("discard")) {
+    job.output = output_options(arguments);
+  } else if (arguments.has("out")) {
+    reject("--discard writes nothing. Leave out either it or --out.");
+  }
+  return job;
+}
+
+int run(const Arguments& arguments, rma::Cluster& cluster) {
+  const job::Report report = run_job(cluster, cluster.agree_on([&] { return job_of(arguments); }));
+  if (cluster.is_root()) print_summary(arguments, report, "sampled");
+  return 0;
+}
+
+}  // namespace
+
+Command sample_command() {
+  return {
+      .name = "sample",
+      .summary = "Sample the seeds' neighbourhoods into batches, as PyG's NeighborLoader does",
+      .usage = "GRAPH --fanout N,N,... --out DIR [options]",
+      .example = "mpirun farhop sample graph/ --fanout 15,10,5 --nodes train.txt --out batches/",
+      .takes_graph = true,
+      .add_options = add_options,
+      .run_on_ranks = run};
+}
+
+}  // namespace farhop::app

@@ -1,0 +1,104 @@
+#include "farhop/job/batch_forward.hpp"
+
+#include <algorithm>
+
+namespace farhop::job {
+namespace {
+
+// Targets go to a stage in runs whose lists of addresses stay in the cache.
+constexpr std::size_t kTargetsPerRun = 3072;
+
+}  // namespace
+
+std::span<const float> BatchForward::run(const sample::Batch& batch) {
+  features_.start(inference_.features(), batch.nodes);
+  if (inference_.normalizes()) find_gcn_factors(batch);
+  std::span<const Row> inputs = features_.addresses();
+
+  std::size_t hops_left = batch.hops();
+  for (const auto& stage : inference_.plan().stages()) {
+    if (stage->edge_rule() != model::EdgeRule::kNone) --hops_left;
+    const std::size_t targets = batch.node_ends[hops_left];
+    const std::size_t stride = stage->output_bytes();
+    std::swap(hidden_[0], hidden_[1]);
+    Buffer<std::byte>& out = hidden_[0];
+    out.clear();
+    out.resize(targets * stride);
+    for (std::size_t first = 0; first < targets; first += kTargetsPerRun) {
+      const std::size_t count = std::min(kTargetsPerRun, targets - first);
+      stage->run(neighborhoods(batch, stage->edge_rule(), inputs, first, count),
+                 out.data() + first * stride, *workspace_);
+    }
+    hidden_rows_.resize(targets);
+    for (std::size_t i = 0; i < targets; ++i) hidden_rows_[i] = out.data() + i * stride;
+    inputs = hidden_rows_;
+  }
+  // Each stage gets the same buffer in every batch, so that only one grows large.
+  if (inference_.plan().stages().size() % 2 != 0) std::swap(hidden_[0], hidden_[1]);
+
+  const std::size_t width = inference_.output().width();
+  output_.resize(batch.seed_index.size() * width);
+  for (std::size_t i = 0; i < batch.seed_index.size(); ++i) {
+    std::memcpy(&output_[i * width], inputs[batch.seed_index[i]], width * sizeof(float));
+  }
+  return output_;
+}
+
+void BatchForward::find_gcn_factors(const sample::Batch& batch) {
+  factors_.resize(batch.nodes.size());
+  if (const store::Table* whole_graph = inference_.gcn_factors()) {
+    factor_fetch_.start(*whole_graph, batch.nodes).copy_to(std::span{factors_});
+    return;
+  }
+  std::ranges::fill(factors_, gcn_factor(0));
+  for (sample::LocalId node = 0; node < batch.expanded(); ++node) {
+    const auto drawn = batch.sources_of(node);
+    factors_[node] = gcn_factor(drawn.size() - std::ranges::count(drawn, node));
+  }
+}
+
+model::Neighborhoods BatchForward::neighborhoods(const sample::Batch& batch, model::EdgeRule rule,
+                                                 std::span<const Row> inputs, std::size_t first,
+                                                 std::size_t count) {
+  const std::span<const Row> targets = inputs.subspan(first, count);
+  if (rule == model::EdgeRule::kNone) return {.targets = targets};
+
+  const std::uint64_t first_edge = batch.offsets[first];
+  const std::uint64_t edges = batch.offsets[first + count] - first_edge;
+  offsets_.resize(count + 1);
+  sources_.resize(edges);
+  if (rule == model::EdgeRule::kAsStored) {
+    for (std::size_t i = 0; i <= count; ++i) offsets_[i] = batch.offsets[first + i] - first_edge;
+    for (std::size_t i = 0; i < edges; ++i) sources_[i] = inputs[batch.sources[first_edge + i]];
+    return {targets, offsets_, sources_};
+  }
+
+  const bool normalized = rule == model::EdgeRule::kNormalized;
+  edge_scale_.resize(normalized ? edges : 0);
+  loop_scale_.resize(normalized ? count : 0);
+  std::size_t kept = offsets_[0] = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t target = first + i;
+    const auto drawn = batch.sources_of(target);
+    float scale = 0;
+    if (normalized) {
+      scale = factors_[target];
+      loop_scale_[i] = scale * scale;
+      // With the whole graph's factors, the draws stand for all of the node's edges.
+      if (inference_.gcn_factors() != nullptr && !drawn.empty()) {
+        scale *= static_cast<float>(batch.degrees[target]) / static_cast<float>(drawn.size());
+      }
+    }
+    for (const sample::LocalId source : drawn) {
+      if (source == target) continue;
+      if (normalized) edge_scale_[kept] = scale * factors_[source];
+      sources_[kept++] = inputs[source];
+    }
+    offsets_[i + 1] = kept;
+  }
+  sources_.resize(kept);
+  if (normalized) edge_scale_.resize(kept);
+  return {targets, offsets_, sources_, edge_scale_, loop_scale_};
+}
+
+}  // namespace farhop::job

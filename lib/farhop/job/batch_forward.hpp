@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+
+#include "farhop/job/inference.hpp"
+#include "farhop/sample/batch.hpp"
+
+namespace farhop::job {
+
+// A model's forward pass over a sampled batch. Each stage computes only the rows that the next one
+// reads, and the first reads the features where they lie. One thread uses it at a time.
+class BatchForward {
+ public:
+  explicit BatchForward(const Inference& inference)
+      : inference_{inference}, workspace_{inference.plan().make_workspace()} {}
+
+  // The batch has as many hops as the model. Returns a row for each seed as given, which stay until
+  // the next call.
+  std::span<const float> run(const sample::Batch& batch);
+
+ private:
+  void find_gcn_factors(const sample::Batch& batch);
+  model::Neighborhoods neighborhoods(const sample::Batch& batch, model::EdgeRule rule,
+                                     std::span<const Row> inputs, std::size_t first,
+                                     std::size_t count);
+
+  const Inference& inference_;
+  std::unique_ptr<model::Workspace> workspace_;
+  store::NodeFetch features_;
+  store::NodeFetch factor_fetch_;
+  Buffer<float> factors_;
+  std::array<Buffer<std::byte>, 2> hidden_;
+  Buffer<Row> hidden_rows_;
+  Buffer<std::uint64_t> offsets_;
+  Buffer<Row> sources_;
+  Buffer<float> edge_scale_;
+  Buffer<float> loop_scale_;
+  Buffer<float> output_;
+};
+
+}  // namespace farhop::job

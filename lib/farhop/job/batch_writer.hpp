@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "farhop/io/hdf5.hpp"
+#include "farhop/sample/batch.hpp"
+#include "farhop/store/store.hpp"
+
+namespace farhop::job {
+
+// Turns a batch into the arrays that PyG's NeighborLoader gives, with the rows of every loaded
+// tensor. Arrays are made a slab at a time, in the cache. One thread uses it at a time.
+class BatchWriter {
+ public:
+  explicit BatchWriter(const store::Store& store);
+
+  // With no file it does all the same work, and drops each slab.
+  void write(const sample::Batch& batch, io::Hdf5Writer* file, const std::string& group);
+
+ private:
+  // A tensor's rows for the batch, by node or by edge.
+  struct Rows {
+    store::NodeFetch of_nodes;
+    store::Fetch<EdgePosition> of_edges;
+  };
+
+  void write_structure(const sample::Batch& batch);
+  template <class Index>
+  void write_rows(const std::string& name, const RowType& row, std::size_t count,
+                  store::Fetch<Index>& fetch);
+  template <class Integers>
+  void write_list(const std::string& name, const Integers& values);
+  template <class Integer>
+  void append_widened(std::span<const Integer> values);
+  void begin(const std::string& name, DType type, std::span<const std::uint64_t> shape);
+  void append(std::span<const std::byte> bytes);
+
+  const store::Store& store_;
+  store::NodeFetch ids_;
+  std::deque<Rows> tensors_;
+  Buffer<std::byte> slab_;
+  Buffer<std::int64_t> numbers_;
+  io::Hdf5Writer* file_ = nullptr;
+  std::string group_;
+  std::uint64_t offset_ = 0;
+};
+
+}  // namespace farhop::job

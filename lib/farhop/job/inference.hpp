@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cmath>
+#include <memory>
+
+#include "farhop/model/model.hpp"
+#include "farhop/store/store.hpp"
+
+namespace farhop::job {
+
+// Whose degrees GCN normalises a sampled batch by.
+enum class GcnNorm { kGraph, kBatch };
+
+// GCN's factor for a node with that many in-edges from others. Its one self-loop counts too.
+inline float gcn_factor(std::uint64_t edges_from_others) {
+  return 1 / std::sqrt(static_cast<float>(edges_from_others + 1));
+}
+
+// Collective. Every rank reads the file, and all must find the same model.
+model::Model load_model(rma::Cluster& cluster, const io::Path& path);
+// Refuses a fanout that doesn't have a hop for each of the model's.
+void check_hops(std::size_t fanout_hops, std::size_t model_hops);
+
+// The feature tensor. Refuses a graph that has none, or one that doesn't fit the model.
+shard::TensorInfo features_for(const model::Model& model, const io::Path& model_path,
+                               const store::Shards& shards);
+
+// A model made ready to run on a store. Threads share it.
+class Inference {
+ public:
+  // Collective.
+  Inference(const store::Store& store, const model::Model& model, model::Workload workload,
+            GcnNorm norm);
+
+  const store::Graph& graph() const { return graph_; }
+  const store::Table& features() const { return features_; }
+  const model::Plan& plan() const { return *plan_; }
+  std::size_t hops() const { return hops_; }
+  const RowType& output() const { return output_; }
+  // Whether any stage has EdgeRule::kNormalized.
+  bool normalizes() const;
+  // Each node's gcn_factor in the whole graph. Null unless they are needed.
+  const store::Table* gcn_factors() const { return gcn_factors_.get(); }
+
+ private:
+  const store::Graph& graph_;
+  const store::Table& features_;
+  std::unique_ptr<model::Plan> plan_;
+  std::size_t hops_;
+  RowType output_;
+  std::unique_ptr<store::Table> gcn_factors_;
+};
+
+}  // namespace farhop::job

@@ -1,0 +1,105 @@
+#include "farhop/job/layerwise.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/job/chunk_forward.hpp"
+#include "farhop/rma/host_memory.hpp"
+
+namespace farhop::job {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t kChunkNodes = 1536;
+constexpr Seconds kShortestWait = 100us;
+constexpr Seconds kLongestWait = 20ms;
+
+// Each stage has two counters on every rank: of the chunks claimed, and on rank 0 of those done.
+std::size_t claimed_counter(std::size_t stage) { return 2 * stage; }
+std::size_t done_counter(std::size_t stage) { return 2 * stage + 1; }
+
+}  // namespace
+
+Layerwise::Layerwise(Run& run, const Inference& inference)
+    : run_{run},
+      inference_{inference},
+      stages_{inference.plan().stages()},
+      counters_{run.cluster(), 2 * stages_.size()} {
+  std::array<std::uint64_t, 2> row_bytes{};
+  for (std::size_t i = 0; i < stages_.size(); ++i) {
+    row_bytes[i % 2] = std::max(row_bytes[i % 2], stages_[i]->output_bytes());
+  }
+  const store::Table& nodes = inference.graph().nodes();
+  run.cluster().agree([&] {
+    rma::require_shared_memory(run.cluster(), nodes.here().rows * (row_bytes[0] + row_bytes[1]));
+  });
+  for (std::size_t i = 0; i < tables_.size(); ++i) {
+    tables_[i] = std::make_unique<store::Table>(run.cluster(), nodes.parts(), row_bytes[i]);
+  }
+  for (const store::RowRange& slice : nodes.slices()) {
+    queues_.push_back({queues_.empty() ? 0 : queues_.back().end(),
+                       divide_up(slice.rows, kChunkNodes), slice.rank});
+  }
+}
+
+const store::Table& Layerwise::compute() {
+  run_.work([&] {
+    for (std::size_t index = 0; index < stages_.size(); ++index) {
+      compute_stage(index);
+      wait_for_stage(index);
+    }
+  });
+  for (const auto& table : tables_) run_.count_remote_rows(table->remote_rows());
+  return rows_of(stages_.size() - 1);
+}
+
+void Layerwise::compute_stage(std::size_t index) {
+  const model::Stage& stage = *stages_[index];
+  const store::Table& input = index == 0 ? inference_.features() : rows_of(index - 1);
+  const std::uint64_t input_bytes =
+      index == 0 ? input.row_bytes() : stages_[index - 1]->output_bytes();
+  const store::Table& output = rows_of(index);
+  const std::uint64_t bytes = stage.output_bytes();
+  const std::uint64_t stride = output.row_bytes();
+
+  const auto lane = [&](const Run::Claim& claim) {
+    ChunkForward forward{inference_, stage, input, input_bytes};
+    Buffer<std::byte> rows;
+    std::int64_t done = 0;
+    while (const auto chunk = claim()) {
+      const store::RowRange& queue = store::range_of(queues_, *chunk);
+      const store::RowRange& slice = output.slices()[&queue - queues_.data()];
+      const std::uint64_t first = slice.first + (*chunk - queue.first) * kChunkNodes;
+      const std::uint64_t count = std::min(kChunkNodes, slice.end() - first);
+      const bool is_here = output.here().holds(first);
+      const bool in_place = is_here && bytes == stride;
+      rows.resize(in_place ? 0 : count * stride);
+      std::byte* const place = is_here ? output.here().at(first) : rows.data();
+      run_.count_edges(forward.run(first, count, in_place ? place : rows.data()));
+      for (std::uint64_t i = count; !in_place && i-- > 0;) {
+        std::memmove(place + i * stride, rows.data() + i * bytes, bytes);
+      }
+      if (!is_here) output.write(first, rows);
+      ++done;
+    }
+    if (done > 0) counters_.add(0, done_counter(index), done);
+  };
+  WorkQueues queues{run_.cluster(), counters_, claimed_counter(index), queues_};
+  run_.drain(
+      queues,
+      {fmt::format("pass {} of {}", index + 1, stages_.size()), "nodes", 0, output.end_row()},
+      lane);
+}
+
+void Layerwise::wait_for_stage(std::size_t index) const {
+  const Stopwatch waiting;
+  while (!run_.cluster().stop_requested() &&
+         std::cmp_less(counters_.read(0, done_counter(index)), queues_.back().end())) {
+    std::this_thread::sleep_for(
+        std::clamp(Seconds{waiting.seconds() / 8}, kShortestWait, kLongestWait));
+  }
+}
+
+}  // namespace farhop::job

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "farhop/io/file.hpp"
+
+namespace farhop::job {
+
+struct RankFigures {
+  std::uint64_t threads = 0;
+  std::uint64_t batches = 0;
+  std::uint64_t sampled_edges = 0;
+  std::uint64_t remote_rows = 0;
+  std::uint64_t remote_bytes = 0;
+  std::uint64_t round_trips = 0;
+  std::uint64_t peak_rss_bytes = 0;
+  double load_seconds = 0;
+  double work_seconds = 0;
+};
+
+struct Accuracy {
+  std::uint64_t correct = 0;
+  std::uint64_t labelled = 0;
+
+  double fraction() const { return static_cast<double>(correct) / static_cast<double>(labelled); }
+};
+
+// The figures of a finished run.
+struct Report {
+  std::vector<RankFigures> ranks;
+  std::vector<std::string> host_of_rank;
+  std::string gather;
+  std::uint64_t seeds = 0;
+  double total_seconds = 0;
+  std::optional<Accuracy> accuracy;
+
+  std::uint64_t sum(std::uint64_t RankFigures::* figure) const;
+  double slowest(double RankFigures::* figure) const;
+};
+
+// Fails now if write_report would, so that a long run doesn't find out at its end.
+void check_report_path(const io::Path& path);
+void write_report(const Report& report, const io::Path& path);
+
+}  // namespace farhop::job

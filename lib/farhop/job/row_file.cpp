@@ -1,0 +1,132 @@
+#include "farhop/job/row_file.hpp"
+
+#include <fmt/format.h>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
+
+#include <array>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/io/hdf5.hpp"
+#include "farhop/io/npy.hpp"
+#include "farhop/job/row_text.hpp"
+
+namespace farhop::job {
+namespace {
+
+void write_and_advance(const io::File& file, std::uint64_t& offset,
+                       std::span<const std::byte> bytes) {
+  file.write_at(offset, bytes);
+  offset += bytes.size();
+}
+
+class NpyRows : public RowFile {
+ public:
+  NpyRows(const io::Path& path, const RowFileShape& shape)
+      : file_{io::File::create(path)}, widen_{shape.row.dtype == DType::kBfloat16} {
+    const DType type = widen_ ? DType::kFloat32 : shape.row.dtype;
+    write_and_advance(file_, end_,
+                      bytes_of(io::npy_header(type, shape.row.shape_with(shape.rows))));
+  }
+
+  void append(const RowBlock& block) override {
+    if (!widen_) return write_and_advance(file_, end_, block.rows);
+    Buffer<float> values(block.rows.size() / size_of(DType::kBfloat16));
+    convert(DType::kBfloat16, block.rows.data(), values);
+    write_and_advance(file_, end_, bytes_of(values));
+  }
+
+ private:
+  io::File file_;
+  bool widen_;  // NumPy has no bfloat16
+  std::uint64_t end_ = 0;
+};
+
+class Hdf5Rows : public RowFile {
+ public:
+  Hdf5Rows(const io::Path& path, const RowFileShape& shape) : file_{path} {
+    const std::array list{shape.rows};
+    if (shape.text_ids) {
+      file_.reserve_text("node_id", shape.rows);
+    } else {
+      next_id_ = file_.reserve("node_id", DType::kInt64, list);
+    }
+    next_row_ = file_.reserve("output", shape.row.dtype, shape.row.shape_with(shape.rows));
+    if (shape.predictions) next_prediction_ = file_.reserve("prediction", DType::kInt64, list);
+  }
+
+  void append(const RowBlock& block) override {
+    if (const auto* texts = std::get_if<TextIds>(&block.ids)) {
+      file_.write_text("node_id", next_id_, *texts);
+      next_id_ += texts->size();
+    } else {
+      write_and_advance(file_.file(), next_id_, bytes_of(std::get<IntegerIds>(block.ids)));
+    }
+    write_and_advance(file_.file(), next_row_, block.rows);
+    write_and_advance(file_.file(), next_prediction_, bytes_of(block.predictions));
+  }
+
+  void close() override { file_.close(); }
+
+ private:
+  io::Hdf5Writer file_;
+  std::uint64_t next_id_ = 0;  // an offset in the file, or for text an index
+  std::uint64_t next_row_ = 0;
+  std::uint64_t next_prediction_ = 0;
+};
+
+class CsvRows : public RowFile {
+ public:
+  CsvRows(const io::Path& path, const RowFileShape& shape)
+      : file_{io::File::create(path)}, row_{shape.row} {
+    std::string header = "node_id";
+    for (std::uint64_t i = 0; i < row_.width(); ++i) header += fmt::format(",output_{}", i);
+    header += shape.predictions ? ",prediction\n" : "\n";
+    write_and_advance(file_, end_, bytes_of(header));
+  }
+
+  void append(const RowBlock& block) override {
+    std::string text;
+    for (std::size_t i = 0; i < id_count(block.ids); ++i) {
+      std::visit([&](const auto& ids) { text += field(ids[i]); }, block.ids);
+      if (row_.width() > 0) text += ',';
+      append_values(text, row_, block.rows.data() + i * row_.bytes());
+      if (!block.predictions.empty()) text += ',' + field(block.predictions[i]);
+      text += '\n';
+    }
+    write_and_advance(file_, end_, bytes_of(text));
+  }
+
+ private:
+  static std::string field(std::int64_t number) { return std::to_string(number); }
+
+  // A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. One
+  // that starts with an apostrophe gets another, so that dropping the first always gives the id.
+  static std::string field(const std::string& id) {
+    const bool guarded = id.find_first_of("=+-@\t\r'") == 0;
+    return fmt::format("\"{}{}\"", guarded ? "'" : "", boost::replace_all_copy(id, "\"", "\"\""));
+  }
+
+  io::File file_;
+  RowType row_;
+  std::uint64_t end_ = 0;
+};
+
+}  // namespace
+
+RowFormat row_format_of(const io::Path& path) {
+  const std::string ending = boost::to_lower_copy(path.extension().string());
+  if (ending == ".npy") return RowFormat::kNpy;
+  if (ending == ".h5" || ending == ".hdf5") return RowFormat::kHdf5;
+  if (ending == ".csv") return RowFormat::kCsv;
+  reject("--out {} doesn't show a format. End its name with .npy, .h5 or .csv.", path);
+}
+
+std::unique_ptr<RowFile> RowFile::create(const io::Path& path, const RowFileShape& shape) {
+  if (shape.format == RowFormat::kNpy) return std::make_unique<NpyRows>(path, shape);
+  if (shape.format == RowFormat::kHdf5) return std::make_unique<Hdf5Rows>(path, shape);
+  return std::make_unique<CsvRows>(path, shape);
+}
+
+}  // namespace farhop::job

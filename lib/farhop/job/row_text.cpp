@@ -1,0 +1,41 @@
+#include "farhop/job/row_text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace farhop::job {
+namespace {
+
+template <class Read, class Shown = Read>
+void append_as(std::string& text, const RowType& type, Row row, std::string_view not_finite) {
+  std::vector<Read> values(type.width());
+  convert(type.dtype, row, values);
+  std::array<char, 32> digits;
+  for (const Read& value : values) {
+    if (&value != values.data()) text += ',';
+    if (!not_finite.empty() && !std::isfinite(value)) {
+      text += not_finite;
+    } else {
+      text.append(digits.data(),
+                  std::to_chars(digits.begin(), digits.end(), static_cast<Shown>(value)).ptr);
+    }
+  }
+}
+
+}  // namespace
+
+void append_values(std::string& text, const RowType& type, Row row, std::string_view not_finite) {
+  if (type.dtype == DType::kFloat64) return append_as<double>(text, type, row, not_finite);
+  if (is_float(type.dtype)) return append_as<float>(text, type, row, not_finite);
+  if (type.dtype == DType::kUint64)
+    return append_as<std::int64_t, std::uint64_t>(text, type, row, {});
+  append_as<std::int64_t>(text, type, row, {});
+}
+
+std::int64_t prediction_of(std::span<const float> scores) {
+  return std::ranges::max_element(scores) - scores.begin();
+}
+
+}  // namespace farhop::job

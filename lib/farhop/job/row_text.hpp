@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/dtype.hpp"
+
+namespace farhop::job {
+
+// Appends a row's values with commas between, each in the fewest digits that read back the same.
+// NaN and infinities are written as `not_finite`, if that is given.
+void append_values(std::string& text, const RowType& type, Row row,
+                   std::string_view not_finite = {});
+
+// The class that a model's output row stands for: the place of its first largest value.
+std::int64_t prediction_of(std::span<const float> scores);
+
+}  // namespace farhop::job

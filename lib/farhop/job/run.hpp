@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "farhop/core/text.hpp"
+#include "farhop/job/advance.hpp"
+#include "farhop/job/report.hpp"
+#include "farhop/job/work_queues.hpp"
+#include "farhop/store/store.hpp"
+
+namespace farhop::job {
+
+struct RunOptions {
+  io::Path graph;
+  int threads = 0;  // 0: OMP_NUM_THREADS, else this rank's fair share of its cores
+  store::Holders holders;
+  std::optional<rma::Gather> gather;
+  io::Path report;
+  // Both are called on rank 0 only. The second may be empty.
+  Notify note = [](const std::string&) {};
+  std::function<void(const Advance&)> advance;
+};
+
+// What every job on a shard set does: start, load, work on claimed items, and add up the figures.
+class Run {
+ public:
+  // Collective. Reads the manifest, and nothing large.
+  Run(rma::Cluster& cluster, RunOptions options);
+
+  rma::Cluster& cluster() const { return cluster_; }
+  const store::Shards& shards() const { return *shards_; }
+  const store::Store& store() const { return *store_; }
+  int threads() const { return threads_; }
+  void note(const std::string& line) const;
+
+  // Collective.
+  void load(const store::Store::Contents& contents);
+  // Collective. The first call ends the loading time, and each adds to the working time.
+  void work(const std::function<void()>& step);
+
+  // Gives the next item, or nothing once all are taken or the job is stopping.
+  using Claim = std::function<std::optional<std::uint64_t>()>;
+  // Runs `lane` on as many threads as there are to be items in flight, until the queues are empty.
+  // `task` says what to show meanwhile.
+  void drain(WorkQueues& queues, Advance task, const std::function<void(const Claim&)>& lane);
+
+  void count_batch(std::uint64_t edges);
+  void count_edges(std::uint64_t edges) { edges_ += edges; }
+  // For rows of tables other than the store's, which are counted already.
+  void count_remote_rows(std::uint64_t rows) { figures_.remote_rows += rows; }
+  // Collective. Writes the report if one was asked for.
+  Report finish(std::uint64_t seeds, std::optional<Accuracy> accuracy = {});
+
+ private:
+  void choose_threads();
+
+  rma::Cluster& cluster_;
+  RunOptions options_;
+  int threads_ = 1;
+  std::optional<store::Shards> shards_;
+  std::optional<store::Store> store_;
+  RankFigures figures_;
+  std::atomic<std::uint64_t> batches_ = 0;
+  std::atomic<std::uint64_t> edges_ = 0;
+};
+
+}  // namespace farhop::job

@@ -1,0 +1,195 @@
+#include "farhop/rma/cluster.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <numeric>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/rma/environment.hpp"
+#include "farhop/rma/owner_gather.hpp"
+#include "farhop/rma/runtime.hpp"
+
+namespace farhop::rma {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Between hosts, this is the most that an idle owner adds to the first get after a pause.
+constexpr Seconds kLongestNap = 600us;
+constexpr Seconds kLongestNapOnOneHost = 4ms;
+
+constexpr char kFailed = '1';
+constexpr char kRejected = '2';
+
+MPI_Comm private_copy(MPI_Comm communicator) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  FARHOP_MPI(MPI_Comm_dup, communicator, &copy);
+  FARHOP_MPI(MPI_Comm_set_errhandler, copy, MPI_ERRORS_RETURN);
+  return copy;
+}
+
+// Empty if the step succeeds, else the kind of failure followed by its message.
+std::string outcome_of(const std::function<void()>& step) {
+  try {
+    step();
+    return {};
+  } catch (const InputError& error) {
+    return kRejected + std::string{error.what()};
+  } catch (const std::bad_alloc&) {
+    return kFailed + std::string{
+                         "out of memory. Use more hosts, or a smaller --batch-size, "
+                         "--fanout or --threads."};
+  } catch (const std::exception& error) {
+    return kFailed + std::string{error.what()};
+  }
+}
+
+}  // namespace
+
+Cluster::Cluster() : runtime_{std::make_unique<Runtime>()} {
+  const std::scoped_lock lock{mpi_mutex()};
+  prepare_environment();
+  int level = 0;
+  FARHOP_MPI(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
+  if (level < MPI_THREAD_SERIALIZED) {
+    fail("this MPI library has no support for threads. Build farhop against one that has.");
+  }
+  runtime_->collectives = private_copy(MPI_COMM_WORLD);
+  runtime_->messages = private_copy(MPI_COMM_WORLD);
+  runtime_->replies = private_copy(MPI_COMM_WORLD);
+  find_hosts();
+
+  std::vector<std::string> names(size());
+  for (int rank = 0; rank < size(); ++rank) names[rank] = name_of(rank);
+  runtime_->watchdog.emplace(rank_, std::move(names), kDefaultTimeout);
+  runtime_->progress.emplace(runtime_->messages, *runtime_->watchdog,
+                             hosts_.size() > 1 ? kLongestNap : kLongestNapOnOneHost);
+  runtime_->progress->on(Message::kStop, [this](int, auto&) { stop_requested_ = true; });
+  serve_gathers(*runtime_);
+}
+
+Cluster::~Cluster() { runtime_->progress.reset(); }
+
+void Cluster::find_hosts() {
+  struct Place {
+    int first_rank;
+    std::array<char, MPI_MAX_PROCESSOR_NAME> host;
+  } mine{};
+  int size = 0;
+  int length = 0;
+  MPI_Comm neighbours = MPI_COMM_NULL;
+  FARHOP_MPI(MPI_Comm_rank, runtime_->collectives, &rank_);
+  FARHOP_MPI(MPI_Comm_size, runtime_->collectives, &size);
+  FARHOP_MPI(MPI_Get_processor_name, mine.host.data(), &length);
+  FARHOP_MPI(MPI_Comm_split_type, runtime_->collectives, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL,
+             &neighbours);
+  FARHOP_MPI(MPI_Allreduce, &rank_, &mine.first_rank, 1, MPI_INT, MPI_MIN, neighbours);
+  FARHOP_MPI(MPI_Comm_free, &neighbours);
+
+  std::vector<Place> places(size);
+  FARHOP_MPI(MPI_Allgather, &mine, sizeof mine, MPI_BYTE, places.data(), sizeof mine, MPI_BYTE,
+             runtime_->collectives);
+  for (int rank = 0; rank < size; ++rank) {
+    const Place& place = places[rank];
+    if (place.first_rank == rank) hosts_.push_back({place.host.data()});
+    host_of_.push_back(place.first_rank == rank ? static_cast<int>(hosts_.size()) - 1
+                                                : host_of_[place.first_rank]);
+    hosts_[host_of_.back()].ranks.push_back(rank);
+  }
+}
+
+void Cluster::finish() {
+  if (!runtime_->progress) return;
+  barrier();
+  runtime_->progress.reset();
+  const std::scoped_lock lock{mpi_mutex()};
+  for (Exposed& exposed : runtime_->windows) {
+    if (exposed.window == MPI_WIN_NULL) continue;
+    FARHOP_MPI(MPI_Win_unlock_all, exposed.window);
+    FARHOP_MPI(MPI_Win_free, &exposed.window);
+  }
+  MPI_Finalize();
+  runtime_->watchdog.reset();
+}
+
+void Cluster::abort(const std::string& message, int status) const {
+  abort_job(size() == 1 ? message : fmt::format("{}: {}", name_of(rank_), message), status);
+}
+
+std::string Cluster::name_of(int rank) const {
+  return fmt::format("rank {} on {}", rank, hosts_[host_of(rank)].name);
+}
+
+void Cluster::set_timeout(double seconds) { runtime_->watchdog->set_timeout(seconds); }
+
+void Cluster::barrier() {
+  runtime_->complete(Progress::kNoPeer, [&](MPI_Request* request) {
+    FARHOP_MPI(MPI_Ibarrier, runtime_->collectives, request);
+  });
+}
+
+void Cluster::broadcast_bytes(std::span<std::byte> bytes) {
+  runtime_->complete(Progress::kNoPeer, [&](MPI_Request* request) {
+    FARHOP_MPI(MPI_Ibcast, bytes.data(), checked_cast<int>(bytes.size()), MPI_BYTE, 0,
+               runtime_->collectives, request);
+  });
+}
+
+std::string Cluster::broadcast(std::string text) {
+  text.resize(broadcast_value(text.size()));
+  broadcast_bytes(writable_bytes_of(text));
+  return text;
+}
+
+std::vector<std::string> Cluster::all_gather(const std::string& text) {
+  const int length = checked_cast<int>(text.size());
+  std::vector<int> lengths(size());
+  runtime_->complete(Progress::kNoPeer, [&](MPI_Request* request) {
+    FARHOP_MPI(MPI_Iallgather, &length, 1, MPI_INT, lengths.data(), 1, MPI_INT,
+               runtime_->collectives, request);
+  });
+  std::string joined(checked_cast<int>(std::reduce(lengths.begin(), lengths.end(), 0L)), '\0');
+  std::vector<int> starts(size());
+  std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
+  if (!joined.empty()) {
+    runtime_->complete(Progress::kNoPeer, [&](MPI_Request* request) {
+      FARHOP_MPI(MPI_Iallgatherv, text.data(), length, MPI_BYTE, joined.data(), lengths.data(),
+                 starts.data(), MPI_BYTE, runtime_->collectives, request);
+    });
+  }
+  std::vector<std::string> texts(size());
+  for (int rank = 0; rank < size(); ++rank)
+    texts[rank] = joined.substr(starts[rank], lengths[rank]);
+  return texts;
+}
+
+void Cluster::agree(const std::function<void()>& step) { settle(step, hosts_.size() > 1); }
+
+void Cluster::agree_on_root(const std::function<void()>& step) {
+  settle(is_root() ? step : [] {}, false);
+}
+
+void Cluster::settle(const std::function<void()>& step, bool name_the_host) {
+  const std::string mine = outcome_of(step);
+  if (!mine.empty()) request_stop();
+  const std::vector<std::string> outcomes = all_gather(mine);
+  const auto first = std::ranges::find_if(outcomes, [](const auto& text) { return !text.empty(); });
+  if (first == outcomes.end()) return;
+
+  std::string message = first->substr(1);
+  if (name_the_host && std::ranges::count(outcomes, *first) != size()) {
+    message = fmt::format("{}: {}", name_of(static_cast<int>(first - outcomes.begin())), message);
+  }
+  if (first->front() == kRejected) throw AgreedInputError{message};
+  throw AgreedError{message};
+}
+
+void Cluster::request_stop() {
+  if (stop_requested_.exchange(true)) return;
+  for (int rank = 0; rank < size(); ++rank) {
+    if (rank != rank_) runtime_->progress->send(rank, Message::kStop);
+  }
+}
+
+}  // namespace farhop::rma

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "farhop/rma/window.hpp"
+
+namespace farhop::rma {
+
+// A window of known bytes, for checking and timing reads between hosts.
+class Probe {
+ public:
+  // Collective.
+  explicit Probe(Cluster& cluster);
+
+  static constexpr std::uint64_t kSliceBytes = 1 << 20;
+
+  // A rank on the next host. In a job on one host there is none.
+  std::optional<int> partner() const;
+  // Reads evenly spread pieces from a rank on another host, and returns the seconds that took.
+  // Throws if the bytes are wrong. `bytes` is a multiple of 8.
+  double time_read(int rank, std::uint64_t pieces, std::uint64_t bytes) const;
+
+ private:
+  Window window_;
+};
+
+// Collective. Checks that remote reads return the right bytes, and sets the cluster's way of
+// gathering: `forced`, or else the one that is faster here.
+void choose_gather(Cluster& cluster, std::optional<Gather> forced);
+
+}  // namespace farhop::rma

@@ -1,0 +1,82 @@
+// Private to this folder. Without RDMA hardware a get is answered only while its target is inside
+// MPI, so each rank has a thread that keeps entering it. It also carries our own messages.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/clock.hpp"
+#include "farhop/rma/completion.hpp"
+#include "farhop/rma/mpi.hpp"
+#include "farhop/rma/watchdog.hpp"
+
+namespace farhop::rma {
+
+enum class Message {
+  kHeartbeat,
+  kNudge,  // gets are coming, which their target can't see for itself
+  kStop,
+  kGather,
+  kCall,
+  kReply,
+  kKinds,
+};
+
+class Progress {
+ public:
+  // Runs on whichever thread is polling, under the MPI lock, so it must be quick and never wait.
+  using Handler = std::function<void(int sender, Buffer<std::byte>& payload)>;
+  static constexpr int kNoPeer = -1;
+
+  Progress(MPI_Comm messages, Watchdog& watchdog, Seconds longest_nap);
+  Progress(const Progress&) = delete;
+  ~Progress();
+
+  void on(Message kind, Handler handler);
+  void send(int rank, Message kind, Buffer<std::byte> payload = {});
+  void nudge(int rank);
+
+  // The caller holds the MPI lock. `peer` is the rank that the request depends on.
+  void track(MPI_Request request, int peer, std::function<void()> done);
+  void track(MPI_Request request, int peer, Completion& completion);
+  void wait(Completion& completion);
+
+ private:
+  struct Tracked {
+    int peer;
+    std::function<void()> done;
+  };
+
+  void run();
+  bool poll();
+  bool receive_messages();
+  bool finish_requests();
+  void send_heartbeat();
+
+  MPI_Comm messages_;
+  Watchdog& watchdog_;
+  Seconds longest_nap_;
+  int rank_ = 0;
+
+  // Under the MPI lock.
+  std::array<Handler, static_cast<std::size_t>(Message::kKinds)> handlers_;
+  std::vector<MPI_Request> requests_;
+  std::vector<Tracked> tracked_;
+  std::vector<int> finished_;
+  std::vector<Clock::time_point> nudged_;
+  Clock::time_point last_heartbeat_;
+
+  std::mutex nap_mutex_;
+  std::condition_variable wake_;
+  bool wanted_ = false;
+  bool ending_ = false;
+  std::thread thread_;
+};
+
+}  // namespace farhop::rma

@@ -1,0 +1,47 @@
+// Private to this folder: the MPI handles behind a Cluster.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "farhop/rma/host_memory.hpp"
+#include "farhop/rma/mpi.hpp"
+#include "farhop/rma/progress.hpp"
+#include "farhop/rma/watchdog.hpp"
+
+namespace farhop::rma {
+
+// A window is freed collectively, so the cluster owns them all and frees them as it finishes.
+struct Exposed {
+  HostMemory memory;
+  std::span<std::byte> own_slice;
+  MPI_Win window = MPI_WIN_NULL;  // none in a job on one host
+};
+
+struct Runtime {
+  MPI_Comm collectives = MPI_COMM_NULL;
+  MPI_Comm messages = MPI_COMM_NULL;
+  MPI_Comm replies = MPI_COMM_NULL;
+
+  // Under the MPI lock.
+  std::deque<Exposed> windows;
+  int last_reply_tag = 0;
+
+  std::optional<Watchdog> watchdog;
+  std::optional<Progress> progress;
+
+  // Waits for the request that `start` makes, under the MPI lock, of a rank or of kNoPeer.
+  template <class Start>
+  void complete(int peer, Start start) {
+    Completion completion;
+    {
+      const std::scoped_lock lock{mpi_mutex()};
+      MPI_Request request = MPI_REQUEST_NULL;
+      start(&request);
+      progress->track(request, peer, completion);
+    }
+    progress->wait(completion);
+  }
+};
+
+}  // namespace farhop::rma

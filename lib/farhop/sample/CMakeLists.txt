@@ -1,0 +1,1 @@
+farhop_layer(sample PUBLIC farhop_store)

@@ -1,0 +1,53 @@
+// Choosing among a node's in-edges. A draw depends on its random stream and the degree alone, which
+// is why the reader can choose, and pull only what it chose.
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "farhop/core/ids.hpp"
+#include "farhop/core/random.hpp"
+
+namespace farhop::sample {
+
+inline constexpr std::int64_t kEveryEdge = -1;
+
+inline std::uint64_t draw_count(std::uint64_t degree, std::int64_t fanout, bool replace) {
+  if (fanout == kEveryEdge || degree == 0) return degree;
+  return replace ? fanout : std::min<std::uint64_t>(fanout, degree);
+}
+
+// Fills `out` with positions among the `degree` edges from `first` on.
+class UniformDraw {
+ public:
+  static void with_replacement(Random random, EdgePosition first, std::uint32_t degree,
+                               std::span<EdgePosition> out) {
+    for (EdgePosition& position : out) position = first + random.below(degree);
+  }
+
+  // Floyd's algorithm: every subset is equally likely, at one random number a pick.
+  void without_replacement(Random random, EdgePosition first, std::uint32_t degree,
+                           std::span<EdgePosition> out) {
+    if (out.size() == degree) {
+      std::iota(out.begin(), out.end(), first);
+      return;
+    }
+    if (taken_.size() * 64 < degree) taken_.resize(degree / 64 + 1);
+    std::uint64_t* const taken = taken_.data();
+    std::uint64_t bound = degree - out.size();
+    for (EdgePosition& position : out) {
+      std::uint64_t pick = random.below(++bound);
+      pick = (taken[pick / 64] >> pick % 64 & 1) != 0 ? bound - 1 : pick;
+      taken[pick / 64] |= std::uint64_t{1} << pick % 64;
+      position = first + pick;
+    }
+    for (const EdgePosition position : out) taken[(position - first) / 64] = 0;
+  }
+
+ private:
+  std::vector<std::uint64_t> taken_;  // a bit for each edge, all clear between draws
+};
+
+}  // namespace farhop::sample

@@ -1,0 +1,103 @@
+#include "farhop/sample/relabeler.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/random.hpp"
+#include "farhop/core/text.hpp"
+
+namespace farhop::sample {
+namespace {
+
+constexpr std::uint32_t kMostBatchNodes = 1U << 31;
+constexpr std::size_t kPrefetchDistance = 32;
+// A slot for every node is used while it takes no more than this many times the hash table's room.
+constexpr std::uint64_t kDirectAllowance = 2;
+
+}  // namespace
+
+void Relabeler::reset() {
+  base_ += std::exchange(count_, 0);
+  if (base_ < kMostBatchNodes) return;
+  std::ranges::fill(direct_, 0);
+  std::ranges::fill(slots_, Slot{});
+  base_ = 1;
+}
+
+void Relabeler::relabel(std::span<std::uint32_t> found, Buffer<NodeId>& nodes) {
+  const std::uint64_t more = std::min<std::uint64_t>(found.size(), graph_nodes_ - count_);
+  if (count_ + more >= kMostBatchNodes) {
+    reject("a batch may hold at most {} nodes. Lower --batch-size or --fanout.",
+           with_commas(kMostBatchNodes - 1));
+  }
+  make_room(nodes, more);
+  nodes.resize(count_ + more + 1);
+  direct_.empty() ? relabel_hashed(found, nodes.data()) : relabel_direct(found, nodes.data());
+  nodes.resize(count_);
+}
+
+void Relabeler::make_room(std::span<const NodeId> nodes, std::uint64_t more) {
+  const std::uint64_t slots = std::bit_ceil(2 * (count_ + more) + 2);
+  if (!direct_.empty() || slots <= slots_.size()) return;
+  if (graph_nodes_ * sizeof(std::uint32_t) <= kDirectAllowance * slots * sizeof(Slot)) {
+    slots_ = Buffer<Slot>{};
+    direct_.resize(graph_nodes_);
+    std::ranges::fill(direct_, 0);
+    for (std::uint32_t i = 0; i < count_; ++i) direct_[nodes[i]] = base_ + i;
+    return;
+  }
+  slots_.clear();
+  slots_.resize(slots);
+  std::ranges::fill(slots_, Slot{});
+  std::vector<NodeId> again(nodes.begin(), nodes.end());
+  std::vector<NodeId> unused(again.size());
+  count_ = 0;
+  relabel_hashed(again, unused.data());
+}
+
+void Relabeler::relabel_direct(std::span<std::uint32_t> found, NodeId* nodes) {
+  std::uint32_t* const labels = direct_.data();
+  const std::uint32_t base = base_;
+  std::uint32_t count = count_;
+  // Whether a node is new is a coin toss, so this is written without a branch on it.
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (i + kPrefetchDistance < found.size()) {
+      __builtin_prefetch(labels + found[i + kPrefetchDistance], 1);
+    }
+    const NodeId node = found[i];
+    const std::uint32_t stored = labels[node] - base;  // wraps to a large value if it is stale
+    const std::uint32_t label = std::min(stored, count);
+    labels[node] = base + label;
+    found[i] = label;
+    nodes[count] = node;
+    count += stored >= count ? 1 : 0;
+  }
+  count_ = count;
+}
+
+void Relabeler::relabel_hashed(std::span<std::uint32_t> found, NodeId* nodes) {
+  Slot* const slots = slots_.data();
+  const std::uint64_t mask = slots_.size() - 1;
+  const auto home = [shift = std::countl_zero(mask)](NodeId node) {
+    return node * kGoldenRatio >> shift;
+  };
+  const std::uint32_t base = base_;
+  std::uint32_t count = count_;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (i + kPrefetchDistance < found.size()) {
+      __builtin_prefetch(slots + home(found[i + kPrefetchDistance]), 1);
+    }
+    const NodeId node = found[i];
+    std::uint64_t at = home(node);
+    while (slots[at].label >= base && slots[at].node != node) at = (at + 1) & mask;
+    if (slots[at].label < base) {
+      slots[at] = {node, base + count};
+      nodes[count++] = node;
+    }
+    found[i] = slots[at].label - base;
+  }
+  count_ = count;
+}
+
+}  // namespace farhop::sample

@@ -1,0 +1,1 @@
+farhop_layer(store PUBLIC farhop_shard farhop_rma)

@@ -1,0 +1,202 @@
+#include "farhop/store/id_map.hpp"
+
+#include <algorithm>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/hash.hpp"
+#include "farhop/core/text.hpp"
+
+namespace farhop::store {
+namespace {
+
+struct TextSpan {
+  std::uint64_t first, bytes;
+};
+struct IndexEntry {
+  std::uint64_t hash, node;
+};
+struct Bucket {
+  std::uint32_t first, count;
+};
+
+template <class T, class Test>
+Shards::Check each_row(Test test) {
+  return [test](const Table& table, std::size_t part) {
+    return std::ranges::all_of(table.part<const T>(part), [&](T row) { return test(row, part); });
+  };
+}
+
+template <class T>
+std::vector<T> rows_of(const Table& table, std::span<const NodeId> rows) {
+  std::vector<T> values(rows.size());
+  NodeFetch{}.start(table, rows).copy_to(std::span{values});
+  return values;
+}
+
+[[noreturn]] void reject_unknown(const auto& id) { reject("node {} is not in the graph", id); }
+
+}  // namespace
+
+IdMap::IdMap(const Shards& shards)
+    : kind_{shards.manifest().id_kind},
+      first_id_{shards.manifest().first_id},
+      nodes_{shards.manifest().nodes()} {
+  input_order_ = shards.load(shard::kInputOrder, 0,
+                             each_row<NodeId>([&](NodeId node, auto) { return node < nodes_; }));
+  if (is_text()) {
+    text_ = shards.load(shard::kIdText);
+    ids_ = shards.load(shard::kIdSpans, 0, each_row<TextSpan>([&](TextSpan span, auto part) {
+                         const RowRange& text = text_->parts()[part];
+                         return span.first >= text.first && span.first <= text.end() &&
+                                span.bytes <= text.end() - span.first;
+                       }));
+  } else {
+    ids_ = shards.load(shard::kIds);
+  }
+  if (kind_ == shard::IdKind::kDense) return;
+  index_ = shards.load(shard::kIdIndex, 0, each_row<IndexEntry>([&](IndexEntry entry, auto) {
+                         return entry.node < nodes_;
+                       }));
+  buckets_ = shards.load(shard::kIdBuckets, 0, each_row<Bucket>([&](Bucket bucket, auto) {
+                           return std::uint64_t{bucket.first} + bucket.count <= nodes_;
+                         }));
+}
+
+void IdMap::find(const UserIds& ids, std::span<NodeId> out) const {
+  if (nodes_ == 0) {
+    std::ranges::fill(out, kNoNode);
+  } else if (kind_ == shard::IdKind::kDense) {
+    find_dense(std::get<IntegerIds>(ids), out);
+  } else {
+    std::visit([&](const auto& list) { find_hashed(list, out); }, ids);
+  }
+}
+
+void IdMap::find_dense(const IntegerIds& ids, std::span<NodeId> out) const {
+  const auto row_of = [&](std::int64_t id) {
+    return static_cast<std::uint64_t>(id) - static_cast<std::uint64_t>(first_id_);
+  };
+  std::vector<NodeId> rows(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) rows[i] = std::min(row_of(ids[i]), nodes_ - 1);
+  NodeFetch{}.start(*input_order_, rows).copy_to(out);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (row_of(ids[i]) >= nodes_) out[i] = kNoNode;
+  }
+}
+
+template <class Ids>
+void IdMap::find_hashed(const Ids& ids, std::span<NodeId> out) const {
+  std::vector<std::uint64_t> hashes(ids.size());
+  std::vector<NodeId> rows(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    hashes[i] = id_hash(ids[i]);
+    rows[i] = scale_to(hashes[i], nodes_);
+  }
+  const std::vector<Bucket> buckets = rows_of<Bucket>(*buckets_, rows);
+  rows.clear();
+  for (const Bucket& bucket : buckets) {
+    for (NodeId i = 0; i < bucket.count; ++i) rows.push_back(bucket.first + i);
+  }
+  const std::vector<IndexEntry> entries = rows_of<IndexEntry>(*index_, rows);
+
+  std::vector<NodeId> candidates;
+  std::vector<std::size_t> askers;
+  auto entry = entries.begin();
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    for (const auto end = entry + buckets[i].count; entry != end; ++entry) {
+      if (entry->hash != hashes[i]) continue;
+      candidates.push_back(entry->node);
+      askers.push_back(i);
+    }
+  }
+  // Two texts may share a hash. Two integers never do.
+  if constexpr (std::is_same_v<Ids, TextIds>) {
+    const TextIds texts = texts_of(candidates);
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      if (texts[i] != ids[askers[i]]) candidates[i] = kNoNode;
+    }
+  }
+  std::ranges::fill(out, kNoNode);
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (candidates[i] != kNoNode) out[askers[i]] = candidates[i];
+  }
+}
+
+std::vector<NodeId> IdMap::require(const UserIds& ids) const {
+  if (const auto* numbers = std::get_if<IntegerIds>(&ids); numbers && is_text()) {
+    TextIds texts;
+    for (const std::int64_t number : *numbers) texts.push_back(std::to_string(number));
+    return require(texts);
+  }
+  if (const auto* texts = std::get_if<TextIds>(&ids); texts && !is_text()) {
+    IntegerIds numbers;
+    for (const std::string& text : *texts) {
+      const auto number = parse_integer_id(text);
+      if (!number) reject_unknown(text);
+      numbers.push_back(*number);
+    }
+    return require(numbers);
+  }
+  std::vector<NodeId> nodes(id_count(ids));
+  find(ids, nodes);
+  if (const auto unknown = std::ranges::find(nodes, kNoNode); unknown != nodes.end()) {
+    std::visit([&](const auto& list) { reject_unknown(list[unknown - nodes.begin()]); }, ids);
+  }
+  return nodes;
+}
+
+UserIds IdMap::ids_of(std::span<const NodeId> nodes) const {
+  if (is_text()) return texts_of(nodes);
+  return rows_of<std::int64_t>(*ids_, nodes);
+}
+
+TextIds IdMap::texts_of(std::span<const NodeId> nodes) const {
+  const std::vector<TextSpan> spans = rows_of<TextSpan>(*ids_, nodes);
+  const Table::Block here = text_->here();
+  std::vector<std::size_t> remote;
+  TextIds texts(nodes.size());
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    if (here.holds(spans[i].first)) {
+      texts[i].assign(reinterpret_cast<const char*>(here.at(spans[i].first)), spans[i].bytes);
+    } else if (spans[i].bytes > 0) {
+      remote.push_back(i);
+    }
+  }
+  std::ranges::sort(remote, {}, [&](std::size_t i) { return spans[i].first; });
+  rma::Reads reads;
+  reads.reset(text_->window());
+  std::vector<std::uint64_t> places;
+  for (const std::size_t i : remote) {
+    const RowRange& slice = range_of(text_->slices(), spans[i].first);
+    places.push_back(reads.add(slice.rank, spans[i].first - slice.first, spans[i].bytes));
+  }
+  reads.start();
+  reads.wait();
+  for (std::size_t k = 0; k < remote.size(); ++k) {
+    texts[remote[k]].assign(reinterpret_cast<const char*>(reads.data() + places[k]),
+                            spans[remote[k]].bytes);
+  }
+  return texts;
+}
+
+std::uint64_t IdMap::hash_of(NodeId node) const {
+  const Row row = ids_->here().at(node);
+  if (!is_text()) return id_hash(*reinterpret_cast<const std::int64_t*>(row));
+  const auto& span = *reinterpret_cast<const TextSpan*>(row);
+  return id_hash({reinterpret_cast<const char*>(text_->here().at(span.first)), span.bytes});
+}
+
+io::NodeDirectory IdMap::directory() const {
+  io::NodeDirectory directory{.nodes = nodes_, .text_ids = is_text()};
+  if (kind_ == shard::IdKind::kDense && nodes_ > 0) {
+    directory.id_range = fmt::format("its ids are {} to {}", first_id_,
+                                     first_id_ + static_cast<std::int64_t>(nodes_ - 1));
+  }
+  directory.find = [this](const UserIds& ids, std::span<NodeId> out) { find(ids, out); };
+  directory.at_rows = [this](std::span<const NodeId> rows, std::span<NodeId> out) {
+    NodeFetch{}.start(*input_order_, rows).copy_to(out);
+  };
+  return directory;
+}
+
+}  // namespace farhop::store

@@ -1,0 +1,101 @@
+#include "farhop/store/shards.hpp"
+
+#include <algorithm>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/parallel.hpp"
+#include "farhop/shard/reader.hpp"
+
+namespace farhop::store {
+namespace {
+
+std::vector<std::uint64_t> bytes_of_parts(const shard::Manifest& manifest) {
+  std::vector<std::uint64_t> bytes(manifest.parts.size());
+  for (const auto& [name, array] : manifest.catalog.arrays) {
+    for (std::size_t part = 0; part < bytes.size(); ++part) {
+      bytes[part] += array.pieces.at(part).rows * array.row.bytes();
+    }
+  }
+  return bytes;
+}
+
+template <class Item, class Count>
+std::vector<std::uint64_t> counts(const std::vector<Item>& items, Count count) {
+  std::vector<std::uint64_t> values(items.size());
+  std::ranges::transform(items, values.begin(), count);
+  return values;
+}
+
+}  // namespace
+
+Shards::Shards(rma::Cluster& cluster, io::Path folder, Holders holders, int threads)
+    : cluster_{cluster}, folder_{std::move(folder)}, threads_{threads} {
+  std::vector<std::vector<int>> eligible;
+  std::string own_text;
+  cluster.agree([&] {
+    eligible = eligible_ranks(cluster.hosts(), holders);
+    const bool may_hold = std::ranges::any_of(
+        eligible, [&](const auto& ranks) { return std::ranges::count(ranks, cluster.rank()); });
+    std::error_code unreadable;
+    if (may_hold || std::filesystem::exists(folder_ / shard::kManifestName, unreadable)) {
+      own_text = shard::read_manifest_text(folder_);
+    }
+  });
+  const std::string text = cluster.broadcast(own_text);
+  cluster.agree([&] {
+    manifest_ = shard::parse_manifest(text, folder_ / shard::kManifestName);
+    if (!own_text.empty() && own_text != text) {
+      reject("{} holds another shard set than rank 0 sees on {}. Give every host the same one.",
+             folder_, cluster.hosts().front().name);
+    }
+  });
+
+  owners_ = place_parts(bytes_of_parts(manifest_), eligible);
+  nodes_ = make_layout(counts(manifest_.parts, std::mem_fn(&shard::Part::nodes)), owners_);
+  edges_ = make_layout(counts(manifest_.parts, std::mem_fn(&shard::Part::edges)), owners_,
+                       manifest_.first_edge);
+  for_own_parts([&](std::size_t part) {
+    const std::string& file = manifest_.catalog.arrays.at(shard::kInEdges).pieces[part].file;
+    shard::check_file(folder_, file, manifest_.catalog, manifest_.set_id);
+  });
+}
+
+void Shards::for_own_parts(const std::function<void(std::size_t)>& step) const {
+  const auto first = std::ranges::find(owners_, cluster_.rank()) - owners_.begin();
+  const auto count = std::ranges::count(owners_, cluster_.rank());
+  cluster_.agree([&] { parallel_for(count, threads_, [&](std::size_t i) { step(first + i); }); });
+}
+
+std::unique_ptr<Table> Shards::load(const std::string& array, std::uint64_t first_row,
+                                    const Check& is_sound) const {
+  const shard::Array& stored = manifest_.catalog.arrays.at(array);
+  auto table = std::make_unique<Table>(
+      cluster_,
+      make_layout(counts(stored.pieces, std::mem_fn(&shard::Piece::rows)), owners_, first_row),
+      stored.row.bytes());
+  for_own_parts([&](std::size_t part) {
+    read(array, part, table->part(part));
+    if (is_sound && !is_sound(*table, part)) reject_unsound(array, part);
+  });
+  return table;
+}
+
+void Shards::read(const std::string& array, std::size_t part, std::span<std::byte> out) const {
+  shard::read_piece(folder_, manifest_.catalog.arrays.at(array).pieces[part], out);
+}
+
+void Shards::reject_unsound(const std::string& array, std::size_t part) const {
+  shard::reject_damaged(folder_ / manifest_.catalog.arrays.at(array).pieces[part].file,
+                        fmt::format("{} has a value that is out of range", array));
+}
+
+std::uint64_t Shards::bytes_here(const std::string& array) const {
+  const shard::Array& stored = manifest_.catalog.arrays.at(array);
+  std::uint64_t bytes = 0;
+  for (std::size_t part = 0; part < owners_.size(); ++part) {
+    if (cluster_.is_here(owners_[part])) bytes += stored.pieces[part].rows * stored.row.bytes();
+  }
+  return bytes;
+}
+
+}  // namespace farhop::store

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "farhop/shard/manifest.hpp"
+#include "farhop/store/placement.hpp"
+#include "farhop/store/table.hpp"
+
+namespace farhop::store {
+
+// A shard set as a job sees it: its manifest, who holds which part, and the loading of its arrays.
+class Shards {
+ public:
+  // Collective. Ranks that `holders` leaves out don't need the folder.
+  Shards(rma::Cluster& cluster, io::Path folder, Holders holders, int threads);
+
+  rma::Cluster& cluster() const { return cluster_; }
+  const io::Path& folder() const { return folder_; }
+  const shard::Manifest& manifest() const { return manifest_; }
+  const Layout& node_layout() const { return nodes_; }
+  const Layout& edge_layout() const { return edges_; }
+
+  // Collective. Calls `step` for each part that this rank holds, on several threads. Once it
+  // returns, every rank may read what the steps wrote.
+  void for_own_parts(const std::function<void(std::size_t part)>& step) const;
+
+  // Refuses a part of an array whose values would be unsafe to use as addresses.
+  using Check = std::function<bool(const Table& table, std::size_t part)>;
+  // Collective. Reads an array of the set into a new table.
+  std::unique_ptr<Table> load(const std::string& array, std::uint64_t first_row = 0,
+                              const Check& is_sound = {}) const;
+  // Reads a part of an array into memory of its size.
+  void read(const std::string& array, std::size_t part, std::span<std::byte> out) const;
+  [[noreturn]] void reject_unsound(const std::string& array, std::size_t part) const;
+
+  // How many bytes of an array this host holds.
+  std::uint64_t bytes_here(const std::string& array) const;
+
+ private:
+  rma::Cluster& cluster_;
+  io::Path folder_;
+  int threads_;
+  shard::Manifest manifest_;
+  std::vector<int> owners_;
+  Layout nodes_;
+  Layout edges_;
+};
+
+}  // namespace farhop::store
