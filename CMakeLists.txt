@@ -21,8 +21,8 @@ include(GNUInstallDirs)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     -fno-semantic-interposition $<$<BOOL:${FARHOP_WERROR}>:-Werror>)
-# GCC 12 sees overlapping copies in std::string where there are none (GCC bug 105329).
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# GCC 12 sees faults inside std::string and std::vector where there are none.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 if(FARHOP_SANITIZE)
   add_compile_options(-fsanitize=${FARHOP_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

@@ -8,7 +8,5 @@ function(farhop_layer name)
 endfunction()
 
 foreach(layer core io shard rma store sample model job)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/farhop/${layer}/CMakeLists.txt)
-    add_subdirectory(farhop/${layer})
-  endif()
+  add_subdirectory(farhop/${layer})
 endforeach()

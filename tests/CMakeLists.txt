@@ -14,8 +14,24 @@ function(farhop_suite name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS unit)
 endfunction()
 
+add_library(test_ranks_main STATIC support/ranks_main.cpp)
+target_link_libraries(test_ranks_main PUBLIC doctest::doctest farhop_rma)
+target_include_directories(test_ranks_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+# The same for a suite that every rank runs. Each LAYOUT is a rank count, or HOSTSxRANKS.
+function(farhop_ranks_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 suite "" "" "LAYOUTS;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE test_ranks_main ${suite_LIBRARIES})
+  foreach(layout ${suite_LAYOUTS})
+    add_test(NAME ${name}.${layout} COMMAND ${PROJECT_SOURCE_DIR}/tests/tools/onranks ${layout}
+                                            $<TARGET_FILE:test_${name}>)
+    set_tests_properties(${name}.${layout} PROPERTIES
+                         TIMEOUT 180 LABELS "unit;mpi" SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
+
 foreach(suite core io shard rma store sample model partition end_to_end)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt)
-    add_subdirectory(${suite})
-  endif()
+  add_subdirectory(${suite})
 endforeach()

@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <numeric>
+#include <thread>
+
+#include "farhop/core/random.hpp"
+#include "farhop/rma/counters.hpp"
+#include "farhop/rma/environment.hpp"
+#include "farhop/rma/probe.hpp"
+#include "farhop/rma/reads.hpp"
+#include "support/ranks.hpp"
+
+using namespace farhop;
+using namespace farhop::rma;
+using test::cluster;
+
+namespace {
+
+std::byte byte_at(int rank, std::uint64_t offset) { return std::byte(make_key(rank, offset)); }
+
+}  // namespace
+
+TEST_CASE("only pt2pt is taken off a site's list of excluded components") {
+  CHECK(allow_pt2pt("^ucx,pt2pt") == "^ucx");
+  CHECK(allow_pt2pt("^pt2pt, rdma") == "^rdma");
+  CHECK(allow_pt2pt("^pt2pt") == "");
+  CHECK(!allow_pt2pt("ucx"));
+  CHECK(!allow_pt2pt("^rdma"));
+  CHECK(!allow_pt2pt(""));
+}
+
+TEST_CASE("collectives carry every rank's text") {
+  const auto texts = cluster().all_gather(std::string(cluster().rank(), 'a'));
+  for (int rank = 0; rank < cluster().size(); ++rank) CHECK(texts[rank] == std::string(rank, 'a'));
+  CHECK(cluster().broadcast(cluster().is_root() ? "from the root" : "") == "from the root");
+}
+
+TEST_CASE("reads give the right bytes, whether they repeat, touch, overlap or are long") {
+  constexpr std::uint64_t kBytes = 3 << 20;
+  const Window window{cluster(), std::vector(cluster().size(), kBytes)};
+  for (std::uint64_t i = 0; i < kBytes; ++i) {
+    window.slice(cluster().rank())[i] = byte_at(cluster().rank(), i);
+  }
+  cluster().barrier();
+
+  struct Asked {
+    int rank;
+    std::uint64_t offset, bytes, place;
+  };
+  for (const Gather gather : test::kBothGathers) {
+    cluster().set_gather(gather);
+    Random random{make_key(cluster().rank())};
+    Reads reads;
+    reads.reset(window);
+    std::vector<Asked> asked;
+    const auto ask = [&](int rank, std::uint64_t offset, std::uint64_t bytes) {
+      asked.push_back({rank, offset, bytes, reads.add(rank, offset, bytes)});
+    };
+    std::uint64_t wrong = 0;
+    for (int rank = 0; rank < cluster().size(); ++rank) {
+      if (cluster().is_here(rank)) {
+        wrong += window.slice(rank)[kBytes - 1] != byte_at(rank, kBytes - 1);
+        continue;
+      }
+      for (std::uint64_t offset = 0; offset < kBytes - 40; offset += random.below(500)) {
+        ask(rank, offset, random.below(40));
+      }
+      ask(rank, 1, kBytes - 1);
+    }
+    reads.start();
+    reads.wait();
+    for (const Asked& range : asked) {
+      for (std::uint64_t i = 0; i < range.bytes; ++i) {
+        wrong += reads.data()[range.place + i] != byte_at(range.rank, range.offset + i);
+      }
+    }
+    CHECK(wrong == 0);
+  }
+}
+
+TEST_CASE("a write is in place when it returns") {
+  const Window window{cluster(), std::vector<std::uint64_t>(cluster().size(), cluster().size())};
+  const std::byte mark{static_cast<unsigned char>(cluster().rank() + 1)};
+  for (int rank = 0; rank < cluster().size(); ++rank)
+    window.write(rank, cluster().rank(), {&mark, 1});
+  cluster().barrier();
+  for (int rank = 0; rank < cluster().size(); ++rank) {
+    CHECK(static_cast<int>(window.slice(cluster().rank())[rank]) == rank + 1);
+  }
+}
+
+TEST_CASE("a counter gives each value once, to any mix of ranks and threads") {
+  constexpr int kEach = 150;
+  const Counters counters{cluster(), 2};
+  std::array<std::int64_t, 2 * kEach> taken{};
+  const auto take = [&](int first) {
+    for (int i = 0; i < kEach; ++i) taken[first + i] = counters.add(cluster().size() - 1, 1, 1);
+  };
+  std::thread other{take, kEach};
+  take(0);
+  other.join();
+
+  std::vector<std::int64_t> all;
+  for (const auto& some : cluster().all_gather_values(taken)) {
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  std::ranges::sort(all);
+  std::vector<std::int64_t> expected(all.size());
+  std::iota(expected.begin(), expected.end(), 0);
+  CHECK(all == expected);
+  CHECK(counters.read(0, 0) == 0);
+}
+
+TEST_CASE("a forced way of gathering is kept") {
+  cluster().set_gather(Gather::kGet);
+  choose_gather(cluster(), Gather::kOwner);
+  CHECK((cluster().gather() == Gather::kOwner) == (cluster().hosts().size() > 1));
+}
+
+TEST_CASE("an error on one rank is thrown on all, with its kind") {
+  const auto step = [] {
+    if (cluster().rank() == cluster().size() - 1) throw InputError{"bad line"};
+  };
+  CHECK_THROWS_WITH_AS(cluster().agree(step), doctest::Contains("bad line"), AgreedInputError);
+}

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "support/synthetic.hpp"
+
+using namespace farhop;
+using namespace farhop::store;
+using test::cluster;
+using test::SyntheticGraph;
+
+namespace {
+
+bool is_row_of(NodeId node, Row row, std::size_t columns = SyntheticGraph::kWidth) {
+  for (std::size_t i = 0; i < columns; ++i) {
+    if (reinterpret_cast<const float*>(row)[i] != SyntheticGraph::feature(node, i)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+TEST_CASE("parts are spread by bytes over hosts, then over their ranks") {
+  const std::vector<std::vector<int>> hosts{{0, 2}, {1}};
+  const auto place = [&](std::vector<std::uint64_t> bytes) { return place_parts(bytes, hosts); };
+  CHECK(place({5, 5, 5, 5}) == std::vector{0, 2, 1, 1});
+  CHECK(place({30, 10, 10, 10}) == std::vector{0, 1, 1, 1});
+  CHECK(place({1, 1, 100}) == std::vector{0, 2, 1});
+  CHECK(place({0, 0}) == std::vector{0, 1});
+  CHECK(place({7}) == std::vector{0});
+}
+
+TEST_CASE("store ranks are taken from the hosts in turn") {
+  using Ranks = std::vector<std::vector<int>>;
+  const std::vector<rma::Host> hosts{{"a", {0, 1, 2}}, {"b", {3}}, {"c", {4, 5}}};
+  CHECK(eligible_ranks(hosts, {.ranks = 2}) == Ranks{{0}, {3}});
+  CHECK(eligible_ranks(hosts, {.ranks = 5}) == Ranks{{0, 1}, {3}, {4, 5}});
+  CHECK(eligible_ranks(hosts, {.hosts = 2}) == Ranks{{0, 1, 2}, {3}});
+  CHECK_THROWS_AS(eligible_ranks(hosts, {.ranks = 7}), InputError);
+  CHECK_THROWS_AS(eligible_ranks(hosts, {.hosts = 4}), InputError);
+}
+
+TEST_CASE("any rank fetches any rows, on any number of parts and holders") {
+  constexpr NodeId kNodes = 3000;
+  const SyntheticGraph graph = SyntheticGraph::random(kNodes, 3, 1);
+  for (const auto& [parts, holders] : {std::pair{1, 0}, {7, 0}, {4, 1}}) {
+    const test::OpenGraph open{graph, static_cast<std::size_t>(parts), {.ranks = holders}};
+    const Table& x = *open.store.find("x")->table;
+    for (const rma::Gather gather : test::kBothGathers) {
+      cluster().set_gather(gather);
+      Random random{make_key(cluster().rank(), parts)};
+      NodeFetch fetch;
+      RangeFetch range;
+      std::size_t right = 0;
+      std::size_t asked = 0;
+      for (const std::size_t count : {0, 1, 100, 5000}) {
+        std::vector<NodeId> nodes(count);
+        for (NodeId& node : nodes) node = random.below(kNodes);
+        fetch.start(x, nodes).for_each([&](auto i, Row row) { right += is_row_of(nodes[i], row); });
+        fetch.start(x, nodes, 2 * sizeof(float)).for_each([&](auto i, Row row) {
+          right += is_row_of(nodes[i], row, 2);
+        });
+        const NodeId rows = std::min<NodeId>(count, kNodes - 2);
+        const NodeId first = random.below(kNodes - rows);
+        const Row block = range.get(x, first, rows);
+        for (NodeId i = 0; i < rows; ++i) right += is_row_of(first + i, block + i * x.row_bytes());
+        asked += 2 * count + rows;
+      }
+      CHECK(right == asked);
+    }
+  }
+}
+
+TEST_CASE("a row that is asked for twice crosses once, in one round trip") {
+  const test::OpenGraph open{SyntheticGraph::random(100, 3, 2), 3};
+  const Table& x = *open.store.find("x")->table;
+  const std::vector<NodeId> nodes{0, 99, 0, 99, 50};
+  const std::uint64_t remote = !x.here().holds(0) + !x.here().holds(50) + !x.here().holds(99);
+  const std::uint64_t trips = cluster().traffic().round_trips;
+  NodeFetch{}.start(x, nodes).addresses();
+  CHECK(open.store.remote_rows() == remote);
+  CHECK(cluster().traffic().round_trips - trips == (remote > 0 ? 1 : 0));
+}
+
+TEST_CASE("ids outside the graph are not found") {
+  const test::OpenGraph open{SyntheticGraph::random(10, 1, 3), 2};
+  std::vector<NodeId> found(5);
+  open.store.ids().find(IntegerIds{9, -1, 10, 0, (std::int64_t{1} << 32) + 1}, found);
+  CHECK(found == std::vector<NodeId>{9, kNoNode, kNoNode, 0, kNoNode});
+  CHECK(open.store.ids().require(TextIds{"7"}) == std::vector<NodeId>{7});
+  CHECK_THROWS_WITH(open.store.ids().require(TextIds{"07"}), "node 07 is not in the graph");
+}
+
+TEST_CASE("a source that is no node is refused before it is used as an address") {
+  SyntheticGraph graph = SyntheticGraph::random(10, 2, 4);
+  graph.sources[9].push_back(10);
+  CHECK_THROWS_WITH_AS(test::OpenGraph(graph, 2), doctest::Contains("part-00001.h5 is damaged"),
+                       InputError);
+}
