@@ -81,5 +81,6 @@ Command generate_command();
 Command info_command();
 Command sample_command();
 Command infer_command();
+Command pull_command();
 
 }  // namespace farhop::app

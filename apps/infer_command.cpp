@@ -9,6 +9,8 @@ void add_options(po::options_description& options) {
   auto add = options.add_options();
   add("model", value("FILE"), "A PyG state dict, as safetensors");
   add_output_options(options, "FILE", "A .npy, .h5 or .csv file, with a row for each seed");
+  add("save-as", value("NAME"), "Keep every node's output as a tensor, for pull and serve");
+  add_tensor_dir_option(options);
   add_seed_options(options);
   add_sampling_options(options);
   add("gcn-norm", value("BY", "graph"),
@@ -22,8 +24,12 @@ job::InferJob job_of(const Arguments& arguments) {
       .seeds = seed_options(arguments),
       .sampling = sampling_options(arguments),
       .model = arguments.text("model"),
-      .gcn_norm = static_cast<job::GcnNorm>(arguments.choice("gcn-norm", {"graph", "batch"})),
-      .output = output_options(arguments)};
+      .gcn_norm = static_cast<job::GcnNorm>(arguments.choice("gcn-norm", {"graph", "batch"}))};
+  if (arguments.has("save-as")) {
+    if (arguments.has("nodes")) reject("--save-as needs a row for every node. Leave out --nodes.");
+    job.save_as = {arguments.text("save-as"), tensor_dir(arguments), arguments.flag("overwrite")};
+  }
+  if (arguments.has("out") || !job.save_as) job.output = output_options(arguments);
   if (job.sampling.fanout.empty() &&
       (job.sampling.replace || job.gcn_norm == job::GcnNorm::kBatch)) {
     reject("--replace and --gcn-norm batch are for sampled inference. Add --fanout, or drop them.");

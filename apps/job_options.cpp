@@ -133,6 +133,15 @@ job::OutputOptions output_options(const Arguments& arguments) {
   return {.path = out, .overwrite = arguments.flag("overwrite")};
 }
 
+void add_tensor_dir_option(po::options_description& options) {
+  options.add_options()("tensor-dir", value("DIR"),
+                        "Where saved tensors are. Default: the shard folder");
+}
+
+io::Path tensor_dir(const Arguments& arguments) {
+  return arguments.has("tensor-dir") ? arguments.text("tensor-dir") : "";
+}
+
 void print_summary(const Arguments& arguments, const job::Report& report, std::string_view deed) {
   using Figures = job::RankFigures;
   const Notify note = arguments.notes();

@@ -26,6 +26,10 @@ void add_output_options(po::options_description& options, const char* placeholde
                         const char* help);
 job::OutputOptions output_options(const Arguments& arguments);
 
+void add_tensor_dir_option(po::options_description& options);
+// Empty for the shard folder.
+io::Path tensor_dir(const Arguments& arguments);
+
 // `deed` is such as "sampled".
 void print_summary(const Arguments& arguments, const job::Report& report, std::string_view deed);
 

@@ -99,6 +99,15 @@ bool File::try_lock() const {
   return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
+bool File::lock() const { return TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)) == 0; }
+
+void make_folder(const Path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  errno = error.value();
+  if (error) fail_to_write(folder);
+}
+
 std::string read_text(const Path& path) {
   const File file = File::open(path);
   std::string text(file.size(), '\0');

@@ -35,6 +35,8 @@ class File {
   // Takes the advisory lock, which the system drops when the process ends in any way. False means
   // that another process holds it; a file system without locks always grants it.
   bool try_lock() const;
+  // Waits for the same lock. False means that the file system has none.
+  bool lock() const;
 
  private:
   File(Path path, int descriptor) : path_{std::move(path)}, descriptor_{descriptor} {}
@@ -44,6 +46,8 @@ class File {
 };
 
 std::string read_text(const Path& path);
+// With its parents, if it doesn't exist.
+void make_folder(const Path& folder);
 // Waits until a file, or a folder's list of names, has reached the disk.
 void sync(const Path& path);
 // Throws the Error for a system call that failed to write `path`, with the cure for errno.

@@ -27,13 +27,6 @@ void rename_or_fail(const Path& from, const Path& to) {
   if (std::rename(from.c_str(), to.c_str()) != 0) fail_to_write(to);
 }
 
-void make_folder(const Path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  errno = error.value();
-  if (error) fail_to_write(folder);
-}
-
 void replace_folder(const Path& staged, const Path& target) {
   if (renameat2(AT_FDCWD, staged.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) == 0) {
     fs::remove_all(staged);

@@ -4,6 +4,7 @@
 #include "farhop/job/batch_forward.hpp"
 #include "farhop/job/layerwise.hpp"
 #include "farhop/job/row_result.hpp"
+#include "farhop/shard/saved.hpp"
 
 namespace farhop::job {
 namespace {
@@ -32,17 +33,51 @@ bool is_small_walk(const Run& run, const Seeds& seeds, sample::Options walk) {
   return run.cluster().broadcast_value(small);
 }
 
-void infer_batches(Run& run, const Inference& inference, const Seeds& seeds,
-                   const sample::Options& sampling, RowResult& result) {
-  result.compute(seeds, inference.output(), "inferring", [&]() -> RowResult::Lane {
-    return [&, sampler = std::make_shared<sample::NeighborSampler>(inference.graph()),
-            forward = std::make_shared<BatchForward>(inference)](std::span<const NodeId> nodes,
-                                                                 std::uint64_t index) {
-      const sample::Batch& batch = sampler->sample(nodes, sampling, {.batch = index});
-      run.count_edges(batch.sources.size());
-      return bytes_of(forward->run(batch));
-    };
+Lane batch_lane(Run& run, const Inference& inference, const sample::Options& sampling) {
+  return [&, sampler = std::make_shared<sample::NeighborSampler>(inference.graph()),
+          forward = std::make_shared<BatchForward>(inference)](std::span<const NodeId> nodes,
+                                                               std::uint64_t index) {
+    const sample::Batch& batch = sampler->sample(nodes, sampling, {.batch = index});
+    run.count_edges(batch.sources.size());
+    return bytes_of(forward->run(batch));
+  };
+}
+
+store::Store::Contents contents_for(const InferJob& job, const model::Model& model,
+                                    const store::Shards& shards) {
+  store::Store::Contents contents{.tensors = {features_for(model, job.model, shards)}};
+  for (const shard::TensorInfo& tensor : shards.manifest().tensors()) {
+    const bool classes = tensor.domain == shard::Domain::kNodes && tensor.row.width() == 1;
+    if (tensor.name == "y" && classes && model.output_width() > 1)
+      contents.tensors.push_back(tensor);
+  }
+  return contents;
+}
+
+void check_save(Run& run, const SaveAs& save) {
+  store::Shards& shards = run.shards();
+  shards.open_saved(save.tensor_dir);
+  run.cluster().agree_on_root([&] {
+    shards.check_new_name(save.name, save.overwrite);
+    shard::check_can_save(shards.saved_folder());
   });
+}
+
+// Collective. Each row of the table starts with a node's output.
+void save_output(Run& run, const std::string& name, const RowType& row, const store::Table& table) {
+  run.cluster().agree_on_root([&] {
+    store::RangeFetch fetch;
+    const auto read = [&](std::uint64_t first, std::span<std::byte> out) {
+      const std::uint64_t count = out.size() / row.bytes();
+      const Row rows = fetch.get(table, first, count);
+      for (std::uint64_t i = 0; i < count; ++i) {
+        std::copy_n(rows + i * table.row_bytes(), row.bytes(), &out[i * row.bytes()]);
+      }
+    };
+    shard::save_tensors(run.shards().saved_folder(), run.shards().manifest(),
+                        {{{name, row, read}}});
+  });
+  run.note(fmt::format("saved the tensor {} in {}", name, run.shards().saved_folder()));
 }
 
 }  // namespace
@@ -51,36 +86,44 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   Run run{cluster, job.run};
   const model::Model model = load_model(cluster, job.model);
   const bool exact = job.sampling.fanout.empty();
-  store::Store::Contents contents;
-  cluster.agree([&] {
-    contents.tensors = {features_for(model, job.model, run.shards())};
+  const store::Store::Contents contents = cluster.agree_on([&] {
     if (!exact) check_hops(job.sampling.fanout.size(), model.hops());
+    return contents_for(job, model, run.shards());
   });
-  RowResult result{run, job.output};
+  if (job.save_as) check_save(run, *job.save_as);
+  std::optional<RowResult> result;
+  if (job.output) result.emplace(run, *job.output);
   run.note(fmt::format("model: {}", model.description()));
 
-  for (const shard::TensorInfo& tensor : run.shards().manifest().tensors()) {
-    const bool classes = tensor.domain == shard::Domain::kNodes && tensor.row.width() == 1;
-    if (tensor.name == "y" && classes && model.output_width() > 1)
-      contents.tensors.push_back(tensor);
-  }
   run.load(contents);
   const Seeds seeds{run.store(), job.seeds};
-  const sample::Options walk{.fanout = std::vector(model.hops(), sample::kEveryEdge)};
+  const sample::Options sampling =
+      exact ? sample::Options{std::vector(model.hops(), sample::kEveryEdge)} : job.sampling;
+  const bool layerwise = exact && (job.save_as || !is_small_walk(run, seeds, sampling));
+  const Inference inference{run.store(), model,
+                            layerwise ? model::Workload::kWholeGraph : model::Workload::kBatches,
+                            job.gcn_norm};
+  const auto make_lane = [&] { return batch_lane(run, inference, sampling); };
+  const auto deliver = [&](const store::Table& output) {
+    if (result) result->copy(seeds, inference.output(), output);
+    run.count_remote_rows(output.remote_rows());
+    if (job.save_as) save_output(run, job.save_as->name, inference.output(), output);
+  };
 
-  if (exact && !is_small_walk(run, seeds, walk)) {
-    const Inference inference{run.store(), model, model::Workload::kWholeGraph, GcnNorm::kGraph};
-    Layerwise layerwise{run, inference};
-    const store::Table& output = layerwise.compute();
-    const std::uint64_t remote_before = output.remote_rows();
-    result.copy(seeds, inference.output(), output);
-    run.count_remote_rows(output.remote_rows() - remote_before);
+  if (layerwise) {
+    deliver(Layerwise{run, inference}.compute());
+  } else if (job.save_as) {
+    const store::Table output{cluster, run.shards().node_layout(), inference.output().bytes()};
+    compute_rows(run, seeds, "inferring", make_lane, [&](auto nodes, auto, auto rows) {
+      store::push_floats(output, nodes,
+                         {reinterpret_cast<const float*>(rows.data()), rows.size() / sizeof(float)},
+                         store::Update::kReplace);
+    });
+    deliver(output);
   } else {
-    const Inference inference{run.store(), model, model::Workload::kBatches,
-                              exact ? GcnNorm::kGraph : job.gcn_norm};
-    infer_batches(run, inference, seeds, exact ? walk : job.sampling, result);
+    result->compute(seeds, inference.output(), "inferring", make_lane);
   }
-  return run.finish(seeds.size(), result.publish(seeds, true));
+  return run.finish(seeds.size(), result ? result->publish(seeds, true) : std::nullopt);
 }
 
 }  // namespace farhop::job

@@ -8,13 +8,21 @@
 
 namespace farhop::job {
 
+// A node tensor to keep the output as.
+struct SaveAs {
+  std::string name;
+  io::Path tensor_dir;  // empty: the shard folder
+  bool overwrite = false;
+};
+
 struct InferJob {
   RunOptions run;
   SeedOptions seeds;
   sample::Options sampling;  // no fanout: exact
   io::Path model;
   GcnNorm gcn_norm = GcnNorm::kGraph;
-  OutputOptions output;
+  std::optional<OutputOptions> output;
+  std::optional<SaveAs> save_as;  // only if every node is a seed
 };
 
 // Collective.

@@ -44,7 +44,7 @@ model::Model load_model(rma::Cluster& cluster, const io::Path& path) {
 
 void check_hops(std::size_t fanout_hops, std::size_t model_hops) {
   if (fanout_hops == model_hops) return;
-  reject("the fanout has {}, but the model has {}. Give one number for each layer.",
+  reject("--fanout has {}, but the model has {}. Give one number for each layer.",
          counted(fanout_hops, "hop"), counted(model_hops, "layer"));
 }
 

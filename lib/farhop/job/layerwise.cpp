@@ -51,7 +51,7 @@ const store::Table& Layerwise::compute() {
       wait_for_stage(index);
     }
   });
-  for (const auto& table : tables_) run_.count_remote_rows(table->remote_rows());
+  for (const auto& table : tables_) run_.count_remote_rows(table->remote_rows().exchange(0));
   return rows_of(stages_.size() - 1);
 }
 

@@ -78,6 +78,22 @@ void score(const store::Tensor& labels, std::span<const NodeId> nodes,
 
 }  // namespace
 
+void compute_rows(Run& run, const Seeds& seeds, const std::string& task,
+                  const std::function<Lane()>& make_lane, const RowSink& sink) {
+  const rma::Counters claims{run.cluster(), 1};
+  WorkQueues queues{run.cluster(), claims, 0, seeds.queues()};
+  const auto lane = [&](const Run::Claim& claim) {
+    store::RangeFetch seed_fetch;
+    const Lane rows_of = make_lane();
+    while (const auto index = claim()) {
+      const std::span<const NodeId> nodes = seeds.batch(*index, seed_fetch);
+      sink(nodes, *index, rows_of(nodes, *index));
+      run.count_batch(0);
+    }
+  };
+  run.work([&] { run.drain(queues, {task, "seeds", 0, seeds.size()}, lane); });
+}
+
 RowResult::RowResult(Run& run, const OutputOptions& options)
     : run_{run},
       format_{run.cluster().agree_on([&] { return row_format_of(options.path); })},
@@ -86,21 +102,11 @@ RowResult::RowResult(Run& run, const OutputOptions& options)
 void RowResult::compute(const Seeds& seeds, const RowType& row, const std::string& task,
                         const std::function<Lane()>& make_lane) {
   row_ = row;
-  const rma::Counters claims{run_.cluster(), 1};
-  WorkQueues queues{run_.cluster(), claims, 0, seeds.queues()};
-  const auto lane = [&](const Run::Claim& claim) {
-    store::RangeFetch seed_fetch;
-    const Lane rows_of = make_lane();
-    while (const auto index = claim()) {
-      const std::span<const NodeId> nodes = seeds.batch(*index, seed_fetch);
-      const std::span<const std::byte> rows = rows_of(nodes, *index);
-      output_.write(*index, [&](io::Hdf5Writer& file) {
-        file.write(batch_name(*index), row.dtype, row.shape_with(nodes.size()), rows);
-      });
-      run_.count_batch(0);
-    }
-  };
-  run_.work([&] { run_.drain(queues, {task, "seeds", 0, seeds.size()}, lane); });
+  compute_rows(run_, seeds, task, make_lane, [&](auto nodes, std::uint64_t batch, auto rows) {
+    output_.write(batch, [&](io::Hdf5Writer& file) {
+      file.write(batch_name(batch), row.dtype, row.shape_with(nodes.size()), rows);
+    });
+  });
 }
 
 void RowResult::copy(const Seeds& seeds, const RowType& row, const store::Table& table) {

@@ -10,6 +10,17 @@
 
 namespace farhop::job {
 
+// Gives the rows for a batch of seeds. They stay until its next call.
+using Lane =
+    std::function<std::span<const std::byte>(std::span<const NodeId> seeds, std::uint64_t batch)>;
+using RowSink = std::function<void(std::span<const NodeId> seeds, std::uint64_t batch,
+                                   std::span<const std::byte> rows)>;
+
+// Collective. Computes every batch once, on whichever rank claims it. `make_lane` is called once on
+// each working thread.
+void compute_rows(Run& run, const Seeds& seeds, const std::string& task,
+                  const std::function<Lane()>& make_lane, const RowSink& sink);
+
 // A result with one row for each seed. Ranks write their batches to segments, and rank 0 streams
 // those into one file, in the order of the user's list.
 class RowResult {
@@ -17,10 +28,7 @@ class RowResult {
   // Collective. Claims the output.
   RowResult(Run& run, const OutputOptions& options);
 
-  // Gives the rows for a batch of seeds. They stay until its next call.
-  using Lane =
-      std::function<std::span<const std::byte>(std::span<const NodeId> seeds, std::uint64_t batch)>;
-  // Collective. `make_lane` is called once on each working thread.
+  // Collective.
   void compute(const Seeds& seeds, const RowType& row, const std::string& task,
                const std::function<Lane()>& make_lane);
   // Collective. Computes the result as rows of a table, or as the start of each.

@@ -31,7 +31,7 @@ class Run {
   Run(rma::Cluster& cluster, RunOptions options);
 
   rma::Cluster& cluster() const { return cluster_; }
-  const store::Shards& shards() const { return *shards_; }
+  store::Shards& shards() { return *shards_; }
   const store::Store& store() const { return *store_; }
   int threads() const { return threads_; }
   void note(const std::string& line) const;

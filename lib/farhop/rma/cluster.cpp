@@ -67,9 +67,15 @@ Cluster::Cluster() : runtime_{std::make_unique<Runtime>()} {
                              hosts_.size() > 1 ? kLongestNap : kLongestNapOnOneHost);
   runtime_->progress->on(Message::kStop, [this](int, auto&) { stop_requested_ = true; });
   serve_gathers(*runtime_);
+  runtime_->calls.emplace(*runtime_->progress, rank_, size());
 }
 
-Cluster::~Cluster() { runtime_->progress.reset(); }
+Cluster::~Cluster() {
+  runtime_->calls.reset();
+  runtime_->progress.reset();
+}
+
+Calls& Cluster::calls() const { return runtime_->calls.value(); }
 
 void Cluster::find_hosts() {
   struct Place {
@@ -101,6 +107,9 @@ void Cluster::find_hosts() {
 
 void Cluster::finish() {
   if (!runtime_->progress) return;
+  barrier();
+  // A handler whose caller gave up may still be running, and reading from other ranks.
+  runtime_->calls.reset();
   barrier();
   runtime_->progress.reset();
   const std::scoped_lock lock{mpi_mutex()};

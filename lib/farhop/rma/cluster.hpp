@@ -16,6 +16,7 @@
 
 namespace farhop::rma {
 
+class Calls;
 struct Runtime;
 
 struct Host {
@@ -100,6 +101,8 @@ class Cluster {
   }
   // The same, for a step that only rank 0 runs.
   void agree_on_root(const std::function<void()>& step);
+
+  Calls& calls() const;
 
   // Asks every rank to take no new work.
   void request_stop();

@@ -94,9 +94,20 @@ void Progress::track(MPI_Request request, int peer, std::function<void()> done) 
   tracked_.push_back({peer, std::move(done)});
 }
 
-void Progress::track(MPI_Request request, int peer, Completion& completion) {
+void Progress::track(MPI_Request request, int peer, Completion& completion, MPI_Datatype type) {
   completion.add();
-  track(request, peer, [&completion] { completion.finish_one(); });
+  track(request, peer, [&completion, type]() mutable {
+    if (type != MPI_DATATYPE_NULL) MPI_Type_free(&type);
+    completion.finish_one();
+  });
+}
+
+void Progress::expect_traffic() {
+  {
+    const std::scoped_lock lock{nap_mutex_};
+    wanted_ = true;
+  }
+  wake_.notify_one();
 }
 
 void Progress::wait(Completion& completion) {
@@ -108,11 +119,7 @@ void Progress::wait(Completion& completion) {
     }
   }
   const CorePool::Pause pause;
-  {
-    const std::scoped_lock lock{nap_mutex_};
-    wanted_ = true;
-  }
-  wake_.notify_one();
+  expect_traffic();
   completion.sleep_until_finished();
 }
 

@@ -44,7 +44,11 @@ class Progress {
 
   // The caller holds the MPI lock. `peer` is the rank that the request depends on.
   void track(MPI_Request request, int peer, std::function<void()> done);
-  void track(MPI_Request request, int peer, Completion& completion);
+  // Frees `type`, if there is one, when the request is done.
+  void track(MPI_Request request, int peer, Completion& completion,
+             MPI_Datatype type = MPI_DATATYPE_NULL);
+  // Makes the thread poll quickly for a while.
+  void expect_traffic();
   void wait(Completion& completion);
 
  private:

@@ -38,11 +38,7 @@ void get(const Window& window, int rank, std::span<const Extent> extents, std::s
   FARHOP_MPI(MPI_Type_commit, &pieces);
   FARHOP_MPI(MPI_Rget, out.data(), bytes, MPI_BYTE, rank, 0, 1, pieces, window.exposed().window,
              &request);
-  completion.add();
-  progress.track(request, rank, [pieces, &completion]() mutable {
-    MPI_Type_free(&pieces);
-    completion.finish_one();
-  });
+  progress.track(request, rank, completion, pieces);
 }
 
 }  // namespace

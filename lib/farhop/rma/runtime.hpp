@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "farhop/rma/calls.hpp"
 #include "farhop/rma/host_memory.hpp"
 #include "farhop/rma/mpi.hpp"
 #include "farhop/rma/progress.hpp"
@@ -29,6 +30,7 @@ struct Runtime {
 
   std::optional<Watchdog> watchdog;
   std::optional<Progress> progress;
+  std::optional<Calls> calls;
 
   // Waits for the request that `start` makes, under the MPI lock, of a rank or of kNoPeer.
   template <class Start>

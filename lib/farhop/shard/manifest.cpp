@@ -97,7 +97,7 @@ double Manifest::edge_cut() const {
   return cut_edges == 0 ? 0 : static_cast<double>(cut_edges) / static_cast<double>(edges());
 }
 
-std::vector<TensorInfo> Manifest::tensors() const {
+std::vector<TensorInfo> tensors_in(const Catalog& catalog) {
   std::vector<TensorInfo> found;
   for (const Domain domain : {Domain::kNodes, Domain::kEdges}) {
     const std::string prefix = tensor_array(domain, "");

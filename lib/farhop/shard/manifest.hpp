@@ -82,6 +82,8 @@ struct TensorInfo {
   RowType row;
 };
 
+std::vector<TensorInfo> tensors_in(const Catalog& catalog);
+
 struct Manifest {
   std::uint64_t set_id = 0;  // a hash of the content, which every file of the set carries
   std::vector<Part> parts;
@@ -94,7 +96,7 @@ struct Manifest {
   std::uint64_t nodes() const;
   std::uint64_t edges() const;
   double edge_cut() const;
-  std::vector<TensorInfo> tensors() const;
+  std::vector<TensorInfo> tensors() const { return tensors_in(catalog); }
 };
 
 std::string to_text(const Manifest& manifest);

@@ -5,6 +5,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/parallel.hpp"
 #include "farhop/shard/reader.hpp"
+#include "farhop/shard/saved.hpp"
 
 namespace farhop::store {
 namespace {
@@ -27,6 +28,17 @@ std::vector<std::uint64_t> counts(const std::vector<Item>& items, Count count) {
 }
 
 }  // namespace
+
+shard::TensorInfo node_tensor(const std::vector<shard::TensorInfo>& tensors,
+                              std::string_view name) {
+  std::string others;
+  for (const shard::TensorInfo& tensor : tensors) {
+    if (tensor.domain != shard::Domain::kNodes) continue;
+    if (tensor.name == name) return tensor;
+    others += (others.empty() ? "" : ", ") + tensor.name;
+  }
+  reject("there is no node tensor '{}'. The graph has {}.", name, others.empty() ? "none" : others);
+}
 
 Shards::Shards(rma::Cluster& cluster, io::Path folder, Holders holders, int threads)
     : cluster_{cluster}, folder_{std::move(folder)}, threads_{threads} {
@@ -60,6 +72,45 @@ Shards::Shards(rma::Cluster& cluster, io::Path folder, Holders holders, int thre
   });
 }
 
+void Shards::open_saved(const io::Path& folder) {
+  saved_folder_ = folder.empty() ? folder_ : folder;
+  std::string text;
+  cluster_.agree_on_root([&] { text = shard::read_saved_text(saved_folder_); });
+  text = cluster_.broadcast(text);
+  cluster_.agree([&] { saved_ = shard::parse_saved(text, saved_folder_, manifest_); });
+  // A tensor of the set itself goes before a saved one of the same name.
+  std::erase_if(saved_.arrays,
+                [&](const auto& named) { return manifest_.catalog.arrays.contains(named.first); });
+}
+
+std::vector<shard::TensorInfo> Shards::tensors() const {
+  std::vector<shard::TensorInfo> all = manifest_.tensors();
+  std::ranges::move(saved_tensors(), std::back_inserter(all));
+  return all;
+}
+
+void Shards::check_new_name(const std::string& name, bool overwrite) const {
+  shard::check_tensor_name(name);
+  if (std::ranges::count(manifest_.tensors(), name, &shard::TensorInfo::name) != 0) {
+    reject("{} has a tensor {} already, and shards never change. Choose another name.", folder_,
+           name);
+  }
+  if (!overwrite && is_saved(shard::tensor_array(shard::Domain::kNodes, name))) {
+    reject(
+        "a tensor {} is saved in {} already. Pass --overwrite to start it afresh, or choose "
+        "another name.",
+        name, saved_folder_);
+  }
+}
+
+const shard::Array& Shards::array_named(const std::string& array) const {
+  return (is_saved(array) ? saved_ : manifest_.catalog).arrays.at(array);
+}
+
+const io::Path& Shards::folder_of(const std::string& array) const {
+  return is_saved(array) ? saved_folder_ : folder_;
+}
+
 void Shards::for_own_parts(const std::function<void(std::size_t)>& step) const {
   const auto first = std::ranges::find(owners_, cluster_.rank()) - owners_.begin();
   const auto count = std::ranges::count(owners_, cluster_.rank());
@@ -68,12 +119,15 @@ void Shards::for_own_parts(const std::function<void(std::size_t)>& step) const {
 
 std::unique_ptr<Table> Shards::load(const std::string& array, std::uint64_t first_row,
                                     const Check& is_sound) const {
-  const shard::Array& stored = manifest_.catalog.arrays.at(array);
+  const shard::Array& stored = array_named(array);
   auto table = std::make_unique<Table>(
       cluster_,
       make_layout(counts(stored.pieces, std::mem_fn(&shard::Piece::rows)), owners_, first_row),
       stored.row.bytes());
   for_own_parts([&](std::size_t part) {
+    if (is_saved(array)) {
+      shard::check_file(saved_folder_, stored.pieces[part].file, saved_, manifest_.set_id);
+    }
     read(array, part, table->part(part));
     if (is_sound && !is_sound(*table, part)) reject_unsound(array, part);
   });
@@ -81,16 +135,16 @@ std::unique_ptr<Table> Shards::load(const std::string& array, std::uint64_t firs
 }
 
 void Shards::read(const std::string& array, std::size_t part, std::span<std::byte> out) const {
-  shard::read_piece(folder_, manifest_.catalog.arrays.at(array).pieces[part], out);
+  shard::read_piece(folder_of(array), array_named(array).pieces[part], out);
 }
 
 void Shards::reject_unsound(const std::string& array, std::size_t part) const {
-  shard::reject_damaged(folder_ / manifest_.catalog.arrays.at(array).pieces[part].file,
+  shard::reject_damaged(folder_of(array) / array_named(array).pieces[part].file,
                         fmt::format("{} has a value that is out of range", array));
 }
 
 std::uint64_t Shards::bytes_here(const std::string& array) const {
-  const shard::Array& stored = manifest_.catalog.arrays.at(array);
+  const shard::Array& stored = array_named(array);
   std::uint64_t bytes = 0;
   for (std::size_t part = 0; part < owners_.size(); ++part) {
     if (cluster_.is_here(owners_[part])) bytes += stored.pieces[part].rows * stored.row.bytes();

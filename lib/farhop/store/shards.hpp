@@ -11,6 +11,9 @@
 
 namespace farhop::store {
 
+// Refuses a name that is no node tensor among them, and says which are.
+shard::TensorInfo node_tensor(const std::vector<shard::TensorInfo>& tensors, std::string_view name);
+
 // A shard set as a job sees it: its manifest, who holds which part, and the loading of its arrays.
 class Shards {
  public:
@@ -22,6 +25,16 @@ class Shards {
   const shard::Manifest& manifest() const { return manifest_; }
   const Layout& node_layout() const { return nodes_; }
   const Layout& edge_layout() const { return edges_; }
+
+  // Collective. Makes the tensors that are saved in `folder` (if empty, the shard folder) loadable
+  // like the set's own.
+  void open_saved(const io::Path& folder);
+  const io::Path& saved_folder() const { return saved_folder_; }
+  std::vector<shard::TensorInfo> saved_tensors() const { return shard::tensors_in(saved_); }
+  // The set's own, then the saved ones.
+  std::vector<shard::TensorInfo> tensors() const;
+  // Refuses a name for a new tensor that the set has, or without `overwrite` one that is saved.
+  void check_new_name(const std::string& name, bool overwrite) const;
 
   // Collective. Calls `step` for each part that this rank holds, on several threads. Once it
   // returns, every rank may read what the steps wrote.
@@ -40,10 +53,16 @@ class Shards {
   std::uint64_t bytes_here(const std::string& array) const;
 
  private:
+  bool is_saved(const std::string& array) const { return saved_.arrays.contains(array); }
+  const shard::Array& array_named(const std::string& array) const;
+  const io::Path& folder_of(const std::string& array) const;
+
   rma::Cluster& cluster_;
   io::Path folder_;
   int threads_;
   shard::Manifest manifest_;
+  io::Path saved_folder_;
+  shard::Catalog saved_;
   std::vector<int> owners_;
   Layout nodes_;
   Layout edges_;

@@ -1,8 +1,11 @@
 #include "farhop/store/store.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "farhop/core/fail.hpp"
 #include "farhop/rma/host_memory.hpp"
+#include "farhop/shard/saved.hpp"
 
 namespace farhop::store {
 namespace {
@@ -20,6 +23,9 @@ std::uint64_t bytes_here(const Shards& shards, const Store::Contents& contents) 
   for (const shard::TensorInfo& tensor : contents.tensors) {
     bytes += shards.bytes_here(shard::tensor_array(tensor.domain, tensor.name));
   }
+  for (const NewTensor& tensor : contents.new_tensors) {
+    bytes += shards.bytes_here(shard::kInputOrder) / sizeof(NodeId) * tensor.width * sizeof(float);
+  }
   return bytes;
 }
 
@@ -34,7 +40,57 @@ Store::Store(const Shards& shards, const Contents& contents) : shards_{shards} {
     const bool of_edges = tensor.domain == shard::Domain::kEdges;
     tensors_.push_back({tensor, shards.load(shard::tensor_array(tensor.domain, tensor.name),
                                             of_edges ? shards.manifest().first_edge : 0)});
+    tensors_.back().writable =
+        contents.saved_are_writable &&
+        std::ranges::count(shards.saved_tensors(), tensor.name, &shard::TensorInfo::name) != 0;
   }
+  for (const NewTensor& tensor : contents.new_tensors) {
+    const RowType row{DType::kFloat32, {tensor.width}};
+    tensors_.push_back({{tensor.name, shard::Domain::kNodes, row},
+                        std::make_unique<Table>(cluster, shards.node_layout(), row.bytes()),
+                        true});
+  }
+}
+
+const Tensor& Store::node_tensor(std::string_view name) const {
+  const Tensor* tensor = find(name);
+  if (tensor != nullptr && tensor->domain == shard::Domain::kNodes) return *tensor;
+  return *find(store::node_tensor({tensors_.begin(), tensors_.end()}, name).name);
+}
+
+void Store::pull(const Tensor& tensor, std::span<const NodeId> nodes,
+                 std::span<std::byte> out) const {
+  if (tensor.writable) {
+    pull_floats(*tensor.table, nodes,
+                {reinterpret_cast<float*>(out.data()), out.size() / sizeof(float)});
+  } else {
+    NodeFetch{}.start(*tensor.table, nodes).pack(0, out);
+  }
+}
+
+void Store::push(const Tensor& tensor, std::span<const NodeId> nodes, std::span<const float> rows,
+                 Update update) const {
+  if (!tensor.writable) reject("the tensor {} is read-only", tensor.name);
+  if (rows.size() != nodes.size() * tensor.row.width()) {
+    reject("a push to {} needs a row of {} for each node", tensor.name, tensor.row.width());
+  }
+  push_floats(*tensor.table, nodes, rows, update);
+}
+
+std::vector<std::string> Store::save() const {
+  std::vector<std::string> names;
+  std::vector<shard::TensorToSave> saved;
+  for (const Tensor& tensor : tensors_) {
+    if (!tensor.writable) continue;
+    names.push_back(tensor.name);
+    saved.push_back({tensor.name, tensor.row, [&](std::uint64_t first, std::span<std::byte> out) {
+                       std::vector<NodeId> nodes(out.size() / tensor.row.bytes());
+                       std::iota(nodes.begin(), nodes.end(), first);
+                       pull(tensor, nodes, out);
+                     }});
+  }
+  if (!saved.empty()) shard::save_tensors(shards_.saved_folder(), shards_.manifest(), saved);
+  return names;
 }
 
 const Tensor* Store::find(std::string_view name) const {

@@ -9,11 +9,21 @@
 #include "farhop/store/graph.hpp"
 #include "farhop/store/id_map.hpp"
 #include "farhop/store/shards.hpp"
+#include "farhop/store/writable.hpp"
 
 namespace farhop::store {
 
 struct Tensor : shard::TensorInfo {
   std::unique_ptr<Table> table;
+  // If so it is float32, and is reached only through pull and push.
+  bool writable = false;
+};
+
+struct NewTensor {
+  static constexpr std::uint64_t kWidest = 1 << 16;
+
+  std::string name;
+  std::uint64_t width = 0;
 };
 
 // A graph and its tensors, open for any thread of any rank to read at any time.
@@ -22,6 +32,10 @@ class Store {
   struct Contents {
     bool edges = true;
     std::vector<shard::TensorInfo> tensors;
+    // Whether the saved ones among them may be pushed to.
+    bool saved_are_writable = false;
+    // Writable tensors of zeros. Check their names with Shards::check_new_name first.
+    std::vector<NewTensor> new_tensors;
   };
 
   // Collective. Loads what is asked for and no more. The shards must outlive it.
@@ -33,6 +47,16 @@ class Store {
   const std::vector<Tensor>& tensors() const { return tensors_; }
   // Null if it wasn't loaded.
   const Tensor* find(std::string_view name) const;
+
+  // Refuses a name that is no loaded node tensor.
+  const Tensor& node_tensor(std::string_view name) const;
+  // `out` has room for a row for each node.
+  void pull(const Tensor& tensor, std::span<const NodeId> nodes, std::span<std::byte> out) const;
+  // Refuses a tensor that isn't writable, and rows of another size. Any later pull sees the push.
+  void push(const Tensor& tensor, std::span<const NodeId> nodes, std::span<const float> rows,
+            Update update) const;
+  // Pulls the writable tensors and publishes them in the shards' saved folder. Returns their names.
+  std::vector<std::string> save() const;
 
   // How many tensor rows this rank has read from other hosts.
   std::uint64_t remote_rows() const;

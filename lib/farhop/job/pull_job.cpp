@@ -1,0 +1,20 @@
+#include "farhop/job/pull_job.hpp"
+
+#include "farhop/job/row_result.hpp"
+
+namespace farhop::job {
+
+Report run_job(rma::Cluster& cluster, const PullJob& job) {
+  Run run{cluster, job.run};
+  run.shards().open_saved(job.tensor_dir);
+  const shard::TensorInfo tensor =
+      cluster.agree_on([&] { return store::node_tensor(run.shards().tensors(), job.tensor); });
+  RowResult result{run, job.output};
+  run.load({.edges = false, .tensors = {tensor}});
+  const Seeds seeds{run.store(), job.seeds};
+  result.copy(seeds, tensor.row, *run.store().find(tensor.name)->table);
+  result.publish(seeds, false);
+  return run.finish(seeds.size());
+}
+
+}  // namespace farhop::job

@@ -1,0 +1,99 @@
+#include "farhop/rma/float_rows.hpp"
+
+#include <algorithm>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/rma/runtime.hpp"
+
+namespace farhop::rma {
+namespace {
+
+constexpr std::size_t kRowsPerRequest = 256;
+
+// On one host the processor's atomics do. Calls use(element, index in the rows).
+template <class Use>
+void for_each_element(const Window& window, std::span<const Place> places, std::size_t width,
+                      Use use) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (std::size_t row = 0; row < places.size(); ++row) {
+    auto* values = reinterpret_cast<float*>(window.slice(places[row].rank) + places[row].offset);
+    for (std::size_t i = 0; i < width; ++i) use(std::atomic_ref{values[i]}, row * width + i);
+  }
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+// Between hosts every access goes through MPI, even the owner's: mixing the two loses updates.
+// Calls start(rank, first element, elements, target type, request) for runs of rows, and waits.
+template <class Start>
+void for_each_run(const Window& window, std::span<const Place> places, std::size_t width,
+                  Start start) {
+  Progress& progress = *window.cluster().runtime().progress;
+  Completion completion;
+  std::vector<MPI_Aint> offsets;
+  for (std::size_t first = 0; first < places.size(); first += offsets.size()) {
+    const int rank = places[first].rank;
+    offsets.clear();
+    for (const Place& place : places.subspan(first)) {
+      if (place.rank != rank || offsets.size() == kRowsPerRequest) break;
+      offsets.push_back(static_cast<MPI_Aint>(place.offset));
+    }
+    const std::scoped_lock lock{mpi_mutex()};
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    FARHOP_MPI(MPI_Type_create_hindexed_block, static_cast<int>(offsets.size()),
+               checked_cast<int>(width), offsets.data(), MPI_FLOAT, &type);
+    FARHOP_MPI(MPI_Type_commit, &type);
+    MPI_Request request = MPI_REQUEST_NULL;
+    progress.nudge(rank);
+    start(rank, first * width, checked_cast<int>(offsets.size() * width), type, &request);
+    progress.track(request, rank, completion, type);
+  }
+  progress.wait(completion);
+}
+
+}  // namespace
+
+void read_float_rows(const Window& window, std::span<const Place> places, std::span<float> rows) {
+  if (rows.empty()) return;
+  const std::size_t width = rows.size() / places.size();
+  MPI_Win handle = window.exposed().window;
+  if (handle == MPI_WIN_NULL) {
+    return for_each_element(window, places, width, [&](auto element, std::size_t i) {
+      rows[i] = element.load(std::memory_order_relaxed);
+    });
+  }
+  for_each_run(window, places, width,
+               [&](int rank, std::size_t first, int count, MPI_Datatype type, auto* request) {
+                 FARHOP_MPI(MPI_Rget_accumulate, nullptr, 0, MPI_FLOAT, &rows[first], count,
+                            MPI_FLOAT, rank, 0, 1, type, MPI_NO_OP, handle, request);
+               });
+}
+
+void update_float_rows(const Window& window, std::span<const Place> places,
+                       std::span<const float> rows, Update update) {
+  if (rows.empty()) return;
+  const std::size_t width = rows.size() / places.size();
+  MPI_Win handle = window.exposed().window;
+  if (handle == MPI_WIN_NULL) {
+    return for_each_element(window, places, width, [&](auto element, std::size_t i) {
+      if (update == Update::kAdd) {
+        element.fetch_add(rows[i], std::memory_order_relaxed);
+      } else {
+        element.store(rows[i], std::memory_order_relaxed);
+      }
+    });
+  }
+  // Fetching the old values makes the wait, which doesn't hold the MPI lock, last until the owner
+  // has answered. The flushes, which do hold it, then have little left to wait for.
+  Buffer<float> old(rows.size());
+  for_each_run(window, places, width,
+               [&](int rank, std::size_t first, int count, MPI_Datatype type, auto* request) {
+                 FARHOP_MPI(MPI_Rget_accumulate, &rows[first], count, MPI_FLOAT, &old[first], count,
+                            MPI_FLOAT, rank, 0, 1, type,
+                            update == Update::kAdd ? MPI_SUM : MPI_REPLACE, handle, request);
+               });
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (i == 0 || places[i].rank != places[i - 1].rank) window.flush(places[i].rank);
+  }
+}
+
+}  // namespace farhop::rma

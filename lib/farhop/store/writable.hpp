@@ -1,0 +1,20 @@
+// Pulls and pushes on a table of float32 rows that may change at any time.
+#pragma once
+
+#include <span>
+
+#include "farhop/core/ids.hpp"
+#include "farhop/rma/float_rows.hpp"
+#include "farhop/store/table.hpp"
+
+namespace farhop::store {
+
+using rma::Update;
+
+// Each element is one that the row has held, but a row may be half way through a push.
+void pull_floats(const Table& table, std::span<const NodeId> nodes, std::span<float> rows);
+// Of the rows for a repeated node, kAdd adds them all, and kReplace keeps the last.
+void push_floats(const Table& table, std::span<const NodeId> nodes, std::span<const float> rows,
+                 Update update);
+
+}  // namespace farhop::store
