@@ -35,3 +35,7 @@ endfunction()
 foreach(suite core io shard rma store sample model partition end_to_end)
   add_subdirectory(${suite})
 endforeach()
+
+# An end-to-end test builds this against the installed package. This gives linters its flags.
+add_library(test_consumer OBJECT EXCLUDE_FROM_ALL consumer/tour.cpp)
+target_link_libraries(test_consumer PRIVATE farhop::farhop MPI::MPI_CXX)

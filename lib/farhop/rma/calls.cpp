@@ -79,6 +79,7 @@ void Calls::remove(const std::string& name) {
 std::vector<Answer> Calls::call(const std::string& name, std::span<const Call> calls,
                                 Seconds timeout) {
   constexpr Seconds kForever{1e9};
+  if (!(timeout.count() >= 0)) reject("the timeout of a call must be 0 s or more.");
   const auto deadline = Clock::now() + std::min(timeout, kForever);
   for (const Call& call : calls) {
     if (call.rank < 0 || call.rank >= size_) reject("there is no rank {} to call.", call.rank);

@@ -7,6 +7,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/rma/environment.hpp"
+#include "farhop/rma/own_mpi.hpp"
 #include "farhop/rma/owner_gather.hpp"
 #include "farhop/rma/runtime.hpp"
 
@@ -47,17 +48,28 @@ std::string outcome_of(const std::function<void()>& step) {
 
 }  // namespace
 
-Cluster::Cluster() : runtime_{std::make_unique<Runtime>()} {
+Cluster::Cluster() : runtime_{std::make_unique<Runtime>()}, started_mpi_{true} {
   const std::scoped_lock lock{mpi_mutex()};
+  refuse_second_start();
   prepare_environment();
   int level = 0;
   FARHOP_MPI(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
   if (level < MPI_THREAD_SERIALIZED) {
     fail("this MPI library has no support for threads. Build farhop against one that has.");
   }
-  runtime_->collectives = private_copy(MPI_COMM_WORLD);
-  runtime_->messages = private_copy(MPI_COMM_WORLD);
-  runtime_->replies = private_copy(MPI_COMM_WORLD);
+  join({MPI_COMM_WORLD});
+}
+
+Cluster::Cluster(const Communicator& communicator) : runtime_{std::make_unique<Runtime>()} {
+  const std::scoped_lock lock{mpi_mutex()};
+  check_application(communicator);
+  join(communicator);
+}
+
+void Cluster::join(const Communicator& communicator) {
+  runtime_->collectives = private_copy(communicator.handle);
+  runtime_->messages = private_copy(communicator.handle);
+  runtime_->replies = private_copy(communicator.handle);
   find_hosts();
 
   std::vector<std::string> names(size());
@@ -72,7 +84,12 @@ Cluster::Cluster() : runtime_{std::make_unique<Runtime>()} {
 
 Cluster::~Cluster() {
   runtime_->calls.reset();
+  if (!runtime_->progress) return;
   runtime_->progress.reset();
+  // The windows are still open, and the application's next MPI call may answer a get from them.
+  static auto* const abandoned = new std::vector<Exposed>;
+  const std::scoped_lock lock{mpi_mutex()};
+  std::ranges::move(runtime_->windows, std::back_inserter(*abandoned));
 }
 
 Calls& Cluster::calls() const { return runtime_->calls.value(); }
@@ -118,7 +135,10 @@ void Cluster::finish() {
     FARHOP_MPI(MPI_Win_unlock_all, exposed.window);
     FARHOP_MPI(MPI_Win_free, &exposed.window);
   }
-  MPI_Finalize();
+  // The communicator for messages stays: a last heartbeat would reach whichever took over its id.
+  FARHOP_MPI(MPI_Comm_free, &runtime_->collectives);
+  FARHOP_MPI(MPI_Comm_free, &runtime_->replies);
+  if (started_mpi_) MPI_Finalize();
   runtime_->watchdog.reset();
 }
 

@@ -13,6 +13,7 @@
 
 #include "farhop/core/clock.hpp"
 #include "farhop/core/error.hpp"
+#include "farhop/rma/application.hpp"
 
 namespace farhop::rma {
 
@@ -52,6 +53,8 @@ class Cluster {
 
   // Collective. Starts MPI.
   Cluster();
+  // Collective over the communicator. The application has started MPI, and finalises it.
+  explicit Cluster(const Communicator& communicator);
   Cluster(const Cluster&) = delete;
   // Without finish(), MPI is left as it is, and the launcher ends the job when this process exits.
   ~Cluster();
@@ -112,11 +115,13 @@ class Cluster {
   Runtime& runtime() const { return *runtime_; }
 
  private:
+  void join(const Communicator& communicator);
   void find_hosts();
   void settle(const std::function<void()>& step, bool name_the_host);
 
   Stopwatch age_;
   std::unique_ptr<Runtime> runtime_;
+  bool started_mpi_ = false;
   int rank_ = 0;
   std::vector<Host> hosts_;
   std::vector<int> host_of_;

@@ -1,0 +1,31 @@
+# The installed library. The layers are linked into it, so that its users need none of their
+# headers or dependencies.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(farhop_api SHARED ${sources})
+add_library(farhop::farhop ALIAS farhop_api)
+target_link_libraries(farhop_api PRIVATE farhop_job)
+target_compile_features(farhop_api PUBLIC cxx_std_20)
+target_include_directories(farhop_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib>
+                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(farhop_api PRIVATE LINKER:--version-script=${exports})
+if(FARHOP_SANITIZE)
+  target_link_options(farhop_api INTERFACE -fsanitize=${FARHOP_SANITIZE})
+endif()
+# Options are plain structs that gain members, so each minor version has its own binary interface.
+set_target_properties(farhop_api PROPERTIES
+  OUTPUT_NAME farhop EXPORT_NAME farhop LINK_DEPENDS ${exports}
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+foreach(header farhop.hpp api/batch.hpp api/cluster.hpp api/model.hpp api/sampler.hpp api/store.hpp
+               core/dtype.hpp core/error.hpp rma/own_mpi.hpp)
+  get_filename_component(folder farhop/${header} DIRECTORY)
+  install(FILES ../${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
+endforeach()
+
+include(CMakePackageConfigHelpers)
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/farhop)
+install(TARGETS farhop_api EXPORT farhop)
+install(EXPORT farhop NAMESPACE farhop:: FILE farhopConfig.cmake DESTINATION ${package})
+write_basic_package_version_file(farhopConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/farhopConfigVersion.cmake DESTINATION ${package})

@@ -1,0 +1,104 @@
+// Nodes, sampled subgraphs and rows. None of them ever changes, and copies share their memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "farhop/core/dtype.hpp"
+
+namespace farhop {
+
+namespace api {
+struct Access;
+struct BatchState;
+struct NodesState;
+struct RowsState;
+}  // namespace api
+
+// A list of nodes by the user's ids, repeats allowed. The integer 7 and the text "7" are one id.
+// A batch's list knows where its nodes lie, so using it costs no look-up.
+class Nodes {
+ public:
+  Nodes();
+  Nodes(std::vector<std::int64_t> ids);
+  Nodes(std::span<const std::int64_t> ids);
+  Nodes(std::initializer_list<std::int64_t> ids);
+  Nodes(std::vector<std::string> ids);
+  Nodes(std::initializer_list<std::string> ids);
+
+  std::size_t size() const;
+  // For a batch's list, each call of these pulls the ids. The first refuses an id that is text.
+  std::vector<std::int64_t> integer_ids() const;
+  std::vector<std::string> text_ids() const;
+
+ private:
+  friend api::Access;
+  Nodes(const api::Access& key, std::shared_ptr<const api::NodesState> state);
+  std::shared_ptr<const api::NodesState> state_;
+};
+
+// The edges of a batch, in its order.
+class Edges {
+ public:
+  std::size_t size() const;
+  // PyG's e_id: each edge's row in the input.
+  std::span<const std::int64_t> ids() const;
+
+ private:
+  friend api::Access;
+  Edges(const api::Access& key, std::shared_ptr<const api::BatchState> state);
+  std::shared_ptr<const api::BatchState> state_;
+};
+
+// A sampled subgraph, laid out as by PyG's NeighborLoader. Its spans last as long as it does.
+class Batch {
+ public:
+  // PyG's n_id: the distinct seeds in order, then the other nodes as they were found.
+  Nodes nodes() const;
+  Edges edges() const;
+  // 2 x E positions in nodes(), hop by hop: E neighbours, then the E nodes that drew them.
+  std::span<const std::int64_t> edge_index() const;
+  // The distinct seeds, then the nodes that each hop added.
+  std::span<const std::int64_t> num_sampled_nodes() const;
+  std::span<const std::int64_t> num_sampled_edges() const;
+  // For each seed as given, its position in nodes().
+  std::span<const std::int64_t> seed_index() const;
+
+ private:
+  friend api::Access;
+  Batch(const api::Access& key, std::shared_ptr<const api::BatchState> state);
+  std::shared_ptr<const api::BatchState> state_;
+};
+
+// Rows of a tensor, one after another in this rank's own memory. Its spans last as long as it does.
+class Rows {
+ public:
+  std::size_t size() const;
+  const RowType& type() const;
+  std::size_t width() const { return type().width(); }
+
+  std::span<const std::byte> bytes() const;
+  // Refuses a T that is not the rows' type.
+  template <class T>
+  std::span<const T> values() const {
+    static_assert(std::is_arithmetic_v<T>);
+    require_type(std::is_floating_point_v<T>, std::is_signed_v<T>, sizeof(T));
+    return {reinterpret_cast<const T*>(bytes().data()), size() * width()};
+  }
+  // Converts from any type, such as float16.
+  std::vector<float> to_floats() const;
+
+ private:
+  friend api::Access;
+  Rows(const api::Access& key, std::shared_ptr<const api::RowsState> state);
+  void require_type(bool floating, bool has_sign, std::size_t element_bytes) const;
+  std::shared_ptr<const api::RowsState> state_;
+};
+
+}  // namespace farhop

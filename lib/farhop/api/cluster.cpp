@@ -1,0 +1,85 @@
+#include "farhop/api/cluster.hpp"
+
+#include "farhop/api/session.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/rma/calls.hpp"
+#include "farhop/rma/probe.hpp"
+
+namespace farhop {
+namespace {
+
+using Use = api::Session::Use;
+
+constexpr Seconds kShortestTimeout{0.1};
+
+void configure(rma::Cluster& cluster, const ClusterOptions& options,
+               std::optional<rma::Gather> gather) {
+  const double timeout = options.timeout.count();
+  api::require_same(cluster, fmt::format("timeout {} s and gather {}", timeout,
+                                         static_cast<int>(options.gather)));
+  cluster.agree([&] {
+    if (timeout >= kShortestTimeout.count()) return;
+    reject("a timeout of {} s is too short. Give at least {} s.", timeout,
+           kShortestTimeout.count());
+  });
+  cluster.set_timeout(timeout);
+  if (options.gather != Gather::kAuto) {
+    gather = options.gather == Gather::kGet ? rma::Gather::kGet : rma::Gather::kOwner;
+  }
+  rma::choose_gather(cluster, gather);
+}
+
+std::shared_ptr<api::Session> start(std::unique_ptr<rma::Cluster> cluster,
+                                    const ClusterOptions& options,
+                                    std::optional<rma::Gather> default_gather) {
+  try {
+    configure(*cluster, options, default_gather);
+  } catch (const rma::Agreed&) {
+    cluster->finish();
+    throw;
+  }
+  return std::make_shared<api::Session>(std::move(cluster));
+}
+
+Reply::Status status_of(const rma::Answer& answer) {
+  if (answer.status == rma::Answer::kDone) return Reply::Status::kDone;
+  return answer.status == rma::Answer::kFailed ? Reply::Status::kFailed : Reply::Status::kTimedOut;
+}
+
+}  // namespace
+
+Cluster::Cluster(int /*argc*/, char** /*argv*/, const ClusterOptions& options)
+    : state_{start(std::make_unique<rma::Cluster>(), options, std::nullopt)} {}
+
+// A get is answered inside the application's own MPI calls. A gather would wait for their lock.
+Cluster::Cluster(const Communicator& communicator, const ClusterOptions& options)
+    : state_{start(std::make_unique<rma::Cluster>(communicator), options, rma::Gather::kGet)} {}
+
+Cluster::~Cluster() { state_->abandon(); }
+
+void Cluster::finish() { state_->finish(); }
+int Cluster::rank() const { return state_->rank(); }
+int Cluster::size() const { return state_->size(); }
+void Cluster::barrier() { Use{*state_}.cluster().barrier(); }
+
+void Cluster::on(const std::string& name, Handler handler) {
+  const Use use{*state_};
+  rma::Cluster& cluster = use.cluster();
+  api::require_same(cluster, fmt::format("the handler '{}'", name));
+  cluster.agree([&] { cluster.calls().on(name, std::move(handler)); });
+}
+
+std::vector<Reply> Cluster::call(const std::string& name, std::vector<Call> calls,
+                                 Seconds timeout) const {
+  const Use use{*state_};
+  std::vector<rma::Call> sent;
+  sent.reserve(calls.size());
+  for (Call& call : calls) sent.push_back({call.rank, std::move(call.request)});
+  std::vector<Reply> replies;
+  for (rma::Answer& answer : use.cluster().calls().call(name, sent, timeout)) {
+    replies.push_back({status_of(answer), std::move(answer.text)});
+  }
+  return replies;
+}
+
+}  // namespace farhop

@@ -1,0 +1,71 @@
+#include "farhop/api/model.hpp"
+
+#include <algorithm>
+
+#include "farhop/api/pool.hpp"
+#include "farhop/api/state.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+#include "farhop/job/batch_forward.hpp"
+#include "farhop/sample/neighbor_sampler.hpp"
+
+namespace farhop {
+
+struct api::ModelState {
+  std::shared_ptr<const StoreState> source;
+  std::optional<job::Inference> inference;
+  Pool<sample::NeighborSampler> samplers;
+  Pool<job::BatchForward> passes;
+};
+
+namespace {
+
+Rows forward(api::ModelState& model, const sample::Batch& batch) {
+  return model.passes.with(*model.inference, [&](job::BatchForward& pass) {
+    const auto rows =
+        std::make_shared<api::RowsState>(model.inference->output(), batch.seed_index.size());
+    std::ranges::copy(bytes_of(pass.run(batch)), rows->bytes.begin());
+    return api::Access::make<Rows>(rows);
+  });
+}
+
+}  // namespace
+
+Model::Model(const Store& store, const std::filesystem::path& file)
+    : state_{std::make_shared<api::ModelState>()} {
+  state_->source = api::Access::state(store);
+  const api::StoreState& source = *state_->source;
+  const api::Session::Use use{*source.session};
+  const model::Model model = job::load_model(use.cluster(), file);
+  use.cluster().agree([&] {
+    job::features_for(model, file, *source.shards);
+    if (source.has_edges && source.store->find("x") != nullptr) return;
+    reject("a model needs the edges and the tensor x. Open the store with both.");
+  });
+  state_->inference.emplace(*source.store, model, model::Workload::kBatches, job::GcnNorm::kGraph);
+}
+
+std::size_t Model::hops() const { return state_->inference->hops(); }
+
+Rows Model::infer(const Nodes& nodes) const {
+  const api::StoreState& source = *state_->source;
+  const api::Session::Use use{*source.session};
+  const sample::Options walk{.fanout = std::vector(hops(), sample::kEveryEdge)};
+  const std::vector<NodeId> seeds = api::find_nodes(source, nodes);
+  return state_->samplers.with(source.store->graph(), [&](sample::NeighborSampler& sampler) {
+    return forward(*state_, sampler.sample(seeds, walk));
+  });
+}
+
+Rows Model::infer(const Batch& batch) const {
+  const api::Session::Use use{*state_->source->session};
+  const api::BatchState& sampled = *api::Access::state(batch);
+  api::require_source(sampled, *state_->source);
+  if (sampled.batch.hops() != hops()) {
+    reject("the batch has {}, but the model has {}. Give the sampler a fanout for each layer.",
+           counted(sampled.batch.hops(), "hop"), counted(hops(), "layer"));
+  }
+  return forward(*state_, sampled.batch);
+}
+
+}  // namespace farhop

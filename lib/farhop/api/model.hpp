@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+
+#include "farhop/api/store.hpp"
+
+namespace farhop {
+
+namespace api {
+struct ModelState;
+}
+
+// A trained PyG model, ready to run on a store's tensor x. A handle that threads may share.
+class Model {
+ public:
+  // Collective. Every rank reads the safetensors file.
+  Model(const Store& store, const std::filesystem::path& file);
+
+  // How many layers pass messages.
+  std::size_t hops() const;
+
+  // A float32 row for each node as given, exact. This walks the nodes' whole neighbourhoods, so
+  // for a large part of the graph use `farhop infer`.
+  Rows infer(const Nodes& nodes) const;
+  // A row for each seed as given, from the edges of a batch that has hops() hops.
+  Rows infer(const Batch& batch) const;
+
+ private:
+  std::shared_ptr<api::ModelState> state_;
+};
+
+}  // namespace farhop

@@ -1,0 +1,103 @@
+// A shard set in the cluster's memory. These classes are handles: copies are cheap, refer to the
+// same data, and may outlive the Store that gave them. The data stay until the cluster finishes.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "farhop/api/batch.hpp"
+#include "farhop/api/cluster.hpp"
+
+namespace farhop {
+
+namespace api {
+struct StoreState;
+struct TensorState;
+}  // namespace api
+
+// A writable float32 node tensor that starts as zeros.
+struct NewTensor {
+  std::string name;
+  std::uint64_t width = 0;
+};
+
+// The same on every rank, but for `tensor_dir` and `threads`.
+struct StoreOptions {
+  // Only so many ranks (taken in turn from the hosts), or the ranks of so many hosts, hold shards.
+  // The others only compute, and don't need the folder. 0 is no limit.
+  int store_ranks = 0;
+  int store_hosts = 0;
+  // Without the edges there is no graph(), and only tensors take memory.
+  bool edges = true;
+  // Which of the set's tensors, and of the saved ones, to load. Default: all.
+  std::optional<std::vector<std::string>> tensors = {};
+  std::vector<NewTensor> new_tensors = {};
+  // Where tensors are saved. Default: the shard folder.
+  std::filesystem::path tensor_dir = {};
+  // Whether saved tensors may be pushed to.
+  bool saved_are_writable = false;
+  // Whether a new tensor may take the name of a saved one, which save() then replaces.
+  bool overwrite = false;
+  // For loading. 0 is this rank's share of its cores.
+  int threads = 0;
+};
+
+class Graph {
+ public:
+  std::uint64_t node_count() const;
+  std::uint64_t edge_count() const;
+
+ private:
+  friend api::Access;
+  Graph(const api::Access& key, std::shared_ptr<const api::StoreState> state);
+  std::shared_ptr<const api::StoreState> state_;
+};
+
+enum class Update { kReplace, kAdd };
+
+// A row for each node, or for each edge.
+class Tensor {
+ public:
+  const RowType& type() const;
+  bool is_writable() const;
+
+  // During a push, each element is one that the row has held, but the row may be half way through.
+  Rows pull(const Nodes& nodes) const;
+  Rows pull(const Edges& edges) const;
+  // Takes a row for each node. Once it returns, any rank's pull sees the change. Adds all count,
+  // from any ranks at once and for a repeated node. Of a repeated node's replacements the last
+  // stays.
+  void push(const Nodes& nodes, std::span<const float> rows,
+            Update update = Update::kReplace) const;
+
+ private:
+  friend api::Access;
+  Tensor(const api::Access& key, std::shared_ptr<const api::TensorState> state);
+  std::shared_ptr<const api::TensorState> state_;
+};
+
+class Store {
+ public:
+  // Collective. `folder` is what `farhop partition` wrote.
+  Store(Cluster& cluster, const std::filesystem::path& folder, const StoreOptions& options = {});
+
+  bool has_text_ids() const;
+  Graph graph() const;
+  std::vector<std::string> tensor_names() const;
+  Tensor tensor(const std::string& name) const;
+
+  // Not collective: this rank pulls the writable tensors, with every push that has returned, and
+  // publishes them by one rename. Returns their names.
+  std::vector<std::string> save() const;
+
+ private:
+  friend api::Access;
+  std::shared_ptr<const api::StoreState> state_;
+};
+
+}  // namespace farhop

@@ -1,0 +1,143 @@
+// Uses the whole public interface, and writes what it gets to seen.RANK for the test to judge.
+#include <farhop/farhop.hpp>
+#include <farhop/rma/own_mpi.hpp>
+#include <fstream>
+#include <iostream>
+#include <thread>
+
+using namespace std::chrono_literals;
+
+namespace {
+
+std::ofstream seen;
+
+template <class Values>
+void show(const std::string& name, const Values& values) {
+  seen << name << ':';
+  for (const auto& value : values) seen << ' ' << value;
+  seen << '\n' << std::flush;
+}
+
+template <class Action>
+void show_error(const std::string& name, Action action) {
+  try {
+    action();
+  } catch (const farhop::InputError& error) {
+    seen << name << ": refused " << error.what() << '\n';
+  } catch (const farhop::Error& error) {
+    seen << name << ": failed " << error.what() << '\n';
+  }
+}
+
+void sample_and_infer(const farhop::Store& store) {
+  const farhop::NeighborSampler sampler{store.graph(), {.fanout = {3, 2}, .seed = 5}};
+  const farhop::Batch batch = sampler.sample(std::vector<std::int64_t>{7, 0, 7}, {.batch = 1});
+  show("n_id", batch.nodes().integer_ids());
+  show("e_id", batch.edges().ids());
+  show("edge_index", batch.edge_index());
+  show("num_sampled_nodes", batch.num_sampled_nodes());
+  show("num_sampled_edges", batch.num_sampled_edges());
+  show("seed_index", batch.seed_index());
+  const farhop::Rows x = store.tensor("x").pull(batch.nodes());
+  show("x", x.values<float>());
+  show("half", store.tensor("half").pull(batch.nodes()).to_floats());
+  show("weight", store.tensor("weight").pull(batch.edges()).to_floats());
+  const farhop::Model model{store, "model.safetensors"};
+  show("exact", model.infer({"7", "0", "7"}).to_floats());
+  show("one", model.infer({0}).to_floats());
+  show("sampled", model.infer(batch).to_floats());
+  show_error("unknown node", [&] { sampler.sample({999}); });
+  show_error("wrong type", [&] { x.values<std::int32_t>(); });
+  show_error("wrong domain", [&] { store.tensor("weight").pull({0}); });
+  show_error("read-only", [&] { store.tensor("x").push(batch.nodes(), x.values<float>()); });
+}
+
+void push_and_call(farhop::Cluster& cluster, const farhop::Store& store) {
+  const farhop::Tensor sums = store.tensor("sums");
+  cluster.on("add", [sums](const std::string& node) {
+    if (node == "slow") std::this_thread::sleep_for(300ms);
+    sums.push({node}, std::vector{1.0F, 2.0F}, farhop::Update::kAdd);
+    return "added to " + node;
+  });
+  const int next = (cluster.rank() + 1) % cluster.size();
+  for (const auto& reply : cluster.call("add", {{next, "3"}, {0, "3"}, {next, "no"}}, 30s)) {
+    seen << (reply.ok() ? "reply: " : "error: ") << reply.text << '\n';
+  }
+  const farhop::Reply late = cluster.call("add", {{next, "slow"}}, 0s).front();
+  if (late.status == farhop::Reply::Status::kTimedOut) seen << "late: " << late.text << '\n';
+  cluster.barrier();
+  if (cluster.rank() == 0) store.save();
+  cluster.barrier();
+  // The tensor outlives its store.
+  const farhop::Tensor saved =
+      farhop::Store{cluster, "graph", {.edges = false, .tensor_dir = "saved"}}.tensor("sums");
+  show("sums", saved.pull({3, 4}).to_floats());
+}
+
+void tour(int argc, char** argv) {
+  farhop::Cluster cluster{argc, argv, {.gather = farhop::Gather::kOwner}};
+  seen.open("seen." + std::to_string(cluster.rank()));
+  show_error("missing", [&] { farhop::Store{cluster, cluster.rank() == 1 ? "lost" : "graph"}; });
+  show_error("unlike", [&] { farhop::Store{cluster, "graph", {.store_ranks = cluster.rank()}}; });
+  const farhop::Store store{
+      cluster, "graph", {.store_hosts = 2, .new_tensors = {{"sums", 2}}, .tensor_dir = "saved"}};
+  sample_and_infer(store);
+  push_and_call(cluster, store);
+  const farhop::Rows kept = store.tensor("y").pull({7});
+  cluster.finish();
+  cluster.finish();
+  show("kept", kept.values<std::int64_t>());
+  show_error("finished", [&] { store.tensor("x").pull({7}); });
+  show_error("again", [&] { farhop::Cluster{argc, argv}; });
+}
+
+// World rank 0 stays out. Of the others, the first waits in MPI while the second reads from it.
+void share_mpi() {
+  int rank = 0;
+  MPI_Comm part = MPI_COMM_NULL;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_split(MPI_COMM_WORLD, rank == 0 ? MPI_UNDEFINED : 0, rank, &part);
+  seen.open("seen." + std::to_string(rank));
+  if (rank == 0) return show_error("outside", [&] { farhop::Cluster{farhop::Communicator{part}}; });
+  for (const char* round : {"first", "second"}) {
+    farhop::Cluster cluster{farhop::Communicator{part}};
+    const farhop::Store store{cluster, "graph", {.store_ranks = 1, .tensors = {{"y"}}}};
+    if (cluster.rank() == 1) {
+      std::this_thread::sleep_for(100ms);
+      show(round, store.tensor("y").pull({7, 0, 150}).to_floats());
+    }
+    {
+      const farhop::MpiLock lock;
+      show_error("locked", [&] { store.tensor("y").pull({7}); });
+      MPI_Barrier(part);
+    }
+    cluster.finish();
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::string mode = argv[1];
+  seen.precision(9);
+  if (mode == "tour") {
+    tour(argc, argv);
+  } else if (mode == "throw") {
+    farhop::Cluster cluster{argc, argv};
+    const farhop::Store store{cluster, "graph"};
+    if (cluster.rank() == 1) store.tensor("absent");
+    cluster.finish();
+  } else {
+    if (mode != "unprepared") farhop::prepare_mpi();
+    const int wanted = mode == "single" ? MPI_THREAD_SINGLE : MPI_THREAD_SERIALIZED;
+    int level = 0;
+    MPI_Init_thread(&argc, &argv, wanted, &level);
+    if (mode == "own") share_mpi();
+    if (mode != "own") farhop::Cluster{farhop::Communicator{MPI_COMM_WORLD}}.finish();
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 3;
+}

@@ -1,0 +1,136 @@
+"""The installed library, used by the manual's example and by tests/consumer."""
+
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from graphs import AWKWARD
+from harness import ROOT, Farhop, Layout
+from reference import assert_close, forward_batch, load_model
+
+THREE_HOSTS = Layout(ranks=1, hosts=3)
+
+
+def first_block(language):
+    page = (ROOT / "docs/library.md").read_text()
+    return re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1]
+
+
+def cmake(*words):
+    subprocess.run(["cmake", *words], check=True, timeout=300)
+
+
+@pytest.fixture(scope="module")
+def prefix(program, tmp_path_factory):
+    """The installed package, moved to another place."""
+    origin, folder = program.parents[1], tmp_path_factory.mktemp("package")
+    if (origin / "CMakeCache.txt").exists():
+        cmake("--install", origin, "--prefix", folder / "first")
+    else:
+        shutil.copytree(origin, folder / "first", symlinks=True)
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def built(prefix, tmp_path_factory):
+    source = tmp_path_factory.mktemp("project")
+    shutil.copytree(ROOT / "tests/consumer", source / "consumer")
+    (source / "loop.cpp").write_text(first_block("cpp"))
+    (source / "CMakeLists.txt").write_text(first_block("cmake") + "add_subdirectory(consumer)\n")
+    cmake("-S", source, "-B", source / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    cmake("--build", source / "build", "--parallel", "2")
+    return source / "build"
+
+
+@pytest.fixture
+def tour(built, tmp_path, shards, awkward):
+    (tmp_path / "graph").symlink_to(shards(awkward))
+    return Farhop(built / "consumer/tour", tmp_path)
+
+
+def read_seen(tour, rank):
+    seen = {}
+    for line in (tour.folder / f"seen.{rank}").read_text().splitlines():
+        name, _, text = line.partition(":")
+        seen[name] = seen.get(name, "") + text
+    return seen
+
+
+def numbers(text):
+    return np.array(text.split(), dtype=np.float32)
+
+
+def test_only_the_public_interface_is_exported(prefix):
+    library = next(prefix.rglob("libfarhop.so"))
+    symbols = subprocess.check_output(["nm", "-DCj", "--defined-only", library], text=True)
+    assert "farhop::Cluster::finish()" in symbols
+    assert re.findall(r"^(?!(?:typeinfo .*)?farhop::(?![a-z]+::)).+", symbols, re.MULTILINE) == []
+
+
+def test_the_manuals_loop_answers_uneven_requests(built, farhop, shards, awkward):
+    (farhop.folder / "graph").symlink_to(shards(awkward))
+    requests = [[[node % 200, 5] for node in range(300)], [], [[7], [0, 0], [199]]]
+    for rank, lines in enumerate(requests):
+        farhop.write(f"requests.{rank}", [" ".join(map(str, nodes)) for nodes in lines])
+    Farhop(built / "loop", farhop.folder).run(on=THREE_HOSTS)
+    for rank, lines in enumerate(requests):
+        replies = numbers((farhop.folder / f"replies.{rank}").read_text()).reshape(-1, 3)
+        first_seeds = [nodes[0] for nodes in lines]
+        assert replies[:, 2] == pytest.approx(awkward.node_data["x"][first_seeds, 0], rel=1e-5)
+    [batch] = farhop.sample("graph", [199], fanout=[15, 10, 5])
+    assert replies[-1, :2].tolist() == [len(batch["n_id"]), len(batch["e_id"])]
+
+
+def test_the_library_agrees_with_the_program_and_refuses_misuse(tour, farhop, awkward):
+    model = shutil.copy(AWKWARD / "models/gcn.safetensors", tour.folder / "model.safetensors")
+    tour.run("tour", on=THREE_HOSTS)
+    _, batch = farhop.sample("graph", [1, 2, 3, 7, 0, 7], fanout=[3, 2], seed=5, batch_size=3)
+    exact = np.load(AWKWARD / "models/gcn.logits.npy")[[7, 0, 7]]
+    sampled = forward_batch(load_model(model), awkward, batch, "graph")
+    for rank in range(3):
+        seen = read_seen(tour, rank)
+        for name in batch.keys() - {"y"}:
+            assert np.array_equal(numbers(seen[name]), batch[name].ravel().astype(np.float32))
+        assert_close(numbers(seen["exact"]), exact.ravel())
+        assert_close(numbers(seen["one"]), exact[1])
+        assert_close(numbers(seen["sampled"]), sampled.ravel())
+        assert seen["reply"] == " added to 3" * 2
+        assert numbers(seen["sums"]).tolist() == [6, 12, 0, 0]
+        assert int(seen["kept"]) == awkward.node_data["y"][7]
+        for name, pattern in {
+            "missing": "refused rank 1 on host1: .*lost",
+            "unlike": "refused .*store_ranks 1.*store_ranks 0",
+            "unknown node": "refused .*999 is not in the graph",
+            "wrong type": "refused .*hold float32",
+            "wrong domain": "refused .*a row for each edge",
+            "read-only": "refused .*read-only",
+            "error": "not in the graph",
+            "late": "did not answer",
+            "finished": "failed the cluster has finished",
+            "again": "refused MPI has been finalised",
+        }.items():
+            assert re.search(pattern, seen[name])
+
+
+def test_an_exception_on_one_rank_ends_the_job(tour):
+    assert "no tensor 'absent'" in tour.run("throw", on=Layout(ranks=1, hosts=2), status=3).stderr
+
+
+def test_an_application_shares_its_mpi(tour, awkward):
+    tour.run("own", on=THREE_HOSTS)
+    assert "MPI_COMM_NULL" in read_seen(tour, 0)["outside"]
+    assert "holds an MpiLock" in read_seen(tour, 1)["locked"]
+    for turn in "first", "second":
+        assert np.array_equal(
+            numbers(read_seen(tour, 2)[turn]), awkward.node_data["y"][[7, 0, 150]]
+        )
+
+
+@pytest.mark.parametrize(
+    ("mode", "cure"), [("unprepared", "prepare_mpi()"), ("single", "MPI_THREAD_SERIALIZED")]
+)
+def test_an_mpi_that_was_started_wrongly_gets_a_message(tour, mode, cure):
+    assert cure in tour.run(mode, on=Layout(ranks=1), status=3).stderr
