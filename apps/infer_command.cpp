@@ -1,6 +1,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/job/infer_job.hpp"
 #include "job_options.hpp"
+#include "model_options.hpp"
 
 namespace farhop::app {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 void add_options(po::options_description& options) {
   auto add = options.add_options();
   add("model", value("FILE"), "A PyG state dict, as safetensors");
+  add_model_options(options);
   add_output_options(options, "FILE", "A .npy, .h5 or .csv file, with a row for each seed");
   add("save-as", value("NAME"), "Keep every node's output as a tensor, for pull and serve");
   add_tensor_dir_option(options);
@@ -24,6 +26,7 @@ job::InferJob job_of(const Arguments& arguments) {
       .seeds = seed_options(arguments),
       .sampling = sampling_options(arguments),
       .model = arguments.text("model"),
+      .model_options = model_options(arguments),
       .gcn_norm = static_cast<job::GcnNorm>(arguments.choice("gcn-norm", {"graph", "batch"}))};
   if (arguments.has("save-as")) {
     if (arguments.has("nodes")) reject("--save-as needs a row for every node. Leave out --nodes.");

@@ -8,6 +8,7 @@
 
 #include "farhop/core/random.hpp"
 #include "farhop/io/npy.hpp"
+#include "farhop/model/kernels.hpp"
 #include "farhop/model/model.hpp"
 #include "model/forward.hpp"
 #include "support/scratch.hpp"
@@ -20,9 +21,9 @@ using model::Workload;
 
 constexpr std::array kWorkloads{Workload::kWholeGraph, Workload::kBatches};
 
-Model load(const StateDict& state) {
+Model load(const StateDict& state, const model::Options& options = {}) {
   const Scratch scratch;
-  return Model{scratch.write("model.safetensors", safetensors(state))};
+  return Model{scratch.write("model.safetensors", safetensors(state)), options};
 }
 
 // With `whole` false, some biases and root weights are left out.
@@ -166,6 +167,42 @@ TEST_CASE("a target's bits don't depend on its tile or its thread") {
           [&, chunk] { CHECK((forward(*plan, graph, features, {.chunk = chunk}) == expected)); });
     }
   }
+}
+
+TEST_CASE("bfloat16 halves the hidden rows, and keeps two digits and NaN") {
+  Random random{7};
+  for (const bool gcn : {false, true}) {
+    const StateDict state = random_model(random, gcn, {101, 256, 33, 7});
+    Graph graph = random_graph(random, 150);
+    graph.emplace_back();
+    Rows features = random_rows(random, graph.size(), 101, DType::kFloat32);
+    std::ranges::fill(features.back(), std::byte{0xff});
+    const Matrix expected = reference_forward(state, graph, values_of(features));
+    const Model model = load(state, {.precision = model::Precision::kBfloat16});
+    for (const Workload workload : kWorkloads) {
+      const auto plan = model.plan(workload, DType::kFloat32);
+      CHECK(plan->stages()[0]->output_bytes() * 2 ==
+            load(state).plan(workload, DType::kFloat32)->stages()[0]->output_bytes());
+      for_each_instruction_set([&] {
+        const Rows rows = forward(*plan, graph, features);
+        CHECK(error_of(rows, expected) < 1e-2);
+        CHECK((forward(*plan, graph, features, {.chunk = 7}) == rows));
+      });
+    }
+  }
+}
+
+TEST_CASE("rounding goes to the nearest value, and ties to even") {
+  const std::vector<std::uint32_t> bits{0x3f808000, 0x3f818000, 0x3f808001, 0xbf80ffff,
+                                        0x7f7fffff, 0xff800000, 0x7f800001};
+  std::vector<float> values(bits.size());
+  std::memcpy(values.data(), bits.data(), bits.size() * sizeof(float));
+  for_each_instruction_set([&] {
+    std::vector<std::uint16_t> rounded(bits.size());
+    model::round_to_bfloat16(values, writable_bytes_of(rounded).data());
+    CHECK(rounded ==
+          std::vector<std::uint16_t>{0x3f80, 0x3f82, 0x3f81, 0xbf81, 0x7f80, 0xff80, 0x7fc0});
+  });
 }
 
 TEST_CASE("a hub of a million edges keeps its precision") {

@@ -20,6 +20,7 @@ struct InferJob {
   SeedOptions seeds;
   sample::Options sampling;  // no fanout: exact
   io::Path model;
+  model::Options model_options;
   GcnNorm gcn_norm = GcnNorm::kGraph;
   std::optional<OutputOptions> output;
   std::optional<SaveAs> save_as;  // only if every node is a seed

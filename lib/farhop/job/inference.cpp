@@ -32,8 +32,9 @@ std::unique_ptr<store::Table> make_gcn_factors(const store::Store& store) {
 
 }  // namespace
 
-model::Model load_model(rma::Cluster& cluster, const io::Path& path) {
-  model::Model model = cluster.agree_on([&] { return model::Model{path}; });
+model::Model load_model(rma::Cluster& cluster, const io::Path& path,
+                        const model::Options& options) {
+  model::Model model = cluster.agree_on([&] { return model::Model{path, options}; });
   const std::uint64_t expected = cluster.broadcast_value(model.fingerprint());
   cluster.agree([&] {
     if (model.fingerprint() == expected) return;

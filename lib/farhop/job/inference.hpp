@@ -17,7 +17,8 @@ inline float gcn_factor(std::uint64_t edges_from_others) {
 }
 
 // Collective. Every rank reads the file, and all must find the same model.
-model::Model load_model(rma::Cluster& cluster, const io::Path& path);
+model::Model load_model(rma::Cluster& cluster, const io::Path& path,
+                        const model::Options& options = {});
 // Refuses a fanout that doesn't have a hop for each of the model's.
 void check_hops(std::size_t fanout_hops, std::size_t model_hops);
 

@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "farhop/core/dtype.hpp"
+
 namespace farhop::model {
 
 enum class Reduction {
@@ -46,6 +48,12 @@ struct Architecture {
   std::string description;
   std::size_t input_width = 0;
   std::vector<Operation> operations;
+};
+
+// What a plan's rows hold.
+struct RowTypes {
+  DType features = DType::kFloat32;
+  DType hidden = DType::kFloat32;  // between stages, and into products: float32 or bfloat16
 };
 
 // For std::visit, so that a new operation doesn't compile until every pass handles it.

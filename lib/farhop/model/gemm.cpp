@@ -8,10 +8,13 @@
 #include <unordered_map>
 #include <vector>
 
+#include "farhop/model/kernels.hpp"
+
 namespace farhop::model {
 namespace {
 
 using Layout = dnnl::memory::format_tag;
+using Type = dnnl::memory::data_type;
 using Description = dnnl::matmul::primitive_desc;
 
 // oneDNN sizes its teams by the calling thread's OpenMP setting, when it makes a primitive and
@@ -32,17 +35,25 @@ const dnnl::engine& cpu() {
   return engine;
 }
 
-dnnl::memory::desc matrix(std::size_t rows, std::size_t columns, Layout layout = Layout::ab) {
+// Where oneDNN only emulates bfloat16, float32 is both faster and closer.
+bool multiplies_bfloat16() {
+  constexpr unsigned kNeeded = dnnl_cpu_isa_avx512_core_bf16;
+  return (dnnl_get_effective_cpu_isa() & kNeeded) == kNeeded;
+}
+
+dnnl::memory::desc matrix(std::size_t rows, std::size_t columns, Type type = Type::f32,
+                          Layout layout = Layout::ab) {
   return {{static_cast<dnnl::memory::dim>(rows), static_cast<dnnl::memory::dim>(columns)},
-          dnnl::memory::data_type::f32,
+          type,
           layout};
 }
 
-Description describe(const Linear& linear, std::size_t rows, const dnnl::memory::desc& weights) {
+Description describe(const Linear& linear, std::size_t rows, Type type,
+                     const dnnl::memory::desc& weights) {
   dnnl::primitive_attr attributes;
   // With the library's own scratchpad, threads couldn't share a primitive.
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  const auto in = matrix(rows, linear.inputs);
+  const auto in = matrix(rows, linear.inputs, type);
   const auto bias = matrix(1, linear.outputs);
   const auto out = matrix(rows, linear.outputs);
 #if DNNL_VERSION_MAJOR >= 3
@@ -69,30 +80,37 @@ struct Operands {
 struct GemmContext::State {
   dnnl::stream stream{cpu()};
   std::unordered_map<const Kernel*, Operands> operands;
+  Buffer<std::byte> rounded;
 };
 
 GemmContext::GemmContext() : state_{std::make_unique<State>()} {}
 GemmContext::~GemmContext() = default;
 
 struct Gemm::Packed {
+  std::size_t inputs = 0;
+  Type type = Type::f32;
   dnnl::memory weights;
   dnnl::memory bias;
   std::vector<Kernel> kernels;  // for kRowStep rows, twice as many, and so on
 };
 
-Gemm::Gemm(const Linear& linear) : packed_{std::make_unique<Packed>()} {
+Gemm::Gemm(const Linear& linear, DType operands) : packed_{std::make_unique<Packed>()} {
   const OneThread one_thread;
+  const Type type = operands == DType::kBfloat16 && multiplies_bfloat16() ? Type::bf16 : Type::f32;
+  packed_->inputs = linear.inputs;
+  packed_->type = type;
   const auto layout =
-      describe(linear, kMaxRows, matrix(linear.inputs, linear.outputs, Layout::any)).weights_desc();
+      describe(linear, kMaxRows, type, matrix(linear.inputs, linear.outputs, type, Layout::any))
+          .weights_desc();
   for (std::size_t rows = kRowStep; rows <= kMaxRows; rows += kRowStep) {
-    const Description description = describe(linear, rows, layout);
+    const Description description = describe(linear, rows, type, layout);
     packed_->kernels.push_back({description, dnnl::matmul{description}});
   }
 
   packed_->bias = {matrix(1, linear.outputs), cpu()};
   std::ranges::copy(linear.bias, static_cast<float*>(packed_->bias.get_data_handle()));
   packed_->weights = {layout, cpu()};
-  dnnl::memory plain{matrix(linear.inputs, linear.outputs, Layout::ba), cpu(),
+  dnnl::memory plain{matrix(linear.inputs, linear.outputs, Type::f32, Layout::ba), cpu(),
                      const_cast<float*>(linear.weights.data())};
   dnnl::stream stream{cpu()};
   dnnl::reorder{plain, packed_->weights}.execute(stream, plain, packed_->weights);
@@ -110,7 +128,14 @@ void Gemm::run(const float* in, std::size_t rows, float* out, GemmContext& conte
                 {kernel.description.dst_desc(), cpu(), nullptr},
                 {kernel.description.scratchpad_desc(), cpu()}};
   }
-  operands.in.set_data_handle(const_cast<float*>(in));
+  if (packed_->type == Type::bf16) {
+    Buffer<std::byte>& rounded = context.state_->rounded;
+    rounded.resize(rows * packed_->inputs * size_of(DType::kBfloat16));
+    round_to_bfloat16({in, rows * packed_->inputs}, rounded.data());
+    operands.in.set_data_handle(rounded.data());
+  } else {
+    operands.in.set_data_handle(const_cast<float*>(in));
+  }
   operands.out.set_data_handle(out);
   // The C call takes an array, where the C++ one would build a hash table each time.
   const std::array<dnnl_exec_arg_t, 5> arguments{{

@@ -28,7 +28,8 @@ class Gemm {
   static constexpr std::size_t kRowStep = 6;
   static constexpr std::size_t kMaxRows = 72;
 
-  explicit Gemm(const Linear& linear);
+  // With bfloat16 `operands`, rows and weights are rounded to it if the CPU can multiply it.
+  Gemm(const Linear& linear, DType operands);
   ~Gemm();
 
   // `rows` is a multiple of kRowStep up to kMaxRows. Rows follow each other with no gap.

@@ -232,6 +232,23 @@ void relu(std::span<float> tile) {
   });
 }
 
+// Highway's own conversion truncates, which would bias every row towards zero.
+void round_to_bfloat16(std::span<const float> values, std::byte* out) {
+  auto* const narrow = reinterpret_cast<std::uint16_t*>(out);
+  for_each_vector(values.size(), [narrow, wide = values.data()](auto tag, std::size_t i) HWY_ATTR {
+    const hn::RebindToUnsigned<decltype(tag)> word;
+    const hn::Rebind<std::uint16_t, decltype(tag)> half;
+    const auto value = hn::LoadU(tag, wide + i);
+    const auto bits = hn::BitCast(word, value);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(word, 1));
+    const auto rounded = hn::ShiftRight<16>(hn::Add(bits, hn::Add(odd, hn::Set(word, 0x7fff))));
+    const auto is_nan = hn::RebindMask(word, hn::IsNaN(value));
+    const auto result = hn::IfThenElse(is_nan, hn::Set(word, 0x7fc0), rounded);
+    hn::StoreU(hn::DemoteTo(half, hn::BitCast(hn::RebindToSigned<decltype(tag)>{}, result)), half,
+               narrow + i);
+  });
+}
+
 }  // namespace
 }  // namespace farhop::model::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -244,6 +261,7 @@ HWY_EXPORT(gather_piece);
 HWY_EXPORT(finish_pieces);
 HWY_EXPORT(add_bias);
 HWY_EXPORT(relu);
+HWY_EXPORT(round_to_bfloat16);
 
 void gather_tile(const Gather& gather, const Neighborhoods& nodes, std::size_t first,
                  std::size_t count, Sums& sums, float* tile) {
@@ -263,6 +281,10 @@ void add_bias(std::span<const float> bias, std::span<float> tile) {
 }
 
 void relu(std::span<float> tile) { HWY_DYNAMIC_DISPATCH(relu)(tile); }
+
+void round_to_bfloat16(std::span<const float> values, std::byte* out) {
+  HWY_DYNAMIC_DISPATCH(round_to_bfloat16)(values, out);
+}
 
 }  // namespace farhop::model
 #endif

@@ -42,5 +42,7 @@ void finish_pieces(const Gather& gather, const Neighborhoods& piece, Sums& sums,
 void add_bias(std::span<const float> bias, std::span<float> tile);
 // NaN stays NaN, as in PyTorch. oneDNN's fused ReLU would make it zero.
 void relu(std::span<float> tile);
+// To the nearest, and ties to even.
+void round_to_bfloat16(std::span<const float> values, std::byte* out);
 
 }  // namespace farhop::model

@@ -10,10 +10,14 @@
 
 namespace farhop::model {
 
-Model::Model(const std::filesystem::path& path)
-    : architecture_{std::make_shared<Architecture>(read_state_dict(io::Safetensors{path}))} {}
+Model::Model(const std::filesystem::path& path, const Options& options)
+    : architecture_{std::make_shared<Architecture>(read_state_dict(io::Safetensors{path}))},
+      options_{options} {}
 
-std::string Model::description() const { return architecture_->description; }
+std::string Model::description() const {
+  return architecture_->description +
+         (options_.precision == Precision::kBfloat16 ? ", in bfloat16" : "");
+}
 
 std::size_t Model::input_width() const { return architecture_->input_width; }
 
@@ -42,7 +46,7 @@ std::uint64_t Model::fingerprint() const {
       [](const Bias& bias) { return checksum(bytes_of(bias.values)); },
       [](const Relu&) { return std::uint64_t{0}; },
   };
-  std::uint64_t key = input_width();
+  std::uint64_t key = make_key(input_width(), options_.precision);
   for (const Operation& operation : architecture_->operations) {
     key = make_key(key, operation.index(), std::visit(hash, operation));
   }
@@ -50,8 +54,9 @@ std::uint64_t Model::fingerprint() const {
 }
 
 std::unique_ptr<Plan> Model::plan(Workload workload, DType features) const {
-  return make_tiled_plan(reorder(architecture_->operations, workload, features), features,
-                         input_width());
+  const RowTypes types{
+      features, options_.precision == Precision::kBfloat16 ? DType::kBfloat16 : DType::kFloat32};
+  return make_tiled_plan(reorder(architecture_->operations, workload, types), types, input_width());
 }
 
 }  // namespace farhop::model

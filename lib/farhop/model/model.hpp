@@ -7,6 +7,7 @@
 #include <string>
 
 #include "farhop/core/dtype.hpp"
+#include "farhop/model/options.hpp"
 #include "farhop/model/stage.hpp"
 
 namespace farhop::model {
@@ -23,7 +24,7 @@ enum class Workload {
 class Model {
  public:
   // Reads a safetensors file. Whatever in it isn't understood is an InputError.
-  explicit Model(const std::filesystem::path& path);
+  explicit Model(const std::filesystem::path& path, const Options& options = {});
 
   // Such as "GraphSAGE, 1433 → 16 → 7, mean, ReLU".
   std::string description() const;
@@ -39,6 +40,7 @@ class Model {
 
  private:
   std::shared_ptr<const Architecture> architecture_;
+  Options options_;
 };
 
 }  // namespace farhop::model

@@ -23,9 +23,9 @@ bool commutes_with_product(Reduction reduction) {
 }
 
 bool pays_to_multiply_first(const Aggregate& aggregate, const Linear& linear, Workload workload,
-                            bool reads_features, DType features) {
-  const std::size_t value_bytes = reads_features ? size_of(features) : sizeof(float);
-  if (linear.outputs * sizeof(float) >= aggregate.width * value_bytes) return false;
+                            bool reads_features, RowTypes types) {
+  const std::size_t value_bytes = size_of(reads_features ? types.features : types.hidden);
+  if (linear.outputs * size_of(types.hidden) >= aggregate.width * value_bytes) return false;
   if (workload == Workload::kWholeGraph) return true;
   // In a batch, multiplying first means multiplying every source instead of every target.
   return !reads_features && parts_of(aggregate) * linear.outputs <= kCheapOutputs;
@@ -48,14 +48,14 @@ Linear stacked(const Linear& linear, std::size_t parts) {
 }  // namespace
 
 std::vector<Operation> reorder(std::span<const Operation> operations, Workload workload,
-                               DType features) {
+                               RowTypes types) {
   std::vector<Operation> result;
   for (std::size_t i = 0; i < operations.size(); ++i) {
     const auto* aggregate = std::get_if<Aggregate>(&operations[i]);
     const auto* linear =
         i + 1 < operations.size() ? std::get_if<Linear>(&operations[i + 1]) : nullptr;
     if (aggregate == nullptr || linear == nullptr || !commutes_with_product(aggregate->reduction) ||
-        !pays_to_multiply_first(*aggregate, *linear, workload, i == 0, features)) {
+        !pays_to_multiply_first(*aggregate, *linear, workload, i == 0, types)) {
       result.push_back(operations[i]);
       continue;
     }

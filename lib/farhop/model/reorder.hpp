@@ -3,7 +3,6 @@
 #include <span>
 #include <vector>
 
-#include "farhop/core/dtype.hpp"
 #include "farhop/model/architecture.hpp"
 #include "farhop/model/model.hpp"
 
@@ -12,6 +11,6 @@ namespace farhop::model {
 // The same function, with each product moved ahead of its aggregation where that pays: a linear
 // reduction commutes with it, and the edges then carry its narrower output.
 std::vector<Operation> reorder(std::span<const Operation> operations, Workload workload,
-                               DType features);
+                               RowTypes types);
 
 }  // namespace farhop::model

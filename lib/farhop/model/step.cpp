@@ -11,7 +11,7 @@ namespace {
 
 class Product final : public Step {
  public:
-  explicit Product(const Linear& linear) : gemm_{linear} {}
+  Product(const Linear& linear, DType operands) : gemm_{linear, operands} {}
 
   bool in_place() const override { return false; }
   void run(const float* in, std::size_t rows, float* out, GemmContext& context) const override {
@@ -45,12 +45,14 @@ std::unique_ptr<Step> in_place(std::size_t width, Kernel kernel) {
 
 }  // namespace
 
-std::unique_ptr<Step> make_step(const Operation& operation, std::size_t width) {
+std::unique_ptr<Step> make_step(const Operation& operation, std::size_t width, DType operands) {
   using Result = std::unique_ptr<Step>;
   return std::visit(
       Overloaded{
           [](const Aggregate&) -> Result { throw Error{"An aggregation must begin a stage."}; },
-          [](const Linear& linear) -> Result { return std::make_unique<Product>(linear); },
+          [&](const Linear& linear) -> Result {
+            return std::make_unique<Product>(linear, operands);
+          },
           [&](const Bias& bias) {
             return in_place(width, [bias](std::span<float> tile) { add_bias(bias.values, tile); });
           },

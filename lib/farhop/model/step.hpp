@@ -19,7 +19,7 @@ class Step {
   virtual void run(const float* in, std::size_t rows, float* out, GemmContext& context) const = 0;
 };
 
-// For rows of `width`. The operation must not be an Aggregate.
-std::unique_ptr<Step> make_step(const Operation& operation, std::size_t width);
+// For rows of `width`. The operation must not be an Aggregate. `operands` is as for Gemm.
+std::unique_ptr<Step> make_step(const Operation& operation, std::size_t width, DType operands);
 
 }  // namespace farhop::model

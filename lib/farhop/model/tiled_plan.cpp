@@ -25,10 +25,14 @@ struct TileWorkspace final : Workspace {
 
 class TiledStage final : public Stage {
  public:
-  TiledStage(const Gather& gather, std::span<const Operation> operations)
-      : gather_{gather}, output_width_{gather.tile_width()}, widest_{output_width_} {
+  TiledStage(const Gather& gather, std::span<const Operation> operations, DType operands,
+             DType output)
+      : gather_{gather},
+        output_{output},
+        output_width_{gather.tile_width()},
+        widest_{output_width_} {
     for (const Operation& operation : operations) {
-      steps_.push_back(make_step(operation, output_width_));
+      steps_.push_back(make_step(operation, output_width_, operands));
       if (!steps_.back()->in_place()) last_move_ = steps_.back().get();
       output_width_ = width_after(operation, output_width_);
       widest_ = std::max(widest_, output_width_);
@@ -46,7 +50,7 @@ class TiledStage final : public Stage {
   std::size_t message_bytes() const override {
     return gather_.message_width() * size_of(gather_.dtype);
   }
-  std::size_t output_bytes() const override { return output_width_ * sizeof(float); }
+  std::size_t output_bytes() const override { return output_width_ * size_of(output_); }
 
   void run(const Neighborhoods& nodes, std::byte* out, Workspace& workspace) const override {
     auto& memory = static_cast<TileWorkspace&>(workspace);
@@ -79,13 +83,18 @@ class TiledStage final : public Stage {
       const float* const in = tile;
       if (!step->in_place()) std::swap(tile, spare);
       // A product that stores straight to the output hides the cache misses behind its arithmetic.
-      if (step.get() == last_move_ && rows == count) tile = result;
+      if (step.get() == last_move_ && rows == count && output_ == DType::kFloat32) tile = result;
       step->run(in, rows, tile, memory.gemm);
     }
-    if (tile != result) std::copy_n(tile, count * output_width_, result);
+    if (output_ == DType::kBfloat16) {
+      round_to_bfloat16({tile, count * output_width_}, out);
+    } else if (tile != result) {
+      std::copy_n(tile, count * output_width_, result);
+    }
   }
 
   Gather gather_;
+  DType output_;
   std::vector<std::unique_ptr<Step>> steps_;
   const Step* last_move_ = nullptr;  // the last step that isn't in place
   std::size_t output_width_;
@@ -94,8 +103,8 @@ class TiledStage final : public Stage {
 
 class TiledPlan final : public Plan {
  public:
-  TiledPlan(std::span<const Operation> operations, DType features, std::size_t input_width) {
-    Gather gather{features, input_width};
+  TiledPlan(std::span<const Operation> operations, RowTypes types, std::size_t input_width) {
+    Gather gather{types.features, input_width};
     for (auto next = operations.begin(); next != operations.end();) {
       if (const auto* aggregate = std::get_if<Aggregate>(&*next)) {
         gather.aggregate = *aggregate;
@@ -104,8 +113,10 @@ class TiledPlan final : public Plan {
       const auto end = std::find_if(next, operations.end(), [](const Operation& operation) {
         return std::holds_alternative<Aggregate>(operation);
       });
-      auto stage = std::make_unique<TiledStage>(gather, std::span{next, end});
-      gather = {DType::kFloat32, stage->output_width()};
+      auto stage =
+          std::make_unique<TiledStage>(gather, std::span{next, end}, types.hidden,
+                                       end == operations.end() ? DType::kFloat32 : types.hidden);
+      gather = {types.hidden, stage->output_width()};
       widest_ = std::max(widest_, stage->widest());
       stages_.push_back(std::move(stage));
       next = end;
@@ -124,9 +135,9 @@ class TiledPlan final : public Plan {
 
 }  // namespace
 
-std::unique_ptr<Plan> make_tiled_plan(std::span<const Operation> operations, DType features,
+std::unique_ptr<Plan> make_tiled_plan(std::span<const Operation> operations, RowTypes types,
                                       std::size_t input_width) {
-  return std::make_unique<TiledPlan>(operations, features, input_width);
+  return std::make_unique<TiledPlan>(operations, types, input_width);
 }
 
 }  // namespace farhop::model
