@@ -82,5 +82,6 @@ Command info_command();
 Command sample_command();
 Command infer_command();
 Command pull_command();
+Command doctor_command();
 
 }  // namespace farhop::app

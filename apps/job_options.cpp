@@ -72,12 +72,16 @@ void add_run_options(po::options_description& options) {
 }
 
 job::RunOptions run_options(const Arguments& arguments) {
+  return run_options(arguments, arguments.text("graph"));
+}
+
+job::RunOptions run_options(const Arguments& arguments, const io::Path& graph) {
   const auto count = [&](const char* name, std::int64_t most) {
     return arguments.has(name) ? static_cast<int>(arguments.integer(name, 1, most)) : 0;
   };
   const std::array<std::optional<rma::Gather>, 3> gathers{std::nullopt, rma::Gather::kGet,
                                                           rma::Gather::kOwner};
-  return {.graph = arguments.text("graph"),
+  return {.graph = graph,
           .threads = count("threads", kMostThreads),
           .holders = {count("store-ranks", kMostRanks), count("store-hosts", kMostRanks)},
           .gather = gathers[arguments.choice("gather", {"auto", "get", "owner"})],

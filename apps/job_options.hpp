@@ -15,6 +15,7 @@ void join_job(rma::Cluster& cluster, const std::string& command, const Arguments
 
 void add_run_options(po::options_description& options);
 job::RunOptions run_options(const Arguments& arguments);
+job::RunOptions run_options(const Arguments& arguments, const io::Path& graph);
 
 void add_seed_options(po::options_description& options);
 job::SeedOptions seed_options(const Arguments& arguments);

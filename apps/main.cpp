@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <thread>
 
 #include "command.hpp"
 #include "console.hpp"
 #include "farhop/core/fail.hpp"
-#include "farhop/rma/environment.hpp"
+#include "farhop/rma/launch.hpp"
 #include "job_options.hpp"
 
 namespace farhop::app {
@@ -56,13 +57,25 @@ int run_on_ranks(const Command& command, const std::vector<std::string>& words) 
 
 // For output that doesn't start MPI: under a launcher, only the first rank gives it.
 int show(const std::string& text) {
-  if (rma::launcher_rank() == 0) fmt::print("{}", text);
+  if (rma::launch().rank == 0) fmt::print("{}", text);
   return 0;
+}
+
+// For an error that processes meet which can't reach each other. A launcher may end them all when
+// one fails, so the others leave the first some time to speak.
+int report_once(const std::exception& error) {
+  if (rma::launch().rank == 0) {
+    print_error(error.what());
+  } else {
+    std::this_thread::sleep_for(std::chrono::seconds{1});
+  }
+  return status_of(error);
 }
 
 int dispatch(std::vector<std::string> words) {
   const std::vector<Command> commands{partition_command(), info_command(),  generate_command(),
-                                      sample_command(),    infer_command(), pull_command()};
+                                      sample_command(),    infer_command(), pull_command(),
+                                      doctor_command()};
   if (words.empty()) reject("name a command.\n\n{}", overview(commands));
   if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
   const std::string name = words[0];
@@ -88,6 +101,8 @@ int main(int argc, char** argv) {
     const int status = farhop::app::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) farhop::fail("cannot write to standard output.");
     return status;
+  } catch (const farhop::rma::SeparateWorlds& error) {
+    return farhop::app::report_once(error);
   } catch (const std::exception& error) {
     farhop::app::print_error(farhop::app::message_of(error));
     return farhop::app::status_of(error);

@@ -7,6 +7,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/rma/environment.hpp"
+#include "farhop/rma/launch.hpp"
 #include "farhop/rma/own_mpi.hpp"
 #include "farhop/rma/owner_gather.hpp"
 #include "farhop/rma/runtime.hpp"
@@ -57,6 +58,7 @@ Cluster::Cluster() : runtime_{std::make_unique<Runtime>()}, started_mpi_{true} {
   if (level < MPI_THREAD_SERIALIZED) {
     fail("this MPI library has no support for threads. Build farhop against one that has.");
   }
+  require_one_world();
   join({MPI_COMM_WORLD});
 }
 

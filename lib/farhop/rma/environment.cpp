@@ -2,11 +2,13 @@
 
 #include <boost/algorithm/string.hpp>
 
+#include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <vector>
 
-#include "farhop/core/text.hpp"
+#include "farhop/rma/launch.hpp"
 
 namespace farhop::rma {
 namespace {
@@ -43,8 +45,12 @@ std::optional<std::string> site_choice(const std::string& name) {
   return parameter_in(FARHOP_MPI_SYSCONFDIR "/openmpi-mca-params.conf", name);
 }
 
-void set_default(const std::string& name, const std::string& value) {
+void set_unless_user_chose(const std::string& name, const std::string& value) {
   if (!user_chose(name)) setenv(("OMPI_MCA_" + name).c_str(), value.c_str(), 0);
+}
+
+void set_default(const std::string& name, const std::string& value) {
+  if (!site_choice(name)) set_unless_user_chose(name, value);
 }
 
 }  // namespace
@@ -57,17 +63,28 @@ std::optional<std::string> allow_pt2pt(const std::string& components) {
   return excluded.empty() ? "" : "^" + boost::join(excluded, ",");
 }
 
-int launcher_rank() {
-  for (const char* name : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const auto rank = parse_integer_id(variable(name))) return static_cast<int>(*rank);
+std::vector<std::string> rdma_devices() {
+  std::vector<std::string> names;
+  // Slingshot's cards are the only ones in wide use that have no verbs driver.
+  for (const char* folder : {"/sys/class/infiniband", "/sys/class/cxi"}) {
+    std::error_code absent;
+    for (const auto& device : std::filesystem::directory_iterator{folder, absent}) {
+      names.push_back(device.path().filename());
+    }
   }
-  return 0;
+  std::ranges::sort(names);
+  return names;
 }
 
 void prepare_environment() {
-  if (const auto components = allow_pt2pt(site_choice("osc").value_or(""))) {
-    set_default("osc", *components);
+  if (const auto chosen = site_choice("osc")) {
+    if (const auto components = allow_pt2pt(*chosen)) set_unless_user_chose("osc", *components);
+  } else if (rdma_devices().empty()) {
+    // Over TCP, UCX is the slowest component, and in Open MPI 5 prints errors for each window.
+    set_default("osc", "^ucx");
   }
+  // Open MPI 4 dies if it sees a Slurm step that has no PMI, even in a run typed at a shell there.
+  if (!launch().has_process_manager) unsetenv("SLURM_STEP_ID");
   // A rank that runs alone needs no daemon, and so no ssh on the host.
   set_default("ess_singleton_isolated", "1");
   // The progress thread does its own backing off, and must not yield while it holds the lock.

@@ -7,7 +7,7 @@
 #include "farhop/core/clock.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/random.hpp"
-#include "farhop/rma/reads.hpp"
+#include "farhop/rma/runtime.hpp"
 
 namespace farhop::rma {
 namespace {
@@ -42,21 +42,20 @@ std::optional<int> Probe::partner() const {
   return hosts[(cluster.host_of(cluster.rank()) + 1) % hosts.size()].ranks.front();
 }
 
-double Probe::time_read(int rank, std::uint64_t pieces, std::uint64_t bytes) const {
+double Probe::time_read(int rank, std::uint64_t pieces, std::uint64_t bytes) {
   const std::uint64_t stride = kSliceBytes / pieces / kWord * kWord;
   std::vector<std::uint64_t> places(pieces);
-  Reads reads;
   const Stopwatch watch;
-  reads.reset(window_);
-  for (std::uint64_t i = 0; i < pieces; ++i) places[i] = reads.add(rank, i * stride, bytes);
-  reads.start();
-  reads.wait();
+  reads_.reset(window_);
+  for (std::uint64_t i = 0; i < pieces; ++i) places[i] = reads_.add(rank, i * stride, bytes);
+  reads_.start();
+  reads_.wait();
   const double seconds = watch.seconds();
 
   for (std::uint64_t i = 0; i < pieces; ++i) {
     for (std::uint64_t at = 0; at < bytes; at += kWord) {
       const std::uint64_t expected = word_at(rank, i * stride + at);
-      if (std::memcmp(reads.data() + places[i] + at, &expected, kWord) != 0) {
+      if (std::memcmp(reads_.data() + places[i] + at, &expected, kWord) != 0) {
         fail(
             "a read from {} returned wrong bytes.\nThis MPI's one-sided component is faulty on "
             "this network. Choose another with OMPI_MCA_osc.",
@@ -67,15 +66,25 @@ double Probe::time_read(int rank, std::uint64_t pieces, std::uint64_t bytes) con
   return seconds;
 }
 
-void choose_gather(Cluster& cluster, std::optional<Gather> forced) {
-  if (cluster.hosts().size() == 1) return;
-  const Probe probe{cluster};
+std::string Probe::component() const {
+  if (window_.exposed().window == MPI_WIN_NULL) return {};
+  std::array<char, MPI_MAX_OBJECT_NAME> name{};
+  int length = 0;
+  const std::scoped_lock lock{mpi_mutex()};
+  FARHOP_MPI(MPI_Win_get_name, window_.exposed().window, name.data(), &length);
+  // Open MPI's components sign their windows, as in "rdma window 3".
+  const std::string text = name.data();
+  return text.empty() ? "unnamed" : text.substr(0, text.find(" window"));
+}
+
+void Probe::choose_gather(std::optional<Gather> forced) {
+  Cluster& cluster = window_.cluster();
   const auto best_time = [&](Gather gather) {
     constexpr std::uint64_t kPieces = 2048;
     cluster.set_gather(gather);
     double best = std::numeric_limits<double>::infinity();
     for (int round = 0; round < 3; ++round) {
-      best = std::min(best, probe.time_read(*probe.partner(), kPieces, kWord));
+      best = std::min(best, time_read(*partner(), kPieces, kWord));
     }
     return best;
   };
@@ -89,6 +98,10 @@ void choose_gather(Cluster& cluster, std::optional<Gather> forced) {
   int votes = 0;
   for (const int each : cluster.all_gather_values(vote)) votes += each;
   cluster.set_gather(forced.value_or(votes >= 0 ? Gather::kOwner : Gather::kGet));
+}
+
+void choose_gather(Cluster& cluster, std::optional<Gather> forced) {
+  if (cluster.hosts().size() > 1) Probe{cluster}.choose_gather(forced);
 }
 
 }  // namespace farhop::rma

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
+#include "farhop/rma/reads.hpp"
 #include "farhop/rma/window.hpp"
 
 namespace farhop::rma {
@@ -19,10 +21,15 @@ class Probe {
   std::optional<int> partner() const;
   // Reads evenly spread pieces from a rank on another host, and returns the seconds that took.
   // Throws if the bytes are wrong. `bytes` is a multiple of 8.
-  double time_read(int rank, std::uint64_t pieces, std::uint64_t bytes) const;
+  double time_read(int rank, std::uint64_t pieces, std::uint64_t bytes);
+  // Collective, in a job on several hosts. As the function below.
+  void choose_gather(std::optional<Gather> forced);
+  // The one-sided component that MPI chose for the window, such as "pt2pt". Empty on one host.
+  std::string component() const;
 
  private:
   Window window_;
+  Reads reads_;
 };
 
 // Collective. Checks that remote reads return the right bytes, and sets the cluster's way of

@@ -1,0 +1,189 @@
+"""No endless waits: ranks that stop, die, lag or disagree, and launchers that go wrong."""
+
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from harness import TIME_LIMIT, Farhop, Layout, read_batches, user_environment
+from reference import check_batch
+
+TIMEOUT = 1
+THREE_HOSTS = Layout(ranks=1, hosts=3)
+# What Slurm gives the processes of a step when it has no PMIx to offer.
+STEP = {"SLURM_JOBID": "7", "SLURM_NODELIST": "n[1-2]", "SLURM_STEP_ID": "0", "SLURM_PROCID": "0"}
+
+
+@dataclass(frozen=True)
+class Lingering(Layout):
+    """Test hosts take their processes along when they end. These last until no rank is left."""
+
+    def launcher(self):
+        alive = "ls -l /proc/[0-9]*/exe 2>/dev/null | grep -q '/farhop$'"
+        wait = f'"$@"; status=$?; while {alive}; do sleep 0.1; done; exit $status'
+        return [word.replace('exec "$@"', wait) for word in super().launcher()]
+
+
+def with_prologue(farhop, rank, commands):
+    """The program, before which one rank runs some shell commands."""
+    script = farhop.folder / "wrapper"
+    script.write_text(
+        f'#!/bin/sh\nif [ "$OMPI_COMM_WORLD_RANK" = {rank} ]; then {commands}; fi\n'
+        f'exec "{farhop.program}" "$@"\n'
+    )
+    script.chmod(0o755)
+    return Farhop(script, farhop.folder)
+
+
+def descendants(pid):
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in map(int, listing.read_text().split()):
+            yield child
+            yield from descendants(child)
+
+
+def pid_of_rank(process, rank):
+    wanted = f"OMPI_COMM_WORLD_RANK={rank}".encode()
+    [pid] = [
+        pid
+        for pid in descendants(process.pid)
+        if wanted in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+    ]
+    return pid
+
+
+def open_once_read(fifo, process):
+    """Opens a FIFO for writing, as soon as the job has opened it for reading."""
+    deadline = time.monotonic() + TIME_LIMIT
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            return os.fdopen(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK), "w")
+        except OSError:
+            time.sleep(0.02)
+    pytest.fail(f"the job never opened {fifo}")
+
+
+def messages_in(stderr):
+    return [line for line in stderr.splitlines() if line.startswith("farhop: ")]
+
+
+@pytest.mark.parametrize(
+    ("blow", "rank", "working", "gather"),
+    [
+        (signal.SIGSTOP, 2, False, "auto"),
+        (signal.SIGSTOP, 0, True, "get"),
+        (signal.SIGSTOP, 1, True, "owner"),
+        (signal.SIGKILL, 2, True, "auto"),
+    ],
+    ids=["stopped_at_start", "root_stopped_at_work", "stopped_at_work", "killed"],
+)
+def test_a_silent_rank_ends_the_job(farhop, shards, demo, blow, rank, working, gather):
+    seeds = farhop.folder / "seeds"
+    os.mkfifo(seeds)
+    options = {"nodes": seeds, "fanout": [10, 10, 10], "batch_size": 1, "discard": True}
+    options |= {"timeout": TIMEOUT, "gather": gather, "threads": 1, "quiet": True}
+    with (
+        farhop.start("sample", shards(demo), on=Lingering(ranks=1, hosts=3), **options) as job,
+        open_once_read(seeds, job) as writer,
+    ):
+        victim = pid_of_rank(job, rank)
+        if working:  # on far more than it can finish
+            os.set_blocking(writer.fileno(), True)
+            writer.write("".join(f"{node}\n" for node in range(1000)) * 1000)
+            writer.close()
+            time.sleep(1)
+        os.kill(victim, blow)
+        stderr = job.communicate(timeout=TIMEOUT + 10)[1].decode()
+    print(stderr)
+    assert job.returncode != 0
+    if blow == signal.SIGSTOP:
+        [message] = messages_in(stderr)
+        assert f"rank {rank} on host{rank} has not answered" in message
+
+
+def test_a_rank_that_is_slow_to_start_and_one_that_is_slow_to_load_are_waited_for(
+    farhop, shards, awkward
+):
+    seeds = farhop.folder / "seeds"
+    os.mkfifo(seeds)
+    late = with_prologue(farhop, 2, "sleep 2")
+    options = {"nodes": seeds, "fanout": [2], "out": "batches", "timeout": 0.5}
+    with late.start("sample", shards(awkward), on=THREE_HOSTS, **options) as job:
+        with open_once_read(seeds, job) as writer:
+            time.sleep(3.5)  # past the timeout and every grace of the watchdog
+            writer.write("1\n2\n3\n")
+        print(job.communicate(timeout=TIME_LIMIT)[1].decode())
+    assert job.returncode == 0
+    [batch] = read_batches(farhop.folder / "batches")
+    check_batch(awkward, batch, [2])
+
+
+@pytest.mark.parametrize(
+    ("mount", "saying"),
+    [("-t tmpfs tmpfs data", "does not exist"), ("--bind {other} data/graph", "another shard set")],
+    ids=["missing", "another_set"],
+)
+def test_a_host_that_sees_another_folder_is_named(farhop, shards, awkward, demo, mount, saying):
+    shutil.copytree(shards(awkward), farhop.folder / "data/graph")
+    on = Layout(ranks=1, hosts=3, prepare={"host2": "mount " + mount.format(other=shards(demo))})
+    farhop.refuses("sample", "data/graph", fanout=[2], out="out", on=on, saying=["host2", saying])
+
+
+def test_a_host_with_other_options_is_named(farhop, shards, awkward):
+    odd = with_prologue(farhop, 1, 'set -- "$@" --seed 5')
+    options = {"fanout": [2], "out": "out", "on": THREE_HOSTS}
+    odd.refuses("sample", shards(awkward), saying=["rank 1 on host1 has --seed 5"], **options)
+
+
+@pytest.mark.parametrize(
+    ("rank", "size"), [("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"), ("PMI_RANK", "PMI_SIZE")]
+)
+def test_separate_worlds_are_refused_once(farhop, shards, awkward, rank, size):
+    graph, step = shards(awkward), STEP if size.startswith("SLURM") else {}
+
+    def task(number):
+        on = Layout(env=step | {rank: str(number), size: "2"})
+        return farhop.run("sample", graph, fanout=[2], out="out", on=on, status=2).stderr
+
+    with ThreadPoolExecutor() as tasks:
+        first, second = tasks.map(task, range(2))
+    assert len(messages_in(first)) == 1
+    assert "--mpi=pmix" in first
+    assert size in first
+    assert second == ""
+    assert farhop.contents() == {}
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"SLURM_JOBID": "7", "SLURM_NODELIST": "n[1-2]", "SLURM_NTASKS": "4", "SLURM_PROCID": "0"},
+        STEP | {"SLURM_STEP_NUM_TASKS": "4", "SLURM_STEP_ID": "4294967290"},
+        STEP | {"SLURM_STEP_NUM_TASKS": "1"},
+    ],
+    ids=["sbatch", "salloc", "one_task"],
+)
+def test_a_plain_run_inside_a_slurm_job_works(farhop, shards, awkward, env):
+    [batch] = farhop.sample(shards(awkward), fanout=[2], on=Layout(env=env))
+    check_batch(awkward, batch, [2])
+
+
+def test_a_run_typed_at_the_terminal_of_a_step_works(farhop, shards, awkward):
+    env = user_environment() | STEP | {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "4000"}
+    command = [farhop.program, "sample", shards(awkward), "--fanout", "2", "--discard"]
+    ours, theirs = pty.openpty()
+    with open(ours, "rb"), open(theirs, "rb") as terminal:
+        statuses = [
+            subprocess.run(
+                command, env=env, stdin=stdin, capture_output=True, timeout=TIME_LIMIT
+            ).returncode
+            for stdin in (terminal, subprocess.DEVNULL)
+        ]
+    assert statuses == [0, 2]
