@@ -2,14 +2,23 @@
 
 import shutil
 import tempfile
+import time
+from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
 import torch
+from safetensors.torch import load_file
+from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.distributed import Partitioner
+from torch_geometric.nn import GraphSAGE
+from torch_geometric.sampler import NeighborSampler, NodeSamplerInput
 
 import common
-from common import Args, Result, load
+from common import FANOUT, Args, Result, load
+
+REQUESTS = 2000
 
 
 def load_graph(args: Args) -> Data:
@@ -29,7 +38,47 @@ def partition(args: Args) -> Result:
     return result | {"edge_cut": (owner[src] != owner[dst]).float().mean().item()}
 
 
-MODES = {"partition": partition}
+def load_model(args: Args) -> GraphSAGE:
+    state = load_file(args.dir / "sage.safetensors")
+    model = GraphSAGE(state["convs.0.lin_l.weight"].size(1), 256, num_layers=3, out_channels=47)
+    model.load_state_dict(state)
+    return model.eval()
+
+
+def to_csr(src: Tensor, dst: Tensor, num_src: int, num_dst: int) -> Tensor:
+    """Adjacency with one row per destination; `dst` must be sorted."""
+    rowptr = torch.searchsorted(dst, torch.arange(num_dst + 1))
+    return torch.sparse_csr_tensor(rowptr, src, torch.ones(len(src)), (num_dst, num_src))
+
+
+def tuned_forward(model: GraphSAGE, x: Tensor, adjs: list[Tensor]) -> Tensor:
+    """The same function as `model`, by hand: destination rows only, few temporaries."""
+    for conv, adj in zip(model.convs, adjs, strict=True):
+        out = torch.addmm(conv.lin_l.bias, x[: adj.size(0)], conv.lin_r.weight.T)
+        out.addmm_(torch.sparse.mm(adj, x, "mean"), conv.lin_l.weight.T)
+        x = out if conv is model.convs[-1] else out.relu_()
+    return x
+
+
+def request(args: Args) -> Result:
+    """One seed at a time, inside this process: no loader, no socket and no JSON."""
+    data, model, seeds = load_graph(args), load_model(args), load(args, "seeds")[:REQUESTS]
+    sampler = NeighborSampler(data, FANOUT, is_sorted=True)
+
+    def milliseconds_for(i: int) -> float:
+        start = time.perf_counter()
+        out = sampler.sample_from_nodes(NodeSamplerInput(None, seeds[i : i + 1]))
+        n, e = list(accumulate(out.num_sampled_nodes)), list(accumulate(out.num_sampled_edges))
+        adjs = [to_csr(out.row[:end], out.col[:end], n[h + 1], n[h]) for h, end in enumerate(e)]
+        tuned_forward(model, data.x.index_select(0, out.node), adjs[::-1])
+        return (time.perf_counter() - start) * 1e3
+
+    result, times = common.timed(args, lambda: [milliseconds_for(i) for i in range(len(seeds))])
+    p50, p99 = np.percentile(times, [50, 99]).tolist()
+    return result | {"p50_ms": p50, "p99_ms": p99}
+
+
+MODES = {"partition": partition, "request": request}
 
 
 def main() -> None:

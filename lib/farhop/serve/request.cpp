@@ -1,0 +1,241 @@
+#include "farhop/serve/request.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "farhop/core/text.hpp"
+#include "farhop/sample/draw.hpp"
+
+namespace farhop::serve {
+namespace {
+
+using Json = nlohmann::json;
+
+enum Field : unsigned { kId, kOp, kNodes, kFanout, kSeed, kTensor, kRows, kMode, kUnknown };
+
+struct FieldRule {
+  std::string_view name;
+  std::size_t depth;  // of its values, the request itself being 1
+  std::string_view content;
+};
+constexpr std::array<FieldRule, kUnknown> kFields{{
+    {"id", 1, "anything"},
+    {"op", 1, "infer, sample, pull, push, save or stats"},
+    {"nodes", 2, "a list of node ids, each a whole number or a string"},
+    {"fanout", 2, "a list with a count, or -1 or \"all\", for each hop"},
+    {"seed", 1, "a whole number from 0 to 2^64 - 1"},
+    {"tensor", 1, "a tensor's name"},
+    {"rows", 3, "a list of equally long lists of numbers that fit float32"},
+    {"mode", 1, "replace or add"},
+}};
+
+constexpr unsigned bit(Field field) { return 1U << field; }
+
+struct OpRule {
+  std::string_view name;
+  unsigned needed = 0;
+  unsigned optional = 0;
+};
+constexpr std::array<OpRule, 6> kOps{{
+    {"infer", bit(kNodes), bit(kFanout) | bit(kSeed)},
+    {"sample", bit(kNodes), bit(kFanout) | bit(kSeed)},
+    {"pull", bit(kNodes) | bit(kTensor)},
+    {"push", bit(kNodes) | bit(kTensor) | bit(kRows), bit(kMode)},
+    {"save"},
+    {"stats"},
+}};
+
+// Fills a Request from the parser's events. With no document tree, a line costs little more memory
+// than its values, and a number in the id keeps its digits. It reads on after a mistake, because
+// the id may come last.
+class Reader final : public Json::json_sax_t {
+ public:
+  Request finish() && {
+    const OpRule& op = kOps[static_cast<std::size_t>(request_.op)];
+    for (unsigned field = kNodes; field < kUnknown; ++field) {
+      if (((given_ & ~op.needed & ~op.optional) >> field & 1) != 0) {
+        refuse(fmt::format("the op {} takes no \"{}\"", op.name, kFields[field].name));
+      } else if (((op.needed & ~given_) >> field & 1) != 0) {
+        refuse(fmt::format("the op {} needs \"{}\"", op.name, kFields[field].name));
+      }
+    }
+    return std::move(request_);
+  }
+
+  bool null() override {
+    if (field_ == kId) return echo("null");
+    if (depth_ != 1 || field_ == kUnknown) return refuse_value();
+    given_ &= ~bit(field_);
+    return true;
+  }
+  bool boolean(bool value) override {
+    return field_ == kId ? echo(value ? "true" : "false") : refuse_value();
+  }
+  bool number_integer(std::int64_t value) override {
+    if (field_ == kId) return echo(std::to_string(value));
+    if (is_in(kNodes)) return add_node(value);
+    if (is_in(kFanout)) return add_hop(value);
+    return add_value(static_cast<double>(value));
+  }
+  bool number_unsigned(std::uint64_t value) override {
+    if (is_in(kSeed)) {
+      request_.seed = value;
+      return true;
+    }
+    if (std::in_range<std::int64_t>(value)) return number_integer(static_cast<std::int64_t>(value));
+    return number_float(static_cast<double>(value), std::to_string(value));
+  }
+  bool number_float(double value, const std::string& digits) override {
+    if (field_ == kId) return echo(digits);
+    // A whole number past int64 may still be a text id.
+    if (is_in(kNodes) && digits.find_first_of(".eE") == std::string::npos) return add_node(digits);
+    return add_value(value);
+  }
+  bool string(std::string& text) override {
+    if (field_ == kId) return echo(json_string(text));
+    if (is_in(kNodes)) return add_node(text);
+    if (is_in(kFanout) && text == "all") return add_hop(sample::kEveryEdge);
+    if (is_in(kTensor)) {
+      request_.tensor = text;
+    } else if (is_in(kMode) && (text == "add" || text == "replace")) {
+      request_.update = text == "add" ? store::Update::kAdd : store::Update::kReplace;
+    } else if (is_in(kOp)) {
+      const auto* op = std::ranges::find(kOps, text, &OpRule::name);
+      if (op == kOps.end()) {
+        return refuse(fmt::format("there is no op '{:.80}'. Use {}", text, kFields[kOp].content));
+      }
+      request_.op = static_cast<Op>(op - kOps.begin());
+    } else {
+      refuse_value();
+    }
+    return true;
+  }
+  bool binary(Json::binary_t& /*bytes*/) override { return refuse_value(); }
+
+  bool start_object(std::size_t /*size*/) override {
+    if (field_ != kId && depth_ > 0) refuse_value();
+    return open("{");
+  }
+  bool key(std::string& name) override {
+    if (depth_ > 1) return field_ != kId || echo(json_string(name) + ":");
+    field_ =
+        static_cast<Field>(std::ranges::find(kFields, name, &FieldRule::name) - kFields.data());
+    if (field_ == kUnknown) return refuse(fmt::format("there is no field \"{:.80}\"", name));
+    if ((given_ & bit(field_)) != 0) refuse(fmt::format("\"{}\" is given twice", name));
+    given_ |= bit(field_);
+    id_.clear();
+    return true;
+  }
+  bool end_object() override { return close('}'); }
+  bool start_array(std::size_t /*size*/) override {
+    if (field_ != kId && (field_ == kUnknown || depth_ >= kFields[field_].depth)) refuse_value();
+    if (field_ == kFanout) request_.fanout.emplace();
+    return open("[");
+  }
+  bool end_array() override {
+    if (is_in(kRows)) {
+      if (++request_.rows == 1) width_ = request_.values.size();
+      if (request_.values.size() != request_.rows * width_) refuse_value();
+    }
+    return close(']');
+  }
+
+  bool parse_error(std::size_t byte, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    const std::string_view cause = error.what();
+    request_.error = fmt::format("the line is not valid JSON at byte {}: {:.200}", byte,
+                                 cause.substr(cause.find("] ") + 2));
+    return false;
+  }
+
+ private:
+  bool is_in(Field field) const { return field_ == field && depth_ == kFields[field].depth; }
+
+  bool refuse(std::string message) {
+    if (request_.error.empty()) request_.error = std::move(message);
+    return true;
+  }
+  bool refuse_value() {
+    if (!request_.error.empty()) return true;
+    if (field_ == kUnknown) return refuse(R"(a request is an object, such as {"nodes": [1, 2]})");
+    return refuse(fmt::format("\"{}\" takes {}", kFields[field_].name, kFields[field_].content));
+  }
+
+  bool open(std::string_view bracket) {
+    if (++depth_ <= kDeepestNesting) return field_ != kId || echo(bracket);
+    request_.error = fmt::format("the request is nested more than {} deep", kDeepestNesting);
+    return false;
+  }
+  bool close(char bracket) {
+    if (--depth_ == 0 || field_ != kId) return true;
+    id_ += bracket;
+    if (depth_ == 1) request_.id = id_;
+    return true;
+  }
+  bool echo(std::string_view token) {
+    if (!id_.empty() && std::string_view{"[{:"}.find(id_.back()) == std::string::npos) id_ += ',';
+    id_ += token;
+    if (depth_ == 1) request_.id = id_;
+    return true;
+  }
+
+  bool has_room_for_node() {
+    if (id_count(request_.nodes) < kMostNodes) return true;
+    if (request_.error.empty()) refuse("a request may name at most " + counted(kMostNodes, "node"));
+    return false;
+  }
+  bool add_node(std::int64_t id) {
+    auto* numbers = std::get_if<IntegerIds>(&request_.nodes);
+    if (numbers == nullptr) return add_node(std::to_string(id));
+    if (has_room_for_node()) numbers->push_back(id);
+    return true;
+  }
+  bool add_node(const std::string& id) {
+    if (const auto* numbers = std::get_if<IntegerIds>(&request_.nodes)) {
+      TextIds texts;
+      for (const std::int64_t number : *numbers) texts.push_back(std::to_string(number));
+      request_.nodes = std::move(texts);
+    }
+    if (has_room_for_node()) std::get<TextIds>(request_.nodes).push_back(id);
+    return true;
+  }
+  bool add_hop(std::int64_t count) {
+    if (request_.fanout) request_.fanout->push_back(count);
+    return true;
+  }
+  bool add_value(double value) {
+    if (!is_in(kRows) || !std::isfinite(static_cast<float>(value))) return refuse_value();
+    request_.values.push_back(static_cast<float>(value));
+    return true;
+  }
+
+  Request request_;
+  Field field_ = kUnknown;
+  unsigned given_ = 0;
+  std::size_t depth_ = 0;
+  std::size_t width_ = 0;
+  std::string id_;  // so far
+};
+
+}  // namespace
+
+Request parse_request(std::string_view line) {
+  Reader reader;
+  Json::sax_parse(line, &reader);
+  Request request = std::move(reader).finish();
+  // The parser would take it for the end of the line, and miss what follows.
+  if (line.find('\0') != std::string_view::npos) {
+    request.error = "the line is not valid JSON: it has a NUL byte. Send UTF-8";
+  }
+  return request;
+}
+
+std::string json_string(std::string_view text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace farhop::serve

@@ -1,0 +1,121 @@
+#include "farhop/serve/serve_job.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <csignal>
+#include <numeric>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/stop_signal.hpp"
+#include "farhop/core/ticker.hpp"
+#include "farhop/serve/socket_server.hpp"
+#include "farhop/serve/stream_server.hpp"
+#include "farhop/shard/saved.hpp"
+
+namespace farhop::serve {
+namespace {
+
+io::Path own_path(const rma::Cluster& cluster, std::string pattern) {
+  constexpr std::string_view kMark = "{rank}";
+  if (cluster.size() > 1 && pattern.find(kMark) == std::string::npos) {
+    reject("{} ranks can't share {}. Put {} in the path, as in '{}.{}'.", cluster.size(), pattern,
+           kMark, pattern, kMark);
+  }
+  for (std::size_t at = 0; (at = pattern.find(kMark)) != std::string::npos;) {
+    pattern.replace(at, kMark.size(), std::to_string(cluster.rank()));
+  }
+  return pattern;
+}
+
+StreamPaths own_stream(const rma::Cluster& cluster, const ServeJob& job) {
+  return {own_path(cluster, job.requests), own_path(cluster, job.replies)};
+}
+
+store::Store::Contents contents_for(const ServeJob& job, const store::Shards& shards) {
+  const auto declared = [&](const std::string& name) {
+    return std::ranges::count(job.new_tensors, name, &store::NewTensor::name);
+  };
+  for (const store::NewTensor& tensor : job.new_tensors) {
+    shards.check_new_name(tensor.name, job.overwrite);
+    if (declared(tensor.name) > 1) reject("--new-tensor names {} twice.", tensor.name);
+  }
+  if (job.save_on_exit && job.new_tensors.empty() && shards.saved_tensors().empty()) {
+    reject("--save-on-exit would have nothing to save. Add --new-tensor NAME:WIDTH.");
+  }
+  store::Store::Contents contents{.saved_are_writable = true, .new_tensors = job.new_tensors};
+  for (const shard::TensorInfo& tensor : shards.tensors()) {
+    if (tensor.domain == shard::Domain::kNodes && declared(tensor.name) == 0) {
+      contents.tensors.push_back(tensor);
+    }
+  }
+  return contents;
+}
+
+// Collective.
+void answer_requests(job::Run& run, Service& service, const ServeJob& job) {
+  rma::Cluster& cluster = run.cluster();
+  std::optional<StreamServer> stream;
+  std::optional<SocketServer> socket;
+  cluster.agree([&] {
+    if (job.socket.empty()) {
+      stream.emplace(own_stream(cluster, job));
+    } else {
+      socket.emplace(own_path(cluster, job.socket));
+    }
+  });
+  run.note(fmt::format("serving {} with {}", socket ? job.socket : job.requests,
+                       counted(cluster.size(), "rank")));
+  // On a thread of its own, since a rank whose stream has ended must pass a signal on too.
+  const Ticker relay{kStopCheckPeriod, [&] {
+                       if (stop_signalled()) cluster.request_stop();
+                     }};
+  run.work([&] {
+    if (socket) socket->serve(service, cluster, run.threads());
+    if (stream) std::move(*stream).serve(service, cluster);
+  });
+}
+
+}  // namespace
+
+job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
+  std::signal(SIGPIPE, SIG_IGN);
+  job::Run run{cluster, job.run};
+  store::Shards& shards = run.shards();
+  shards.open_saved(job.tensor_dir);
+  std::optional<model::Model> model;
+  if (!job.model.empty()) model.emplace(job::load_model(cluster, job.model, job.model_options));
+  const store::Store::Contents contents = cluster.agree_on([&] {
+    if (model) {
+      job::features_for(*model, job.model, shards);
+      if (!job.sampling.fanout.empty()) job::check_hops(job.sampling.fanout.size(), model->hops());
+    }
+    if (job.socket.empty()) {
+      StreamServer::check(own_stream(cluster, job), job.overwrite);
+    } else {
+      SocketServer::check(own_path(cluster, job.socket));
+    }
+    return contents_for(job, shards);
+  });
+  if (job.save_on_exit)
+    cluster.agree_on_root([&] { shard::check_can_save(shards.saved_folder()); });
+  if (model) run.note(fmt::format("model: {}", model->description()));
+
+  run.load(contents);
+  std::optional<job::Inference> inference;
+  if (model)
+    inference.emplace(run.store(), *model, model::Workload::kBatches, job::GcnNorm::kGraph);
+  Service service{run, inference ? &*inference : nullptr, job.sampling};
+  answer_requests(run, service, job);
+
+  if (job.save_on_exit) {
+    cluster.agree_on_root([&] {
+      run.note(
+          fmt::format("saved {} in {}", fmt::join(service.save(), ", "), shards.saved_folder()));
+    });
+  }
+  const std::vector<std::uint64_t> nodes = cluster.all_gather_values(service.nodes());
+  return run.finish(std::reduce(nodes.begin(), nodes.end()));
+}
+
+}  // namespace farhop::serve

@@ -1,0 +1,71 @@
+#include "farhop/serve/service.hpp"
+
+#include <algorithm>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/rma/calls.hpp"
+#include "farhop/serve/request.hpp"
+
+namespace farhop::serve {
+namespace {
+
+constexpr const char* kStatsCall = "farhop.stats";
+constexpr Seconds kStatsTimeout{5};
+
+}  // namespace
+
+Service::Service(job::Run& run, const job::Inference* inference, sample::Options sampling)
+    : run_{run}, inference_{inference}, sampling_{std::move(sampling)} {
+  run_.cluster().calls().on(kStatsCall, [this](const std::string&) { return own_stats(); });
+}
+
+Service::~Service() { run_.cluster().calls().remove(kStatsCall); }
+
+void Service::count_answer(std::uint64_t nodes, std::uint64_t edges) {
+  ++answers_;
+  nodes_ += nodes;
+  edges_ += edges;
+  run_.count_batch(edges);
+}
+
+std::vector<std::string> Service::save() {
+  if (std::ranges::none_of(store().tensors(), &store::Tensor::writable)) {
+    reject("there is no writable tensor to save. Start serve with --new-tensor NAME:WIDTH");
+  }
+  // A host that only computes may lack the folder, and no later run would look in one made there.
+  const store::Shards& shards = store().shards();
+  if (shards.saved_folder() == shards.folder() &&
+      !std::filesystem::exists(shards.folder() / shard::kManifestName)) {
+    reject("{} does not see {}. Ask another rank to save, or give a --tensor-dir that all share",
+           run_.cluster().name_of(run_.cluster().rank()), shards.folder());
+  }
+  const std::scoped_lock lock{saving_};
+  return store().save();
+}
+
+std::string Service::own_stats() const {
+  const std::uint64_t errors = errors_;
+  const rma::Traffic& traffic = run_.cluster().traffic();
+  return fmt::format(R"("requests":{},"errors":{},"nodes":{},"sampled_edges":{},"remote_rows":{},)"
+                     R"("remote_bytes":{},"round_trips":{},"seconds":{:.3f})",
+                     answers_ + errors, errors, nodes_.load(), edges_.load(), store().remote_rows(),
+                     traffic.bytes.load(), traffic.round_trips.load(), run_.cluster().age());
+}
+
+std::string Service::stats() const {
+  const rma::Cluster& cluster = run_.cluster();
+  std::vector<rma::Call> calls(cluster.size());
+  for (int rank = 0; rank < cluster.size(); ++rank) calls[rank].rank = rank;
+  const std::vector<rma::Answer> answers = cluster.calls().call(kStatsCall, calls, kStatsTimeout);
+
+  std::string list;
+  for (int rank = 0; rank < cluster.size(); ++rank) {
+    const auto& [status, text] = answers[rank];
+    list += fmt::format(R"({}{{"rank":{},"host":{},{}}})", rank == 0 ? '[' : ',', rank,
+                        json_string(cluster.hosts()[cluster.host_of(rank)].name),
+                        status == rma::Answer::kDone ? text : R"("error":)" + json_string(text));
+  }
+  return list + ']';
+}
+
+}  // namespace farhop::serve

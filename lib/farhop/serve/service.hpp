@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "farhop/job/inference.hpp"
+#include "farhop/job/run.hpp"
+#include "farhop/sample/neighbor_sampler.hpp"
+
+namespace farhop::serve {
+
+// What a rank's answering threads share: the data, the defaults and the counters.
+class Service {
+ public:
+  // `inference` is null without a model. Other ranks may ask for the counters while this lives.
+  Service(job::Run& run, const job::Inference* inference, sample::Options sampling);
+  Service(const Service&) = delete;
+  ~Service();
+
+  const store::Store& store() const { return run_.store(); }
+  const job::Inference* inference() const { return inference_; }
+  // For requests that give no fanout or seed.
+  const sample::Options& sampling() const { return sampling_; }
+
+  void count_answer(std::uint64_t nodes, std::uint64_t edges);
+  void count_error() { ++errors_; }
+  std::uint64_t nodes() const { return nodes_; }
+
+  // Publishes the writable tensors, and returns their names.
+  std::vector<std::string> save();
+  // A JSON list with every rank's counters.
+  std::string stats() const;
+
+ private:
+  std::string own_stats() const;
+
+  job::Run& run_;
+  const job::Inference* inference_;
+  sample::Options sampling_;
+  std::mutex saving_;
+  std::atomic<std::uint64_t> answers_ = 0;
+  std::atomic<std::uint64_t> errors_ = 0;
+  std::atomic<std::uint64_t> nodes_ = 0;
+  std::atomic<std::uint64_t> edges_ = 0;
+};
+
+}  // namespace farhop::serve

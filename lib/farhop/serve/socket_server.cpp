@@ -1,0 +1,170 @@
+#include "farhop/serve/socket_server.hpp"
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <future>
+#include <thread>
+
+#include "farhop/core/fail.hpp"
+
+namespace farhop::serve {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+Descriptor made(int number) {
+  if (number < 0) fail("cannot set up a socket: {}.", errno_text());
+  return Descriptor{number};
+}
+
+Descriptor new_socket() {
+  return made(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+}
+
+// `call` is bind or connect.
+template <class Call>
+bool at_path(Call call, const Descriptor& socket, const io::Path& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.native().copy(address.sun_path, sizeof address.sun_path - 1);
+  return call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+}
+
+}  // namespace
+
+void SocketServer::check(const io::Path& path) {
+  constexpr std::size_t kLongestPath = sizeof(sockaddr_un::sun_path) - 1;
+  if (path.native().size() > kLongestPath) {
+    reject("{} is too long for a socket. Use a path of at most {} bytes, such as a relative one.",
+           path, kLongestPath);
+  }
+  const fs::file_status status = fs::symlink_status(path);
+  if (!fs::exists(status)) {
+    io::File::temporary(fs::absolute(path).parent_path());
+  } else if (!fs::is_socket(status)) {
+    reject("{} exists and is not a socket. Remove it, or give --socket another path.", path);
+  } else if (const Descriptor probe = new_socket();
+             at_path(connect, probe, path) || errno != ECONNREFUSED) {
+    reject("{} is in use. Stop its server, or give --socket another path.", path);
+  }
+}
+
+SocketServer::SocketServer(io::Path path)
+    : path_{std::move(path)},
+      listener_{new_socket()},
+      epoll_{made(epoll_create1(EPOLL_CLOEXEC))},
+      ending_{made(eventfd(0, EFD_CLOEXEC))} {
+  check(path_);
+  fs::remove(path_);
+  epoll_event event{.events = EPOLLIN, .data = {.ptr = nullptr}};
+  // Linux gives the file the socket's mode, so it is never open to others.
+  if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, ending_.get(), &event) != 0 ||
+      fchmod(listener_.get(), S_IRUSR | S_IWUSR) != 0 || !at_path(bind, listener_, path_) ||
+      listen(listener_.get(), SOMAXCONN) != 0) {
+    fail("cannot listen on {}: {}. Put the socket on a local file system.", path_, errno_text());
+  }
+}
+
+SocketServer::~SocketServer() { stop_listening(); }
+
+void SocketServer::stop_listening() {
+  if (!listener_.is_open()) return;
+  unlink(path_.c_str());
+  listener_ = Descriptor{};
+}
+
+void SocketServer::serve(Service& service, rma::Cluster& cluster, int threads) {
+  std::vector<std::future<void>> workers;
+  const auto work_or_stop = [&] {
+    try {
+      work(service);
+    } catch (...) {
+      cluster.request_stop();
+      throw;
+    }
+  };
+  try {
+    for (int i = 0; i < threads; ++i)
+      workers.push_back(std::async(std::launch::async, work_or_stop));
+    accept_clients(cluster);
+    let_clients_finish();
+  } catch (...) {
+    eventfd_write(ending_.get(), 1);
+    throw;
+  }
+  eventfd_write(ending_.get(), 1);
+  for (std::future<void>& worker : workers) worker.get();
+  clients_.clear();
+}
+
+void SocketServer::accept_clients(const rma::Cluster& cluster) {
+  while (!cluster.stop_requested()) {
+    pollfd waiting{listener_.get(), POLLIN};
+    if (poll(&waiting, 1, kStopCheckPeriod.count()) > 0 && !accept_waiting()) {
+      std::this_thread::sleep_for(kStopCheckPeriod);
+    }
+  }
+  accept_waiting();
+  stop_listening();
+}
+
+bool SocketServer::accept_waiting() {
+  while (client_count() < kMostClients) {
+    Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+    if (!socket.is_open()) return errno == EAGAIN;
+    const std::scoped_lock lock{mutex_};
+    clients_.push_back({std::move(socket)});
+    if (!watch(clients_.back(), EPOLL_CTL_ADD)) clients_.pop_back();
+  }
+  return false;
+}
+
+void SocketServer::let_clients_finish() {
+  {
+    // What has arrived can still be read, and after it comes the end.
+    const std::scoped_lock lock{mutex_};
+    for (const Client& client : clients_) shutdown(client.socket.get(), SHUT_RD);
+  }
+  for (const Stopwatch watch; client_count() > 0 && watch.seconds() < kStopGrace.count();) {
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+void SocketServer::work(Service& service) {
+  Responder responder{service};
+  for (;;) {
+    epoll_event event{};
+    if (epoll_wait(epoll_.get(), &event, 1, -1) != 1) continue;  // a signal came
+    auto* const client = static_cast<Client*>(event.data.ptr);
+    if (client == nullptr) return;
+    Conversation& conversation = client->conversation;
+    const int socket = client->socket.get();
+    if (conversation.read_from(socket, (event.events & EPOLLOUT) != 0) &&
+        conversation.reply_to(socket, responder) && !conversation.is_over() &&
+        watch(*client, EPOLL_CTL_MOD)) {
+      continue;
+    }
+    const std::scoped_lock lock{mutex_};
+    clients_.remove_if([client](const Client& other) { return &other == client; });
+  }
+}
+
+// One worker gets the client's next event, and has it to itself until it calls this again.
+bool SocketServer::watch(Client& client, int operation) const {
+  epoll_event event{.events = EPOLLONESHOT, .data = {.ptr = &client}};
+  if (client.conversation.wants_to_read()) event.events |= EPOLLIN;
+  if (client.conversation.wants_to_write()) event.events |= EPOLLOUT;
+  return epoll_ctl(epoll_.get(), operation, client.socket.get(), &event) == 0;
+}
+
+std::size_t SocketServer::client_count() {
+  const std::scoped_lock lock{mutex_};
+  return clients_.size();
+}
+
+}  // namespace farhop::serve

@@ -1,0 +1,78 @@
+"""farhop's side of the request row: a client that times one request after another."""
+
+import ast
+import contextlib
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import time
+from array import array
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import quantiles
+
+from contenders import MPIRUN, Figures
+from workload import ROOT, Workload, run
+
+REQUESTS = 2000  # as in peers/pyg_bench.py
+TIME_LIMIT = 60  # seconds for any one reply
+
+
+def first_seeds(workload: Workload) -> list[int]:
+    """Reads the .npy file by hand, since this side of the benchmark has no NumPy."""
+    header, values = (workload.folder / "seeds.npy").read_bytes()[10:].split(b"\n", 1)
+    assert ast.literal_eval(header.decode())["descr"] == "<i8"
+    return array("q", values)[:REQUESTS].tolist()
+
+
+def time_requests(server: socket.socket, seeds: list[int]) -> list[float]:
+    """Milliseconds from a seed to its scores, with the client's own JSON work."""
+    times = []
+    with server.makefile("rb") as replies:
+        for seed in seeds:
+            start = time.perf_counter()
+            server.sendall(json.dumps({"id": seed, "nodes": [seed]}).encode() + b"\n")
+            reply = json.loads(replies.readline())
+            times.append((time.perf_counter() - start) * 1e3)
+            if "output" not in reply:
+                sys.exit(f"farhop serve replied {reply}")
+    return times
+
+
+@dataclass(frozen=True)
+class Server:
+    """`farhop serve` with 2 ranks on 2 parts. Rank 0 is asked for seeds from both."""
+
+    across_hosts: bool = False
+
+    @property
+    def label(self) -> str:
+        return "farhop, 2 hosts" if self.across_hosts else "farhop, 2 ranks"
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        seeds, times = first_seeds(workload), list[float]()
+
+        def ask(job: subprocess.Popen) -> None:
+            with socket.socket(socket.AF_UNIX) as server, contextlib.chdir(scratch):
+                while server.connect_ex("sock.0"):
+                    if job.poll() is not None:
+                        return
+                    time.sleep(0.05)
+                server.settimeout(TIME_LIMIT)
+                time_requests(server, seeds)  # to warm up, as the peer does
+                times.extend(time_requests(server, seeds))
+                rank = server.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+                os.kill(struct.unpack("3i", rank)[0], signal.SIGUSR1)
+
+        launcher: list[object] = [*MPIRUN, "-n", 2]
+        if self.across_hosts:
+            launcher = [ROOT / "tests/tools/testhosts", 2, *launcher, "--host", "host0,host1"]
+        command = [workload.program, "serve", workload.shards(2), "--socket", "sock.{rank}"]
+        options = ["--model", workload.folder / "sage.safetensors", "--fanout", "15,10,5"]
+        run(["env", "-C", scratch, *launcher, *command, *options, "--threads", 1], watch=ask)
+        percentiles = quantiles(times, n=100, method="inclusive")
+        return {"p50_ms": percentiles[49], "p99_ms": percentiles[98]}
