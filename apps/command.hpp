@@ -63,6 +63,8 @@ struct Command {
   std::string example;
   // Whether the shard folder may be given without an option name. It is the option "graph".
   bool takes_graph = false;
+  // Whether SIGUSR1 and SIGTERM only set the flag of core/stop_signal.hpp, for it to act on.
+  bool catches_stop_signals = false;
   // Adds its options. --help, --config and --quiet are there already.
   std::function<void(po::options_description&)> add_options;
   // One of these is set, and returns the exit status or throws. The first never starts MPI.
@@ -82,6 +84,7 @@ Command info_command();
 Command sample_command();
 Command infer_command();
 Command pull_command();
+Command serve_command();
 Command doctor_command();
 
 }  // namespace farhop::app

@@ -8,6 +8,7 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/core/stop_signal.hpp"
 #include "farhop/rma/launch.hpp"
 #include "job_options.hpp"
 
@@ -39,6 +40,7 @@ std::string message_of(const std::exception& error) {
 
 // Options are read after MPI starts, so that even a mistake in them is reported once.
 int run_on_ranks(const Command& command, const std::vector<std::string>& words) {
+  if (command.catches_stop_signals) catch_stop_signals();
   rma::Cluster cluster;
   int status = 0;
   try {
@@ -75,7 +77,7 @@ int report_once(const std::exception& error) {
 int dispatch(std::vector<std::string> words) {
   const std::vector<Command> commands{partition_command(), info_command(),  generate_command(),
                                       sample_command(),    infer_command(), pull_command(),
-                                      doctor_command()};
+                                      serve_command(),     doctor_command()};
   if (words.empty()) reject("name a command.\n\n{}", overview(commands));
   if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
   const std::string name = words[0];
