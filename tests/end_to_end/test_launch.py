@@ -9,7 +9,7 @@ from graphs import graph_of
 from harness import TWO_HOSTS, Layout
 from reference import check_batch
 
-SMALL_SHM = {"host1": "mount -o remount,size=16m /dev/shm"}
+SMALL_SHM = {"host1": "mount -o remount,size=20m /dev/shm"}
 BULKY = graph_of([(v, (7 * v + 1) % 10_000) for v in range(10_000)], 10_000, features=1200)  # 48 MB
 
 

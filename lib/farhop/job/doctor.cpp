@@ -19,7 +19,7 @@ namespace {
 
 // Without a graph to go by. It is more than the 64 MiB that containers get by default.
 constexpr std::uint64_t kLeastSharedMemory = 256 << 20;
-// Beside a graph, for MPI's own segments and our counters.
+// Beside a graph, for each rank: Open MPI 5 asks this much for its own segment.
 constexpr std::uint64_t kSpareSharedMemory = 16 << 20;
 
 // Throws unless this host can read every file of the set.
@@ -150,7 +150,7 @@ class Doctor {
     for (const auto& [name, array] : shards.manifest().catalog.arrays) {
       bytes += shards.bytes_here(name);
     }
-    return bytes + bytes / 20 + kSpareSharedMemory;
+    return bytes + bytes / 20 + kSpareSharedMemory * cluster_.host().ranks.size();
   }
 
   void check_shared_memory(bool graph_loads) {

@@ -38,6 +38,7 @@ void for_each_run(const Window& window, std::span<const Place> places, std::size
       offsets.push_back(static_cast<MPI_Aint>(place.offset));
     }
     const std::scoped_lock lock{mpi_mutex()};
+    const Watchdog::Calling calling{*window.cluster().runtime().watchdog, rank};
     MPI_Datatype type = MPI_DATATYPE_NULL;
     FARHOP_MPI(MPI_Type_create_hindexed_block, static_cast<int>(offsets.size()),
                checked_cast<int>(width), offsets.data(), MPI_FLOAT, &type);

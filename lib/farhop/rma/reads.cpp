@@ -19,6 +19,7 @@ void get(const Window& window, int rank, std::span<const Extent> extents, std::s
   const auto bytes = static_cast<int>(out.size());
   MPI_Request request = MPI_REQUEST_NULL;
   Progress& progress = *window.cluster().runtime().progress;
+  const Watchdog::Calling calling{*window.cluster().runtime().watchdog, rank};
   progress.nudge(rank);
   if (extents.size() == 1) {
     FARHOP_MPI(MPI_Rget, out.data(), bytes, MPI_BYTE, rank, extents[0].offset, bytes, MPI_BYTE,

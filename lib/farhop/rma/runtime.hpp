@@ -19,6 +19,8 @@ struct Exposed {
   MPI_Win window = MPI_WIN_NULL;  // none in a job on one host
 };
 
+static_assert(Progress::kNoPeer == Watchdog::kEveryone);
+
 struct Runtime {
   MPI_Comm collectives = MPI_COMM_NULL;
   MPI_Comm messages = MPI_COMM_NULL;
@@ -38,6 +40,7 @@ struct Runtime {
     Completion completion;
     {
       const std::scoped_lock lock{mpi_mutex()};
+      const Watchdog::Calling calling{*watchdog, peer};
       MPI_Request request = MPI_REQUEST_NULL;
       start(&request);
       progress->track(request, peer, completion);

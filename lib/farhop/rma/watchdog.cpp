@@ -11,8 +11,9 @@ namespace {
 constexpr double kTick = 0.25;
 // A rank that is blocked on a silent one falls silent too. It gets to name the culprit first, and
 // the culprit's one watcher goes before the many ranks that it may owe answers.
-constexpr double kWatcherGrace = 1;
-constexpr double kCreditorGrace = 2.5;
+constexpr double kBlockedGrace = 1;
+constexpr double kWatcherGrace = 2;
+constexpr double kCreditorGrace = 3.5;
 
 }  // namespace
 
@@ -23,19 +24,24 @@ Watchdog::Watchdog(int rank, std::vector<std::string> names, double timeout)
       peers_(names_.size()),
       ticker_{Seconds{kTick}, [this] { look(); }} {}
 
+double Watchdog::grace_when_blocked_on(int rank) const {
+  if (rank == kEveryone) return kCreditorGrace;
+  return watches(rank) ? 0 : kBlockedGrace;
+}
+
 void Watchdog::look() {
   const int size = static_cast<int>(peers_.size());
   if (size == 1) return;
   if (!listened_.exchange(false)) {
     blocked_for_ += kTick;
     const int culprit = blocked_on_;
-    if (blocked_for_ > timeout_ + (culprit == kEveryone ? kCreditorGrace : 0)) give_up_on(culprit);
+    if (blocked_for_ > timeout_ + grace_when_blocked_on(culprit)) give_up_on(culprit);
     return;
   }
   blocked_for_ = 0;
   for (int rank = 0; rank < size; ++rank) {
     Peer& peer = peers_[rank];
-    const bool watched = (rank + 1) % size == rank_;
+    const bool watched = watches(rank);
     const bool silent = !peer.heard.exchange(false) && (watched || peer.owed > 0);
     peer.silence = silent ? peer.silence + kTick : 0;
     if (peer.silence > timeout_ + (watched ? kWatcherGrace : kCreditorGrace)) give_up_on(rank);

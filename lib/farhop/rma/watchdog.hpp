@@ -23,9 +23,19 @@ class Watchdog {
   void add_owed(int rank, int answers) { peers_[rank].owed += answers; }
   // Silence counts only while this rank is listening.
   void listened() { listened_ = true; }
-  // Says whom a blocking call is waiting for, or kEveryone.
-  void blocked_on(int rank) { blocked_on_ = rank; }
+
+  // Says, under the MPI lock, whom a call is waiting for if it blocks. Even one that only starts a
+  // request may: Open MPI's rdma component first takes a lock at the target.
   static constexpr int kEveryone = -1;
+  class Calling {
+   public:
+    Calling(Watchdog& watchdog, int rank) : watchdog_{watchdog} { watchdog_.blocked_on_ = rank; }
+    Calling(const Calling&) = delete;
+    ~Calling() { watchdog_.blocked_on_ = kEveryone; }
+
+   private:
+    Watchdog& watchdog_;
+  };
 
  private:
   struct Peer {
@@ -34,6 +44,8 @@ class Watchdog {
     double silence = 0;
   };
 
+  bool watches(int rank) const { return (rank + 1) % static_cast<int>(peers_.size()) == rank_; }
+  double grace_when_blocked_on(int rank) const;
   void look();
   [[noreturn]] void give_up_on(int rank) const;
 

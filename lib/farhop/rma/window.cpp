@@ -75,11 +75,9 @@ void Window::write(int rank, std::uint64_t offset, std::span<const std::byte> by
 }
 
 void Window::flush(int rank) const {
-  Watchdog& watchdog = *cluster_->runtime().watchdog;
   const std::scoped_lock lock{mpi_mutex()};
-  watchdog.blocked_on(rank);
+  const Watchdog::Calling calling{*cluster_->runtime().watchdog, rank};
   FARHOP_MPI(MPI_Win_flush, rank, exposed_->window);
-  watchdog.blocked_on(Watchdog::kEveryone);
 }
 
 std::int64_t Window::fetch_add(int rank, std::uint64_t offset, std::int64_t amount) const {
