@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "farhop/core/parallel.hpp"
 #include "farhop/io/npy.hpp"
 #include "partition/edge_input.hpp"
 
@@ -7,6 +8,7 @@ namespace farhop::partition {
 namespace {
 
 constexpr std::uint64_t kBlockEdges = 1 << 14;
+constexpr std::uint64_t kBlocksAtOnce = 16;
 
 void read_ids(const io::NpyFile& file, std::uint64_t first, std::span<std::int64_t> out) {
   const DType type = file.layout().dtype;
@@ -41,38 +43,41 @@ EdgeAxis axis_of(const io::NpyFile& file, std::optional<EdgeAxis> given) {
 
 }  // namespace
 
-EdgeList read_edge_array(const EdgeSource& source, IdMapper& ids, const Notify& note) {
+void read_edge_array(const EdgeReading& reading) {
+  const auto& [source, ids, edges, threads, note] = reading;
   const io::NpyFile file{source.path};
   const io::NpyLayout& layout = file.layout();
-  EdgeList edges;
-  if (layout.count == 0) return edges;
+  if (layout.count == 0) return;
   const bool in_rows = axis_of(file, source.axis) == EdgeAxis::kRows;
   note(fmt::format("{}: {} of shape {}, an edge in each {}", file.path(), name_of(layout.dtype),
                    io::shape_text(layout.shape), in_rows ? "row" : "column"));
 
   const std::uint64_t count = layout.count / 2;
   const bool in_pairs = in_rows != layout.fortran_order;
-  IntegerIds block;
+  const auto read_block = [&](std::uint64_t first, IntegerIds& block) {
+    const std::size_t size = std::min(kBlockEdges, count - first);
+    block.resize(2 * size);
+    if (in_pairs) return read_ids(file, 2 * first, block);
+    read_ids(file, first, std::span{block}.first(size));
+    read_ids(file, count + first, std::span{block}.last(size));
+  };
+  std::vector<IntegerIds> blocks;
   try {
-    for (std::uint64_t first = 0; first < count; first += kBlockEdges) {
-      const std::size_t size = std::min(kBlockEdges, count - first);
-      block.resize(2 * size);
-      if (in_pairs) {
-        read_ids(file, 2 * first, block);
-      } else {
-        read_ids(file, first, std::span{block}.first(size));
-        read_ids(file, count + first, std::span{block}.last(size));
-      }
-      const std::size_t step = in_pairs ? 2 : 1;
-      const std::size_t to_target = in_pairs ? 1 : size;
-      for (std::size_t at = 0; at < size * step; at += step) {
-        edges.add({ids.number(block[at]), ids.number(block[at + to_target])});
+    for (std::uint64_t first = 0; first < count; first += kBlocksAtOnce * kBlockEdges) {
+      blocks.resize(std::min(kBlocksAtOnce, divide_up(count - first, kBlockEdges)));
+      parallel_for(blocks.size(), threads,
+                   [&](std::size_t i) { read_block(first + i * kBlockEdges, blocks[i]); });
+      for (const std::span<const std::int64_t> block : blocks) {
+        const std::size_t step = in_pairs ? 2 : 1;
+        const std::size_t to_target = in_pairs ? 1 : block.size() / 2;
+        for (std::size_t at = 0; at + to_target < block.size(); at += step) {
+          edges.add({ids.number(block[at]), ids.number(block[at + to_target])});
+        }
       }
     }
   } catch (const BadId& fault) {
     reject("{}, edge {}: {}", file.path(), edges.size(), fault.what());
   }
-  return edges;
 }
 
 }  // namespace farhop::partition

@@ -1,4 +1,5 @@
-// The formats of edge files. Each reader says through `note` what it understood.
+// The formats of edge files. Each reader adds to `edges`, and says through `note` what it
+// understood.
 #pragma once
 
 #include "farhop/core/text.hpp"
@@ -9,11 +10,18 @@
 
 namespace farhop::partition {
 
-EdgeList read_edge_table(io::InputStream& input, const EdgeSource& source, IdMapper& ids,
-                         const Notify& note);
-EdgeList read_edge_array(const EdgeSource& source, IdMapper& ids, const Notify& note);
+struct EdgeReading {
+  const EdgeSource& source;
+  IdMapper& ids;
+  EdgeList& edges;
+  int threads;
+  const Notify& note;
+};
+
+void read_edge_table(io::InputStream& input, const EdgeReading& reading);
+void read_edge_array(const EdgeReading& reading);
 
 // Tells the format by the file's content.
-EdgeList read_edges(const EdgeSource& source, IdMapper& ids, const Notify& note);
+void read_edges(const EdgeReading& reading);
 
 }  // namespace farhop::partition

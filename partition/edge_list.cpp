@@ -1,35 +1,141 @@
 #include "partition/edge_list.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "farhop/core/parallel.hpp"
-#include "partition/adjacency.hpp"
+#include "farhop/core/random.hpp"
+#include "partition/piles.hpp"
 
 namespace farhop::partition {
+namespace {
 
-void EdgeList::renumber(std::span<const NodeId> numbers) {
-  for (Buffer<Edge>& block : blocks_) {
-    for (Edge& edge : block) edge = {numbers[edge.source], numbers[edge.target]};
+std::uint64_t hash_of(Edge edge) { return make_key(std::bit_cast<std::uint64_t>(edge)); }
+Edge reverse_of(Edge edge) { return {edge.target, edge.source}; }
+
+class EdgeSet {
+ public:
+  void insert(Edge edge) {
+    if (2 * size_ >= slots_.size()) {
+      for (const Edge old : std::exchange(slots_, std::vector(4 * slots_.size(), kEmpty))) {
+        if (old.source != kNoNode) slots_[slot_of(old)] = old;
+      }
+    }
+    size_ += std::exchange(slots_[slot_of(edge)], edge).source == kNoNode ? 1 : 0;
+  }
+  bool contains(Edge edge) const { return slots_[slot_of(edge)].source != kNoNode; }
+
+ private:
+  static constexpr Edge kEmpty{kNoNode, kNoNode};
+
+  std::size_t slot_of(Edge edge) const {
+    for (std::size_t at = hash_of(edge);; ++at) {
+      const auto [source, target] = slots_[at &= slots_.size() - 1];
+      if (source == kNoNode || (source == edge.source && target == edge.target)) return at;
+    }
+  }
+
+  std::vector<Edge> slots_ = std::vector(1 << 15, kEmpty);
+  std::size_t size_ = 0;
+};
+
+void count_ends(const EdgeBlock& block, NodeId Edge::* end, std::span<std::uint64_t> counts) {
+  constexpr std::size_t kAhead = 32;
+  const std::span<const Edge> edges = block.edges;
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    if (i + kAhead < edges.size()) __builtin_prefetch(&counts[edges[i + kAhead].*end]);
+    ++counts[edges[i].*end];
   }
 }
 
-void EdgeList::add_missing_reverses(NodeId nodes, int threads) {
-  const Adjacency incoming{*this, nodes, Adjacency::kIncoming, threads};
-  reversed_.resize(blocks_.size());
-  parallel_for(blocks_.size(), threads, [&](std::size_t block) {
-    for (const auto [source, target] : blocks_[block]) {
-      reversed_[block].push_back(source != target &&
-                                 !std::ranges::binary_search(incoming.of(source), target));
-    }
+}  // namespace
+
+void EdgeList::close_block() { closed_.push_back(spool_->keep<Edge>(open_)); }
+
+void EdgeList::for_each_block(int threads,
+                              const std::function<void(const EdgeBlock&)>& visit) const {
+  const std::size_t originals = closed_.size() + 1;
+  parallel_for(originals + reverses_.size(), threads, [&](std::size_t index) {
+    Buffer<Edge> edges;
+    Buffer<std::uint32_t> places;
+    const std::uint64_t first_id = index % originals * kBlockEdges;
+    if (index < closed_.size()) return visit({spool_->read(closed_[index], edges), first_id});
+    if (index < originals) return visit({std::span{open_}.first(input_size_ - first_id), first_id});
+    const Reverses& kept = reverses_[index - originals];
+    visit({spool_->read(kept.edges, edges), first_id, spool_->read(kept.places, places)});
   });
-  for (const auto& flags : reversed_) reverses_ += std::count(flags.begin(), flags.end(), true);
 }
 
-Degrees::Degrees(const EdgeList& edges, NodeId nodes) : in(nodes), out(nodes) {
-  edges.for_each([&](Edge edge, std::uint64_t) {
-    ++in[edge.target];
-    ++out[edge.source];
+void EdgeList::renumber(std::span<const NodeId> numbers) {
+  for_each_block(1, [&](const EdgeBlock& block) {
+    Buffer<Edge> edges(block.edges.size());
+    std::ranges::transform(block.edges, edges.begin(), [&](Edge edge) {
+      return Edge{numbers[edge.source], numbers[edge.target]};
+    });
+    const std::size_t index = block.first_id / kBlockEdges;
+    if (index < closed_.size()) return spool_->replace<Edge>(closed_[index], edges);
+    std::ranges::copy(edges, open_.begin());
   });
+}
+
+// An edge and its reverse meet on one pile. The ids of those left alone go back to their blocks.
+void EdgeList::add_missing_reverses(int threads) {
+  struct Numbered {
+    Edge edge;
+    std::uint64_t id;
+  };
+  const std::size_t blocks = closed_.size() + 1;
+  Piles<std::uint32_t> unpaired{scratch(), blocks, threads};
+  {
+    Piles<Numbered> pairs{scratch(), blocks, threads};
+    for_each_block(threads, [&](const EdgeBlock& block) {
+      auto& dealer = pairs.dealer();
+      for (std::size_t i = 0; i < block.edges.size(); ++i) {
+        const Edge edge = block.edges[i];
+        const std::uint64_t hash = hash_of(edge) + hash_of(reverse_of(edge));
+        dealer.deal(scale_to(hash, blocks), {edge, block.id(i)});
+      }
+    });
+    parallel_for(blocks, threads, [&](std::size_t pile) {
+      auto& dealer = unpaired.dealer();
+      EdgeSet given;
+      pairs.for_each(pile, [&](const Numbered& record) { given.insert(record.edge); });
+      pairs.for_each(pile, [&](const Numbered& record) {
+        if (given.contains(reverse_of(record.edge))) return;
+        dealer.deal(record.id / kBlockEdges, record.id % kBlockEdges);
+      });
+    });
+  }
+  std::vector<Reverses> reverses(blocks);
+  for_each_block(threads, [&](const EdgeBlock& block) {
+    const std::size_t index = block.first_id / kBlockEdges;
+    std::vector<bool> alone(block.edges.size());
+    unpaired.for_each(index, [&](std::uint32_t place) { alone[place] = true; });
+    Buffer<Edge> edges;
+    Buffer<std::uint32_t> places;
+    for (std::uint32_t place = 0; place < alone.size(); ++place) {
+      if (!alone[place]) continue;
+      edges.push_back(reverse_of(block.edges[place]));
+      places.push_back(place);
+    }
+    reverses[index] = {spool_->keep<Edge>(edges), spool_->keep<std::uint32_t>(places)};
+  });
+  reverses_ = std::move(reverses);
+  for (const Reverses& block : reverses_) reverse_count_ += block.edges.count;
+}
+
+Degrees::Degrees(const EdgeList& edges, NodeId nodes, int threads) : in(nodes, 0), out(nodes, 0) {
+  std::array<std::uint64_t, 2> hashes{};
+  parallel_for(2, threads, [&](std::size_t backwards) {
+    edges.for_each_block(1, [&](const EdgeBlock& block) {
+      count_ends(block, backwards != 0 ? &Edge::source : &Edge::target, backwards != 0 ? out : in);
+      std::uint64_t sum = 0;
+      for (const Edge edge : block.edges) sum += hash_of(backwards != 0 ? reverse_of(edge) : edge);
+      hashes[backwards] += sum;
+    });
+  });
+  symmetric = hashes[0] == hashes[1] && in == out;
 }
 
 }  // namespace farhop::partition

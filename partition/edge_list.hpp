@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "farhop/core/buffer.hpp"
 #include "farhop/core/ids.hpp"
+#include "partition/spool.hpp"
 
 namespace farhop::partition {
 
@@ -15,53 +17,70 @@ struct Edge {
   NodeId target;
 };
 
+// A run of the edge list.
+struct EdgeBlock {
+  std::span<const Edge> edges;
+  std::uint64_t first_id = 0;
+  std::span<const std::uint32_t> places;  // of reverses only: their ids, less first_id
+
+  std::uint64_t id(std::size_t i) const { return first_id + (places.empty() ? i : places[i]); }
+};
+
 // The edges in input order, then any reverses. Every step reads them by whole passes.
 class EdgeList {
  public:
+  explicit EdgeList(std::shared_ptr<Scratch> scratch)
+      : spool_{std::make_unique<Spool>(std::move(scratch))} {}
+
   void add(Edge edge) {
-    if (input_size_++ % kBlockEdges == 0) blocks_.emplace_back().reserve(kBlockEdges);
-    blocks_.back().push_back(edge);
+    open_[input_size_ % kBlockEdges] = edge;
+    if (++input_size_ % kBlockEdges == 0) close_block();
   }
   // Replaces each node v by numbers[v].
   void renumber(std::span<const NodeId> numbers);
   // Gives a reverse to each edge whose nodes the input doesn't also join in the other direction.
-  void add_missing_reverses(NodeId nodes, int threads);
+  // No edge may be added or renumbered after this.
+  void add_missing_reverses(int threads);
 
   std::uint64_t input_size() const { return input_size_; }
-  std::uint64_t size() const { return input_size_ + reverses_; }
+  std::uint64_t size() const { return input_size_ + reverse_count_; }
+  const std::shared_ptr<Scratch>& scratch() const { return spool_->scratch(); }
 
+  // In order, if on one thread.
+  void for_each_block(int threads, const std::function<void(const EdgeBlock&)>& visit) const;
   // Calls visit(edge, id) for each edge. A reverse has its original's id.
   template <class Visit>
   void for_each(Visit visit) const {
-    for_each_original(visit);
-    if (reverses_ == 0) return;
-    for_each_original([&](Edge edge, std::uint64_t id) {
-      if (reversed_[id / kBlockEdges][id % kBlockEdges]) visit(Edge{edge.target, edge.source}, id);
+    for_each_block(1, [&](const EdgeBlock& block) {
+      for (std::size_t i = 0; i < block.edges.size(); ++i) visit(block.edges[i], block.id(i));
     });
   }
 
  private:
-  static constexpr std::uint64_t kBlockEdges = kHugePage / sizeof(Edge);
+  static constexpr std::uint64_t kBlockEdges = 1 << 17;
 
-  template <class Visit>
-  void for_each_original(Visit visit) const {
-    std::uint64_t id = 0;
-    for (const Buffer<Edge>& block : blocks_) {
-      for (const Edge edge : block) visit(edge, id++);
-    }
-  }
+  struct Reverses {
+    Spool::Kept<Edge> edges;
+    Spool::Kept<std::uint32_t> places;
+  };
 
-  std::vector<Buffer<Edge>> blocks_;
-  std::vector<std::vector<bool>> reversed_;  // for each block
+  void close_block();
+
+  std::unique_ptr<Spool> spool_;
+  std::vector<Spool::Kept<Edge>> closed_;
+  Buffer<Edge> open_ = Buffer<Edge>(kBlockEdges);  // the block after the closed ones
+  std::vector<Reverses> reverses_;                 // for each block, or none
   std::uint64_t input_size_ = 0;
-  std::uint64_t reverses_ = 0;
+  std::uint64_t reverse_count_ = 0;
 };
 
 struct Degrees {
-  Degrees(const EdgeList& edges, NodeId nodes);
+  Degrees(const EdgeList& edges, NodeId nodes, int threads);
 
-  std::vector<std::uint64_t> in;
-  std::vector<std::uint64_t> out;
+  Buffer<std::uint64_t> in;
+  Buffer<std::uint64_t> out;
+  // Whether each edge has a reverse, going by a hash. An error could only worsen the cut.
+  bool symmetric = false;
 };
 
 }  // namespace farhop::partition

@@ -6,6 +6,9 @@
 namespace farhop::partition {
 namespace {
 
+// After a row that isn't plain, this many are read one by one before the quick way is tried again.
+constexpr std::uint64_t kCarefulRows = 1 << 12;
+
 std::string column_label(const io::TextTable& table, std::size_t column) {
   const io::Fields& names = table.header().fields;
   return names.empty() ? std::to_string(column + 1) : io::shown(names[column]);
@@ -35,14 +38,16 @@ void check_first_row(const io::TextTable& table, EdgeColumns columns, const Edge
 
 }  // namespace
 
-EdgeList read_edge_table(io::InputStream& input, const EdgeSource& source, IdMapper& ids,
-                         const Notify& note) {
+void read_edge_table(io::InputStream& input, const EdgeReading& reading) {
+  const EdgeSource& source = reading.source;
+  IdMapper& ids = reading.ids;
+  EdgeList& edges = reading.edges;
+  const Notify& note = reading.note;
   io::TextTable table{
       input,
       {.is_header = [&](const io::Fields& fields) { return is_edge_header(fields, source); },
        .header = source.header}};
-  EdgeList edges;
-  if (table.preview().empty()) return edges;
+  if (table.preview().empty()) return;
   const EdgeColumns columns = choose_edge_columns(table, source);
   note(fmt::format("{}: {}; edges run from column {} to column {}", table.path(),
                    table.description(), column_label(table, columns.source),
@@ -58,8 +63,21 @@ EdgeList read_edge_table(io::InputStream& input, const EdgeSource& source, IdMap
     }
     return node;
   };
+  io::IntegerRows plain{{columns.source, columns.target}, reading.threads};
   try {
-    while (table.next(row)) edges.add({node_in(columns.source), node_in(columns.target)});
+    while (table.next(row)) {
+      edges.add({node_in(columns.source), node_in(columns.target)});
+      if (edges.size() % kCarefulRows != 0 || !ids.takes_integers()) continue;
+      while (table.next_plain(plain)) {
+        row.line = plain.first_line();
+        for (const auto& piece : plain.pieces()) {
+          for (const auto [from, to] : piece) {
+            edges.add({ids.number(from), ids.number(to)});
+            ++row.line;
+          }
+        }
+      }
+    }
   } catch (const BadId& fault) {
     const bool may_be_header = edges.size() == 0 && table.first_row_in_doubt();
     table.reject_line(
@@ -70,7 +88,6 @@ EdgeList read_edge_table(io::InputStream& input, const EdgeSource& source, IdMap
     table.check_comments();
     if (table.first_row_in_doubt()) check_first_row(table, columns, edges);
   }
-  return edges;
 }
 
 }  // namespace farhop::partition

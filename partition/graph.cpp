@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "partition/budget.hpp"
 #include "partition/edge_input.hpp"
 
 namespace farhop::partition {
@@ -70,14 +71,30 @@ std::string describe(const NodeIds& nodes) {
 
 }  // namespace
 
+GraphSize graph_size(const Graph& graph) {
+  const NodeIds& ids = graph.nodes;
+  GraphSize size{.nodes = ids.count, .edges = graph.edges.size()};
+  size.id_bytes = ids.integers.capacity() * sizeof(std::int64_t);
+  size.id_bytes += ids.texts.capacity() * sizeof(std::string);
+  // A long text has a block of its own, with the allocator's overhead.
+  for (const std::string& text : ids.texts)
+    size.id_bytes += text.size() < 16 ? 0 : text.size() + 24;
+  return size;
+}
+
 Graph read_graph(const Options& options, const Notify& note) {
-  Graph graph{.tensors = open_tensors(options.tensors)};
+  const auto scratch = std::make_shared<Scratch>();
+  scratch->folder = options.scratch;
+  Graph graph{.edges = EdgeList{scratch}, .tensors = open_tensors(options.tensors)};
   const auto declared = declared_by(graph.tensors, options.first_id);
   if (!declared && options.first_id != 0) {
     note("--first-id has no effect without a node tensor: the nodes are the ids in the edges");
   }
   IdMapper ids{declared};
-  graph.edges = read_edges(options.edges, ids, note);
+  const Budget budget = share_memory(options, {.nodes = declared ? declared->count : 0});
+  // Under a bound, what is left for edges is known only once they have been read.
+  if (!options.memory) scratch->allowance = budget.spool_bytes;
+  read_edges({options.edges, ids, graph.edges, budget.threads, note});
   graph.nodes = std::move(ids).finish(graph.edges);
   if (graph.nodes.count == 0) {
     reject(
@@ -89,7 +106,7 @@ Graph read_graph(const Options& options, const Notify& note) {
   note(fmt::format("read {} and {}", counted(graph.edges.size(), "edge"), describe(graph.nodes)));
 
   if (options.undirected) {
-    graph.edges.add_missing_reverses(graph.nodes.count, options.threads);
+    graph.edges.add_missing_reverses(share_memory(options, graph_size(graph)).threads);
     note(fmt::format("added {}",
                      counted(graph.edges.size() - graph.edges.input_size(), "reverse edge")));
   }

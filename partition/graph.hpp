@@ -6,6 +6,7 @@
 
 #include "farhop/core/text.hpp"
 #include "farhop/io/npy.hpp"
+#include "partition/budget.hpp"
 #include "partition/edge_list.hpp"
 #include "partition/node_ids.hpp"
 #include "partition/options.hpp"
@@ -26,5 +27,6 @@ struct Graph {
 };
 
 Graph read_graph(const Options& options, const Notify& note);
+GraphSize graph_size(const Graph& graph);
 
 }  // namespace farhop::partition

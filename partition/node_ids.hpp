@@ -51,8 +51,9 @@ class IdMapper {
     if (row >= declared_->count) reject_undeclared(id);
     return static_cast<NodeId>(row);
   }
-  // A file's ids all go through one of the two overloads.
   NodeId number(std::string_view field);
+  // Whether the first overload may still be used: no id so far was spelled in another way.
+  bool takes_integers() const { return spellings_.size() == 0; }
 
   // Whether an id so far makes them all text.
   bool is_text() const { return is_text_; }

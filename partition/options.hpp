@@ -31,16 +31,23 @@ struct TensorSource {
   io::Path path;
 };
 
+enum class Method { kAuto, kMultilevel, kMetis, kRandom };
+
 struct Options {
   EdgeSource edges;
   std::vector<TensorSource> tensors;
   bool undirected = false;
   std::int64_t first_id = 0;
   std::uint32_t parts = 1;
+  Method method = Method::kAuto;
+  io::Path balance;     // a list of nodes to spread evenly, if any
+  io::Path assignment;  // each node's part, if the cut was made elsewhere
   std::uint64_t seed = 0;
   int threads = 1;
+  std::optional<std::uint64_t> memory;  // a bound on the process's peak
+  io::Path scratch;                     // by default, the folder in which `out` is made
   // The most of one array that is put in order in memory. Larger ones pass through a scratch file.
-  std::uint64_t window_bytes = 64 << 20;
+  std::uint64_t window_bytes = 16 << 20;
   io::Path out;
   bool overwrite = false;
 };

@@ -15,7 +15,7 @@ namespace {
 constexpr int kMostWriters = 4;
 
 Numbering cut_and_number(const Graph& graph, const Options& options, shard::Manifest& manifest) {
-  const Degrees degrees{graph.edges, graph.nodes.count};
+  const Degrees degrees{graph.edges, graph.nodes.count, options.threads};
   const std::vector<PartId> part_of =
       cut_graph(graph.edges, degrees, options.parts, options.seed, options.threads);
   graph.edges.for_each([&](Edge edge, std::uint64_t) {

@@ -3,6 +3,7 @@
 #include <csv.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
@@ -12,7 +13,7 @@
 namespace farhop::io {
 namespace {
 
-constexpr std::size_t kBufferBytes = 256 << 10;
+constexpr std::size_t kBufferBytes = 1 << 20;
 constexpr std::size_t kLongestLine = 16 << 20;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
@@ -45,15 +46,30 @@ LineReader::LineReader(InputStream& input) : input_{input}, buffer_(kBufferBytes
 }
 
 bool LineReader::refill() {
-  if (!unread_.empty()) return true;
-  unread_ = {buffer_.data(), input_.read(writable_bytes_of(buffer_))};
+  if (unread_.empty()) read_more();
+  return !unread_.empty();
+}
+
+void LineReader::read_more() {
+  const std::size_t kept = unread_.size();
+  if (kept != 0) std::memmove(buffer_.data(), unread_.data(), kept);
+  unread_ = {buffer_.data(), kept + input_.read(writable_bytes_of(buffer_).subspan(kept))};
   if (unread_.find('\0') != std::string_view::npos) {
     reject(
         "{} holds NUL bytes, so it is UTF-16 or a binary format.\n"
         "Save it as UTF-8 text, or as a .npy file with np.save.",
         input_.path());
   }
-  return !unread_.empty();
+}
+
+std::string_view LineReader::unread() {
+  if (unread_.size() < kBufferBytes / 2) read_more();
+  return unread_;
+}
+
+void LineReader::skip(std::size_t bytes, std::uint64_t lines) {
+  unread_.remove_prefix(bytes);
+  lines_read_ += lines;
 }
 
 bool LineReader::append_line(std::string& text) {

@@ -27,8 +27,15 @@ class LineReader {
   explicit LineReader(InputStream& input);
   bool next(Line& line);
 
+  // The next bytes, for a caller that splits lines itself. They may end within a line.
+  std::string_view unread();
+  // Passes over whole lines at the start of unread().
+  void skip(std::size_t bytes, std::uint64_t lines);
+  std::uint64_t lines_read() const { return lines_read_; }
+
  private:
   bool refill();
+  void read_more();
   bool append_line(std::string& text);
 
   InputStream& input_;

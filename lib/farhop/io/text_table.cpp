@@ -217,6 +217,11 @@ bool TextTable::next(TableRow& row) {
   return true;
 }
 
+bool TextTable::next_plain(IntegerRows& rows) {
+  return previewed_ == preview_.size() &&
+         rows.read(lines_, splitter_->delimiter(), pattern_.fields.size());
+}
+
 // "#tag,#other" may be two hashtags, where "# a remark" is not.
 void TextTable::note_comment(const Line& comment) {
   if (doubtful_comment_ || std::isspace(static_cast<unsigned char>(comment.text[1])) != 0 ||

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "farhop/io/integer_rows.hpp"
 #include "farhop/io/lines.hpp"
 
 namespace farhop::io {
@@ -49,6 +50,8 @@ class TextTable {
 
   // Refuses a row of another width than the first. Empty fields at the end don't count.
   bool next(TableRow& row);
+  // Reads many rows at once. False if the next row, if any, is one for next().
+  bool next_plain(IntegerRows& rows);
   // For a table of text ids, after its last row: refuses one with a comment that may be a row.
   void check_comments() const;
   [[noreturn]] void reject_line(std::uint64_t line, std::string_view message) const;

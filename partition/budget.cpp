@@ -1,0 +1,51 @@
+#include "partition/budget.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+
+namespace farhop::partition {
+namespace {
+
+constexpr std::uint64_t kMiB = 1 << 20;
+// The program and its libraries, the readers' buffers, and METIS on a coarse graph.
+constexpr std::uint64_t kFixedBytes = 96 * kMiB;
+constexpr std::uint64_t kThreadBytes = 48 * kMiB;
+constexpr std::uint64_t kNodeBytes = 80;
+constexpr std::uint64_t kBytesPerHubEdge = 64;
+// The coarse graph has a number of vertices for each part.
+constexpr std::uint64_t kPartBytes = 96 << 10;
+// METIS and its copy of a graph that it is given whole.
+constexpr std::uint64_t kMetisNodeBytes = 200;
+constexpr std::uint64_t kMetisEdgeBytes = 160;
+
+}  // namespace
+
+Budget share_memory(const Options& options, const GraphSize& size) {
+  if (!options.memory)
+    return {options.threads, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4};
+  const std::uint64_t metis =
+      options.method == Method::kMetis
+          ? size.nodes * kMetisNodeBytes + size.edges * kMetisEdgeBytes
+          : std::min(options.parts * kPartBytes, size.nodes * (kPartBytes / 96));
+  // The spools' own indexes take a little for each edge.
+  const std::uint64_t least = kFixedBytes + kThreadBytes + size.nodes * kNodeBytes + size.id_bytes +
+                              size.edges / 8 + size.largest_degree * kBytesPerHubEdge + metis;
+  if (least > *options.memory) {
+    reject("--memory {} is too little: {} need at least {}.\nPass --memory {}M or more{}.",
+           format_bytes(*options.memory),
+           size.nodes == 0 ? "the buffers" : "the buffers and " + counted(size.nodes, "node"),
+           format_bytes(least), divide_up(least + least / 8, kMiB),
+           options.method == Method::kMetis ? ", or leave out --method metis" : "");
+  }
+  const std::uint64_t spare = *options.memory - least;
+  const auto more_threads = std::min<std::uint64_t>(options.threads - 1, spare / kThreadBytes);
+  return {static_cast<int>(1 + more_threads),
+          static_cast<std::int64_t>(spare - more_threads * kThreadBytes)};
+}
+
+}  // namespace farhop::partition

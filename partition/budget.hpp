@@ -1,0 +1,26 @@
+// How --memory is shared out. docs/partitioning.md lists what each share holds.
+#pragma once
+
+#include <cstdint>
+
+#include "partition/options.hpp"
+
+namespace farhop::partition {
+
+// What is known so far of the graph.
+struct GraphSize {
+  std::uint64_t nodes = 0;
+  std::uint64_t edges = 0;
+  std::uint64_t largest_degree = 0;
+  std::uint64_t id_bytes = 0;
+};
+
+struct Budget {
+  int threads = 1;  // no more than there is room for
+  std::int64_t spool_bytes = 0;
+};
+
+// Refuses a graph whose arrays with a value for each node don't fit in options.memory.
+Budget share_memory(const Options& options, const GraphSize& size);
+
+}  // namespace farhop::partition
