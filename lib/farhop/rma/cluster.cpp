@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Between hosts, this is the most that an idle owner adds to the first get after a pause.
+// Between hosts, this is the most that an idle owner adds to the first get after a short pause.
 constexpr Seconds kLongestNap = 600us;
 constexpr Seconds kLongestNapOnOneHost = 4ms;
 

@@ -85,6 +85,9 @@ void prepare_environment() {
   }
   // Open MPI 4 dies if it sees a Slurm step that has no PMI, even in a run typed at a shell there.
   if (!launch().has_process_manager) unsetenv("SLURM_STEP_ID");
+  // One host needs no TCP, and Open MPI 5 prints errors where it finds no interface for it.
+  const std::string ranks = variable("OMPI_COMM_WORLD_SIZE");
+  if (!ranks.empty() && ranks == variable("OMPI_COMM_WORLD_LOCAL_SIZE")) set_default("btl", "^tcp");
   // A rank that runs alone needs no daemon, and so no ssh on the host.
   set_default("ess_singleton_isolated", "1");
   // The progress thread does its own backing off, and must not yield while it holds the lock.

@@ -18,7 +18,8 @@ constexpr Seconds kTimeForRows = 50ms;
 constexpr Seconds kTimeForPauses = 250ms;
 constexpr Seconds kTimeForBulk = 50ms;
 constexpr Seconds kTimeForIdling = 300ms;
-// Long enough for a progress thread to reach its longest nap.
+constexpr Seconds kTimeToSettle = 120ms;
+// Long enough for a progress thread to back off, though not to go dormant.
 constexpr Seconds kPause = 10ms;
 
 template <class Sample>
@@ -90,7 +91,7 @@ std::vector<LinkSpeed> measure_links(Cluster& cluster, Probe& probe, int threads
 
 double measure_idle_cpu(Cluster& cluster) {
   cluster.barrier();
-  std::this_thread::sleep_for(5 * kPause);
+  std::this_thread::sleep_for(kTimeToSettle);
   const Stopwatch watch;
   const std::clock_t before = std::clock();
   std::this_thread::sleep_for(kTimeForIdling);

@@ -18,6 +18,9 @@ using namespace std::chrono_literals;
 constexpr Seconds kShortestNap = 25us;
 // A nap is this fraction of the time since the last traffic, which bounds the latency it adds.
 constexpr double kNapFraction = 0.125;
+// Waking costs up to 30 us in a virtual machine, so a rank that nobody reads from wakes less often.
+constexpr Seconds kDormantAfter = 100ms;
+constexpr Seconds kDormantNap = 1500us;
 // A waiter with nothing better to do polls for itself this long, which saves two wake-ups.
 constexpr auto kOwnPolling = 200us;
 constexpr auto kNudgeInterval = 500us;
@@ -130,7 +133,9 @@ void Progress::run() {
     std::unique_lock lock{nap_mutex_};
     if (!traffic) {
       const Seconds idle = Clock::now() - last_traffic;
-      wake_.wait_for(lock, std::clamp(idle * kNapFraction, kShortestNap, longest_nap_),
+      const Seconds most =
+          idle < kDormantAfter ? longest_nap_ : std::max(longest_nap_, kDormantNap);
+      wake_.wait_for(lock, std::clamp(idle * kNapFraction, kShortestNap, most),
                      [this] { return wanted_ || ending_; });
     }
     if (ending_) return;
