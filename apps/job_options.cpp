@@ -64,6 +64,9 @@ void add_run_options(po::options_description& options) {
       "For each rank. Default: OMP_NUM_THREADS, or else its share of the cores");
   add("store-ranks", value("N"), "Only N ranks, taken in turn from the hosts, hold shards");
   add("store-hosts", value("N"), "Only the ranks of the first N hosts hold shards");
+  add("cache", value("SIZE"),
+      "Memory on each host for copies of the remote rows that sampling needs most, such as 2G; 0 "
+      "turns it off. Default: as much as pays");
   add("gather", value("HOW", "auto"),
       "How rows come from other hosts: get (one-sided), owner (packed by its progress thread), or "
       "auto (whichever a probe finds faster)");
@@ -85,6 +88,8 @@ job::RunOptions run_options(const Arguments& arguments, const io::Path& graph) {
           .threads = count("threads", kMostThreads),
           .holders = {count("store-ranks", kMostRanks), count("store-hosts", kMostRanks)},
           .gather = gathers[arguments.choice("gather", {"auto", "get", "owner"})],
+          .cache_bytes =
+              arguments.has("cache") ? std::optional{arguments.bytes("cache")} : std::nullopt,
           .report = arguments.has("report") ? arguments.text("report") : "",
           .note = arguments.notes(),
           .advance = arguments.flag("quiet") ? nullptr : print_advance};

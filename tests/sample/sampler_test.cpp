@@ -110,6 +110,16 @@ TEST_CASE("every subset of a node's in-edges is equally likely") {
   }
 }
 
+TEST_CASE("the draw for small counts picks what the general one does") {
+  UniformDraw draw;
+  for (std::uint32_t degree = 0; degree < 300; ++degree) {
+    std::vector<EdgePosition> general(std::min(degree, 7U));
+    draw.without_replacement(Random{degree}, 0, degree, general);
+    const auto few = UniformDraw::few_without_replacement<7>(Random{degree}, degree);
+    CHECK(std::equal(general.begin(), general.end(), few.begin()));
+  }
+}
+
 TEST_CASE("a sample past the limit is refused") {
   const test::OpenGraph open{{{{0, 1, 1}, {0}}}, 1};
   NeighborSampler sampler{open.store.graph()};

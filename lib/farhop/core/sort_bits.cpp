@@ -17,7 +17,7 @@ void sort_by_bits(Buffer<std::uint64_t>& keys, Buffer<std::uint64_t>& scratch, u
   const auto digit_bits = divide_up(high - low, divide_up(high - low, kWidestDigit));
   const std::uint64_t digits = std::uint64_t{1} << digit_bits;
   std::array<std::uint32_t, 1 << kWidestDigit> next;
-  scratch.resize(keys.size());
+  reuse(scratch, keys.size());
   for (unsigned shift = low; shift < high; shift += digit_bits) {
     std::fill_n(next.begin(), digits, 0);
     for (const std::uint64_t key : keys) ++next[key >> shift & (digits - 1)];

@@ -65,13 +65,13 @@ void BatchWriter::write_structure(const sample::Batch& batch) {
 
 template <class Index>
 void BatchWriter::write_rows(const std::string& name, const RowType& row, std::size_t count,
-                             store::Fetch<Index>& fetch) {
+                             store::PiecewiseFetch<Index>& fetch) {
   begin(name, row.dtype, row.shape_with(count));
   const std::uint64_t row_bytes = row.bytes();
   const std::size_t step = divide_up(kSlabBytes, std::max<std::uint64_t>(row_bytes, 1));
   for (std::size_t first = 0; first < count; first += step) {
     slab_.resize(std::min(step, count - first) * row_bytes);
-    fetch.pack(first, slab_);
+    fetch.pack_next(slab_);
     append(slab_);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "farhop/io/hdf5.hpp"
 #include "farhop/sample/batch.hpp"
+#include "farhop/store/piecewise_fetch.hpp"
 #include "farhop/store/store.hpp"
 
 namespace farhop::job {
@@ -21,14 +22,14 @@ class BatchWriter {
  private:
   // A tensor's rows for the batch, by node or by edge.
   struct Rows {
-    store::NodeFetch of_nodes;
-    store::Fetch<EdgePosition> of_edges;
+    store::PiecewiseFetch<NodeId> of_nodes;
+    store::PiecewiseFetch<EdgePosition> of_edges;
   };
 
   void write_structure(const sample::Batch& batch);
   template <class Index>
   void write_rows(const std::string& name, const RowType& row, std::size_t count,
-                  store::Fetch<Index>& fetch);
+                  store::PiecewiseFetch<Index>& fetch);
   template <class Integers>
   void write_list(const std::string& name, const Integers& values);
   template <class Integer>
@@ -37,7 +38,7 @@ class BatchWriter {
   void append(std::span<const std::byte> bytes);
 
   const store::Store& store_;
-  store::NodeFetch ids_;
+  store::PiecewiseFetch<NodeId> ids_;
   std::deque<Rows> tensors_;
   Buffer<std::byte> slab_;
   Buffer<std::int64_t> numbers_;

@@ -2,6 +2,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/job/batch_forward.hpp"
+#include "farhop/job/caching.hpp"
 #include "farhop/job/layerwise.hpp"
 #include "farhop/job/row_result.hpp"
 #include "farhop/shard/saved.hpp"
@@ -54,6 +55,15 @@ store::Store::Contents contents_for(const InferJob& job, const model::Model& mod
   return contents;
 }
 
+store::Cache::Tables tables_read(const store::Store& store, const Inference& inference) {
+  store::Cache::Tables tables{store.graph(), {&inference.features()}};
+  if (inference.gcn_factors() != nullptr) tables.of_nodes.push_back(inference.gcn_factors());
+  for (const store::Tensor& tensor : store.tensors()) {
+    if (tensor.domain == shard::Domain::kEdges) tables.add(tensor);
+  }
+  return tables;
+}
+
 void check_save(Run& run, const SaveAs& save) {
   store::Shards& shards = run.shards();
   shards.open_saved(save.tensor_dir);
@@ -84,7 +94,7 @@ void save_output(Run& run, const std::string& name, const RowType& row, const st
 
 Report run_job(rma::Cluster& cluster, const InferJob& job) {
   Run run{cluster, job.run};
-  const model::Model model = load_model(cluster, job.model);
+  const model::Model model = load_model(cluster, job.model, job.model_options);
   const bool exact = job.sampling.fanout.empty();
   const store::Store::Contents contents = cluster.agree_on([&] {
     if (!exact) check_hops(job.sampling.fanout.size(), model.hops());
@@ -103,6 +113,9 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   const Inference inference{run.store(), model,
                             layerwise ? model::Workload::kWholeGraph : model::Workload::kBatches,
                             job.gcn_norm};
+  const auto cache =
+      exact ? nullptr
+            : make_cache(run, tables_read(run.store(), inference), seeds, sampling.fanout);
   const auto make_lane = [&] { return batch_lane(run, inference, sampling); };
   const auto deliver = [&](const store::Table& output) {
     if (result) result->copy(seeds, inference.output(), output);

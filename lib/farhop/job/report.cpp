@@ -52,6 +52,7 @@ void write_report(const Report& report, const io::Path& path) {
                              {"batches", figures.batches},
                              {"work_seconds", figures.work_seconds},
                              {"remote_rows", figures.remote_rows},
+                             {"cache_bytes", figures.cache_bytes},
                              {"peak_rss_bytes", figures.peak_rss_bytes}});
   }
   const std::string text = json.dump(2) + "\n";

@@ -18,6 +18,7 @@ struct RunOptions {
   int threads = 0;  // 0: OMP_NUM_THREADS, else this rank's fair share of its cores
   store::Holders holders;
   std::optional<rma::Gather> gather;
+  std::optional<std::uint64_t> cache_bytes;  // for each host; none: as much as pays
   io::Path report;
   // Both are called on rank 0 only. The second may be empty.
   Notify note = [](const std::string&) {};
@@ -34,6 +35,7 @@ class Run {
   store::Shards& shards() { return *shards_; }
   const store::Store& store() const { return *store_; }
   int threads() const { return threads_; }
+  std::optional<std::uint64_t> cache_bytes() const { return options_.cache_bytes; }
   void note(const std::string& line) const;
 
   // Collective.
@@ -51,6 +53,7 @@ class Run {
   void count_edges(std::uint64_t edges) { edges_ += edges; }
   // For rows of tables other than the store's, which are counted already.
   void count_remote_rows(std::uint64_t rows) { figures_.remote_rows += rows; }
+  void count_cache(std::uint64_t bytes) { figures_.cache_bytes = bytes; }
   // Collective. Writes the report if one was asked for.
   Report finish(std::uint64_t seeds, std::optional<Accuracy> accuracy = {});
 

@@ -1,8 +1,20 @@
 #include "farhop/job/sample_job.hpp"
 
 #include "farhop/job/batch_writer.hpp"
+#include "farhop/job/caching.hpp"
 
 namespace farhop::job {
+
+namespace {
+
+store::Cache::Tables tables_read(const store::Store& store) {
+  store::Cache::Tables tables{store.graph()};
+  if (!store.ids().is_text()) tables.of_nodes.push_back(&store.ids().integer_ids());
+  for (const store::Tensor& tensor : store.tensors()) tables.add(tensor);
+  return tables;
+}
+
+}  // namespace
 
 Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   Run run{cluster, job.run};
@@ -15,6 +27,7 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   });
   run.load({.tensors = tensors});
   const Seeds seeds{run.store(), job.seeds};
+  const auto cache = make_cache(run, tables_read(run.store()), seeds, job.sampling.fanout);
   const rma::Counters claims{cluster, 1};
   WorkQueues queues{cluster, claims, 0, seeds.queues()};
 

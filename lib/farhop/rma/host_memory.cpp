@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <random>
 #include <system_error>
 
@@ -66,6 +67,15 @@ class Segment {
 }  // namespace
 
 std::uint64_t free_shared_memory() { return std::filesystem::space(kSharedMemoryFolder).available; }
+
+std::uint64_t available_memory() {
+  std::ifstream lines{"/proc/meminfo"};
+  std::string word;
+  while (lines >> word && word != "MemAvailable:") continue;
+  std::uint64_t kibibytes = 0;
+  lines >> kibibytes;
+  return kibibytes << 10;
+}
 
 void require_shared_memory(const Cluster& cluster, std::uint64_t bytes) {
   if (cluster.host().ranks.size() == 1 || bytes <= free_shared_memory()) return;

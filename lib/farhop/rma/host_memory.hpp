@@ -13,6 +13,8 @@ class Cluster;
 
 inline const std::string kSharedMemoryFolder = "/dev/shm";
 std::uint64_t free_shared_memory();
+// What this host could still give without swapping.
+std::uint64_t available_memory();
 // Refuses to go on if this host has several ranks and less room than this for them to share.
 void require_shared_memory(const Cluster& cluster, std::uint64_t bytes);
 

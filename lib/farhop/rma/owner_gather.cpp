@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
+#include <map>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/rma/runtime.hpp"
@@ -13,74 +15,117 @@ namespace {
 constexpr std::size_t kPacketBytes = 63 << 10;
 // Below the MPI_TAG_UB of every Open MPI transport, and far above the requests in flight.
 constexpr int kReplyTags = 1 << 18;
-constexpr std::size_t kPrefetchDistance = 16;
+constexpr std::size_t kPrefetchDistance = 24;
+constexpr std::uint64_t kSmallRequest = 256 << 10;
+// After this many packets, the rank turns to its other traffic.
+constexpr int kPacketsInTurn = 8;
 
 struct Header {
   std::uint32_t window;
   std::int32_t reply_tag;
 };
 
-// Sends each packet as it fills, while its bytes are still in the cache.
-class Reply {
- public:
-  Reply(Runtime& runtime, int rank, int tag) : runtime_{runtime}, rank_{rank}, tag_{tag} {}
+using Packet = std::array<std::byte, kPacketBytes>;
 
-  void add(const std::byte* bytes, std::size_t count) {
-    while (count > 0) {
-      if (!packet_) packet_ = std::make_shared_for_overwrite<Packet>();
-      const std::size_t fitting = std::min(count, kPacketBytes - filled_);
-      std::memcpy(packet_->data() + filled_, bytes, fitting);
-      bytes += fitting;
-      count -= fitting;
-      filled_ += fitting;
-      if (filled_ == kPacketBytes) send();
+// A request that is being answered.
+class Request {
+ public:
+  Request(const Runtime& runtime, Buffer<std::byte> message) : message_{std::move(message)} {
+    std::memcpy(&header_, message_.data(), sizeof header_);
+    slice_ = runtime.windows.at(header_.window).own_slice;
+    extents_ = {reinterpret_cast<Extent*>(message_.data() + sizeof header_),
+                (message_.size() - sizeof header_) / sizeof(Extent)};
+    for (const Extent extent : extents_) {
+      if (std::uint64_t{extent.offset} + extent.bytes > slice_.size())
+        fail("a read ran past a window.");
+      bytes_ += extent.bytes;
     }
   }
 
-  void send() {
-    if (filled_ == 0) return;
-    MPI_Request request = MPI_REQUEST_NULL;
-    int sent = 0;
-    FARHOP_MPI(MPI_Isend, packet_->data(), static_cast<int>(std::exchange(filled_, 0)), MPI_BYTE,
-               rank_, tag_, runtime_.replies, &request);
-    FARHOP_MPI(MPI_Test, &request, &sent, MPI_STATUS_IGNORE);
-    if (sent == 0) {
-      runtime_.progress->track(request, Progress::kNoPeer, [kept = std::move(packet_)] {});
+  int tag() const { return header_.reply_tag; }
+  std::uint64_t bytes() const { return bytes_; }
+  bool is_done() const { return extents_.empty(); }
+
+  // Returns how many bytes it put in the packet.
+  int fill(Packet& packet) {
+    std::size_t filled = 0;
+    std::size_t whole = 0;
+    for (; whole < extents_.size() && extents_[whole].bytes <= kPacketBytes - filled; ++whole) {
+      const Extent ahead = extents_[std::min(whole + kPrefetchDistance, extents_.size() - 1)];
+      prefetch_row(slice_.data() + ahead.offset, ahead.bytes);
+      const Extent extent = extents_[whole];
+      std::memcpy(&packet[filled], slice_.data() + extent.offset, extent.bytes);
+      filled += extent.bytes;
     }
+    extents_ = extents_.subspan(whole);
+    if (extents_.empty()) return static_cast<int>(filled);
+    Extent& split = extents_.front();
+    std::memcpy(packet.data() + filled, slice_.data() + split.offset, kPacketBytes - filled);
+    split.offset += kPacketBytes - filled;
+    split.bytes -= kPacketBytes - filled;
+    return kPacketBytes;
   }
 
  private:
-  using Packet = std::array<std::byte, kPacketBytes>;
-
-  Runtime& runtime_;
-  int rank_;
-  int tag_;
-  std::shared_ptr<Packet> packet_;
-  std::size_t filled_ = 0;
+  Buffer<std::byte> message_;
+  Header header_{};
+  std::span<const std::byte> slice_;
+  std::span<Extent> extents_;
+  std::uint64_t bytes_ = 0;
 };
 
-void answer(Runtime& runtime, int sender, const Buffer<std::byte>& message) {
-  const auto& header = *reinterpret_cast<const Header*>(message.data());
-  const std::span extents{reinterpret_cast<const Extent*>(message.data() + sizeof header),
-                          (message.size() - sizeof header) / sizeof(Extent)};
-  const std::span<const std::byte> slice = runtime.windows.at(header.window).own_slice;
-  Reply reply{runtime, sender, header.reply_tag};
-  for (std::size_t i = 0; i < extents.size(); ++i) {
-    const std::uint64_t offset = extents[i].offset;
-    if (offset + extents[i].bytes > slice.size()) fail("rank {} read past a window.", sender);
-    const Extent ahead = extents[std::min(i + kPrefetchDistance, extents.size() - 1)];
-    prefetch_row(slice.data() + ahead.offset, ahead.bytes);
-    reply.add(slice.data() + offset, extents[i].bytes);
+// The answers that one reader is owed. A packet is packed only when the last has been taken, so its
+// bytes are still in the cache when they are sent, and a slow reader costs no memory.
+class Outbox : public std::enable_shared_from_this<Outbox> {
+ public:
+  Outbox(Runtime& runtime, int reader) : runtime_{runtime}, reader_{reader} {}
+
+  // A hop's small reads go ahead of another batch's features.
+  void add(Request request) {
+    (request.bytes() <= kSmallRequest ? small_ : large_).push_back(std::move(request));
+    if (!sending_) send();
   }
-  reply.send();
-}
+
+ private:
+  void send() {
+    for (int count = 1; !small_.empty() || !large_.empty(); ++count) {
+      std::deque<Request>& queue = small_.empty() ? large_ : small_;
+      MPI_Request request = MPI_REQUEST_NULL;
+      FARHOP_MPI(MPI_Isend, packet_.data(), queue.front().fill(packet_), MPI_BYTE, reader_,
+                 queue.front().tag(), runtime_.replies, &request);
+      if (queue.front().is_done()) queue.pop_front();
+      int taken = 0;
+      if (count < kPacketsInTurn) FARHOP_MPI(MPI_Test, &request, &taken, MPI_STATUS_IGNORE);
+      if (taken != 0) continue;
+      sending_ = true;
+      runtime_.progress->track(request, Progress::kNoPeer,
+                               [self = shared_from_this()] { self->send(); });
+      return;
+    }
+    sending_ = false;
+  }
+
+  Runtime& runtime_;
+  int reader_;
+  std::deque<Request> small_;
+  std::deque<Request> large_;
+  bool sending_ = false;
+  Packet packet_;
+};
 
 }  // namespace
 
 void serve_gathers(Runtime& runtime) {
-  runtime.progress->on(Message::kGather, [&runtime](int sender, const Buffer<std::byte>& message) {
-    answer(runtime, sender, message);
-  });
+  // An outbox lives only while a packet of its own is on the way.
+  runtime.progress->on(Message::kGather,
+                       [&runtime, outboxes = std::map<int, std::weak_ptr<Outbox>>{}](
+                           int reader, Buffer<std::byte>& message) mutable {
+                         std::shared_ptr<Outbox> outbox = outboxes[reader].lock();
+                         // Not make_shared, whose block would stay for as long as the weak pointer.
+                         if (!outbox)
+                           outboxes[reader] = outbox = std::make_unique<Outbox>(runtime, reader);
+                         outbox->add({runtime, std::move(message)});
+                       });
 }
 
 void ask_owner(const Window& window, int rank, std::span<const Extent> extents,

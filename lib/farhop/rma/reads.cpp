@@ -74,8 +74,7 @@ void Reads::close_range() {
 void Reads::start() {
   close_range();
   if (requests_.empty()) return;
-  landed_.clear();
-  landed_.resize(closed_bytes_);
+  reuse(landed_, closed_bytes_);
   Traffic& traffic = window_->cluster().traffic();
   traffic.bytes += closed_bytes_;
   ++traffic.round_trips;

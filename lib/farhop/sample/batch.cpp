@@ -23,7 +23,14 @@ void Batch::targets(std::uint64_t first, std::span<std::int64_t> out) const {
   std::int64_t node = std::ranges::upper_bound(offsets, first) - offsets.begin() - 1;
   for (std::uint64_t done = 0; done < out.size(); ++node) {
     const std::uint64_t end = std::min<std::uint64_t>(offsets[node + 1] - first, out.size());
-    for (; done < end; ++done) out[done] = node;
+    // Most nodes drew few edges, and a run of fixed length is quicker to write than one of theirs.
+    constexpr std::size_t kRun = 6;
+    if (end - done <= kRun && out.size() - done >= kRun) {
+      std::fill_n(&out[done], kRun, node);
+    } else {
+      std::fill(out.begin() + done, out.begin() + end, node);
+    }
+    done = end;
   }
 }
 

@@ -2,6 +2,8 @@
 // is why the reader can choose, and pull only what it chose.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -44,6 +46,24 @@ class UniformDraw {
       position = first + pick;
     }
     for (const EdgePosition position : out) taken[(position - first) / 64] = 0;
+  }
+
+  // The same draw for a small count, in registers and without a branch. It always gives Count
+  // indices, of which those past the degree are to be ignored.
+  template <std::size_t Count>
+  static std::array<std::uint32_t, Count> few_without_replacement(Random random,
+                                                                  std::uint32_t degree) {
+    std::array<std::uint32_t, Count> picks;
+    const std::uint32_t spare = std::max<std::uint32_t>(degree, Count) - Count;
+#pragma GCC unroll 16
+    for (std::uint32_t i = 0; i < Count; ++i) {
+      const auto pick = static_cast<std::uint32_t>(random.below(spare + i + 1));
+      std::uint32_t taken = 0;
+#pragma GCC unroll 16
+      for (std::uint32_t j = 0; j < i; ++j) taken |= picks[j] == pick ? 1 : 0;
+      picks[i] = pick + (-taken & (spare + i - pick));
+    }
+    return picks;
   }
 
  private:

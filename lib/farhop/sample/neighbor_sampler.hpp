@@ -37,7 +37,7 @@ struct BatchKey {
   std::uint64_t epoch = 0;
 };
 
-// Multi-hop sampling of in-edges. Each hop runs in stages over its whole frontier (node records,
+// Multi-hop sampling of in-edges. Each hop runs in stages (node records,
 // positions, edges, labels), so that loads are prefetched and it costs two round trips at most.
 // One thread uses it at a time; it keeps its buffers between batches.
 class NeighborSampler {
@@ -50,8 +50,8 @@ class NeighborSampler {
 
  private:
   void read_frontier(std::int64_t fanout, const Options& options);
-  void draw_positions(std::int64_t fanout, bool replace, std::uint64_t hop_key);
-  void follow_edges(std::uint64_t first_edge);
+  void expand_frontier(std::int64_t fanout, bool replace, std::uint64_t hop_key);
+  void follow_edges(std::uint64_t begin, std::uint64_t end);
 
   const store::Graph& graph_;
   Batch batch_;

@@ -1,6 +1,7 @@
 #include "farhop/sample/relabeler.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "farhop/core/fail.hpp"
@@ -32,7 +33,7 @@ void Relabeler::relabel(std::span<std::uint32_t> found, Buffer<NodeId>& nodes) {
            with_commas(kMostBatchNodes - 1));
   }
   make_room(nodes, more);
-  nodes.resize(count_ + more + 1);
+  nodes.resize(count_ + more);
   direct_.empty() ? relabel_hashed(found, nodes.data()) : relabel_direct(found, nodes.data());
   nodes.resize(count_);
 }
@@ -57,23 +58,36 @@ void Relabeler::make_room(std::span<const NodeId> nodes, std::uint64_t more) {
 }
 
 void Relabeler::relabel_direct(std::span<std::uint32_t> found, NodeId* nodes) {
+  // Whether a node is new is a coin toss, so nothing branches on it. Nor does the address of a
+  // store wait for a label: where speculative store bypass is off, every later load would wait too.
+  constexpr std::size_t kBlock = 512;
   std::uint32_t* const labels = direct_.data();
   const std::uint32_t base = base_;
-  std::uint32_t count = count_;
-  // Whether a node is new is a coin toss, so this is written without a branch on it.
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    if (i + kPrefetchDistance < found.size()) {
-      __builtin_prefetch(labels + found[i + kPrefetchDistance], 1);
+  std::array<NodeId, kBlock> block;
+  std::array<NodeId, kBlock + 1> fresh;
+  for (std::size_t first = 0; first < found.size(); first += kBlock) {
+    const std::size_t size = std::min(kBlock, found.size() - first);
+    std::uint32_t* const out = found.data() + first;
+    for (std::size_t i = 0; i < size; ++i) {
+      block[i] = out[i];
+      __builtin_prefetch(labels + block[i], 1);
     }
-    const NodeId node = found[i];
-    const std::uint32_t stored = labels[node] - base;  // wraps to a large value if it is stale
-    const std::uint32_t label = std::min(stored, count);
-    labels[node] = base + label;
-    found[i] = label;
-    nodes[count] = node;
-    count += stored >= count ? 1 : 0;
+    const std::uint32_t before = count_;
+    std::uint32_t count = before;
+    for (std::size_t i = 0; i < size; ++i) {
+      const std::uint32_t stored = labels[block[i]];
+      const std::uint32_t is_new = stored < base ? 1 : 0;
+      const std::uint32_t label = stored + (-is_new & (base + count - stored));
+      labels[block[i]] = label;
+      out[i] = label - base;
+      count += is_new;
+    }
+    for (std::size_t i = 0; i < size; ++i) {
+      fresh[std::min<std::uint32_t>(out[i] - before, kBlock)] = block[i];
+    }
+    std::copy_n(fresh.begin(), count - before, nodes + before);
+    count_ = count;
   }
-  count_ = count;
 }
 
 void Relabeler::relabel_hashed(std::span<std::uint32_t> found, NodeId* nodes) {

@@ -23,10 +23,11 @@ Fetch<Index>& Fetch<Index>::start(const Table& table, std::span<const Index> row
   addresses_.clear();
   if (table.is_all_here()) return *this;
 
-  addresses_.resize(rows.size());
+  reuse(addresses_, rows.size());
   landings_.clear();
   for (std::size_t begin = 0; begin < rows.size(); begin += kBlockRows) {
     find_remote(begin, std::min(begin + kBlockRows, rows.size()));
+    if (table.cached().data != nullptr) take_cached(begin);
     sort_by_bits(remote_, scratch_, kIndexBits,
                  kIndexBits + std::bit_width(table.end_row() - table.first_row()));
     request_remote(begin);
@@ -41,16 +42,34 @@ template <class Index>
 void Fetch<Index>::find_remote(std::size_t begin, std::size_t end) {
   const Table::Block here = table_->here();
   const std::uint64_t first_row = table_->first_row();
-  remote_.clear();
-  remote_.resize(end - begin);
-  std::size_t count = 0;
+  const Index* const rows = rows_.data();
+  Row* const addresses = addresses_.data();
   // Written without a branch, which would be mispredicted for most remote rows.
+  std::size_t count = 0;
   for (std::size_t i = begin; i < end; ++i) {
-    const std::uint64_t row = rows_[i];
-    const bool is_here = here.holds(row);
-    addresses_[i] = here.at(is_here ? row : here.first);
-    remote_[count] = (row - first_row) << kIndexBits | (i - begin);
-    count += is_here ? 0 : 1;
+    addresses[i] = here.at_or_start(rows[i]);
+    count += here.holds(rows[i]) ? 0 : 1;
+  }
+  reuse(remote_, count + 1);
+  std::uint64_t* next = remote_.data();
+  for (std::size_t i = begin; i < end; ++i) {
+    const std::uint64_t row = rows[i];
+    *next = (row - first_row) << kIndexBits | (i - begin);
+    next += here.holds(row) ? 0 : 1;
+  }
+  remote_.pop_back();
+}
+
+template <class Index>
+void Fetch<Index>::take_cached(std::size_t begin) {
+  const CachedRows cached = table_->cached();
+  const std::uint64_t first_row = table_->first_row();
+  std::size_t count = 0;
+  for (const std::uint64_t key : remote_) {
+    const std::uint64_t row = first_row + (key >> kIndexBits);
+    addresses_[begin + key % kBlockRows] = cached.at(row);
+    remote_[count] = key;
+    count += cached.holds(row) ? 0 : 1;
   }
   remote_.resize(count);
 }
@@ -61,7 +80,7 @@ void Fetch<Index>::request_remote(std::size_t begin) {
   const std::uint64_t stride = table_->row_bytes();
   const RowRange* slice = table_->slices().data();
   std::size_t next = landings_.size();
-  landings_.resize(next + remote_.size());
+  next == 0 ? reuse(landings_, remote_.size()) : landings_.resize(next + remote_.size());
   std::uint64_t distinct = 0;
   std::uint64_t previous = -1;
   for (const std::uint64_t key : remote_) {
@@ -79,7 +98,7 @@ std::span<const Row> Fetch<Index>::addresses() {
   reads_.wait();
   if (addresses_.empty()) {
     const Table::Block here = table_->here();
-    addresses_.resize(rows_.size());
+    reuse(addresses_, rows_.size());
     for (std::size_t i = 0; i < rows_.size(); ++i) addresses_[i] = here.at(rows_[i]);
   }
   return addresses_;

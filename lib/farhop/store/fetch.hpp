@@ -11,9 +11,9 @@
 
 namespace farhop::store {
 
-// Makes rows of a table readable, in one round trip at most. Rows on this host are used where they
-// lie; the others land in this object, and stay until its next start. One thread uses it at a time.
-// Index is NodeId or std::uint64_t.
+// Makes rows of a table readable, in one round trip at most. Rows on this host, or in its cache,
+// are used where they lie; the others land in this object, and stay until its next start. One
+// thread uses it at a time. Index is NodeId or std::uint64_t.
 template <class Index>
 class Fetch {
  public:
@@ -43,6 +43,7 @@ class Fetch {
 
  private:
   void find_remote(std::size_t begin, std::size_t end);
+  void take_cached(std::size_t begin);
   void request_remote(std::size_t begin);
 
   template <class Locate, class Visit>

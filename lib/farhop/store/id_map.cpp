@@ -5,13 +5,12 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/hash.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/store/list_fetch.hpp"
 
 namespace farhop::store {
 namespace {
 
-struct TextSpan {
-  std::uint64_t first, bytes;
-};
+using TextSpan = ListFetch::Run;
 struct IndexEntry {
   std::uint64_t hash, node;
 };
@@ -48,7 +47,7 @@ IdMap::IdMap(const Shards& shards)
     ids_ = shards.load(shard::kIdSpans, 0, each_row<TextSpan>([&](TextSpan span, auto part) {
                          const RowRange& text = text_->parts()[part];
                          return span.first >= text.first && span.first <= text.end() &&
-                                span.bytes <= text.end() - span.first;
+                                span.rows <= text.end() - span.first;
                        }));
   } else {
     ids_ = shards.load(shard::kIds);
@@ -152,29 +151,11 @@ UserIds IdMap::ids_of(std::span<const NodeId> nodes) const {
 
 TextIds IdMap::texts_of(std::span<const NodeId> nodes) const {
   const std::vector<TextSpan> spans = rows_of<TextSpan>(*ids_, nodes);
-  const Table::Block here = text_->here();
-  std::vector<std::size_t> remote;
+  ListFetch fetch;
+  const std::span<const Row> found = fetch.get(*text_, spans);
   TextIds texts(nodes.size());
-  for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (here.holds(spans[i].first)) {
-      texts[i].assign(reinterpret_cast<const char*>(here.at(spans[i].first)), spans[i].bytes);
-    } else if (spans[i].bytes > 0) {
-      remote.push_back(i);
-    }
-  }
-  std::ranges::sort(remote, {}, [&](std::size_t i) { return spans[i].first; });
-  rma::Reads reads;
-  reads.reset(text_->window());
-  std::vector<std::uint64_t> places;
-  for (const std::size_t i : remote) {
-    const RowRange& slice = range_of(text_->slices(), spans[i].first);
-    places.push_back(reads.add(slice.rank, spans[i].first - slice.first, spans[i].bytes));
-  }
-  reads.start();
-  reads.wait();
-  for (std::size_t k = 0; k < remote.size(); ++k) {
-    texts[remote[k]].assign(reinterpret_cast<const char*>(reads.data() + places[k]),
-                            spans[remote[k]].bytes);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    texts[i].assign(reinterpret_cast<const char*>(found[i]), spans[i].rows);
   }
   return texts;
 }
@@ -183,7 +164,7 @@ std::uint64_t IdMap::hash_of(NodeId node) const {
   const Row row = ids_->here().at(node);
   if (!is_text()) return id_hash(*reinterpret_cast<const std::int64_t*>(row));
   const auto& span = *reinterpret_cast<const TextSpan*>(row);
-  return id_hash({reinterpret_cast<const char*>(text_->here().at(span.first)), span.bytes});
+  return id_hash({reinterpret_cast<const char*>(text_->here().at(span.first)), span.rows});
 }
 
 io::NodeDirectory IdMap::directory() const {

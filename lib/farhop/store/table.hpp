@@ -8,6 +8,7 @@
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/rma/window.hpp"
+#include "farhop/store/cached_rows.hpp"
 
 namespace farhop::store {
 
@@ -57,6 +58,10 @@ class Table {
 
     bool holds(std::uint64_t row) const { return row - first < rows; }
     std::byte* at(std::uint64_t row) const { return data + (row - first) * stride; }
+    // The block's start for a row that it doesn't hold, found without a branch.
+    std::byte* at_or_start(std::uint64_t row) const {
+      return data + ((row - first) & -static_cast<std::uint64_t>(holds(row))) * stride;
+    }
   };
   Block here() const { return here_; }
   bool is_all_here() const { return here_.rows == end_row() - first_row(); }
@@ -70,6 +75,10 @@ class Table {
   // Writes whole rows, wherever they lie. See rma::Window::write.
   void write(std::uint64_t first, std::span<const std::byte> rows) const;
 
+  // For Cache to set, while nobody reads the table. Without one, `data` is null.
+  void use_cache(CachedRows cached) const { cached_ = cached; }
+  CachedRows cached() const { return cached_; }
+
   // How many rows this rank has read from other hosts.
   std::atomic<std::uint64_t>& remote_rows() const { return remote_rows_; }
 
@@ -79,6 +88,7 @@ class Table {
   std::uint64_t row_bytes_;
   rma::Window window_;
   Block here_;
+  mutable CachedRows cached_;
   mutable std::atomic<std::uint64_t> remote_rows_ = 0;
 };
 

@@ -1,0 +1,31 @@
+#include "farhop/store/list_fetch.hpp"
+
+#include <algorithm>
+
+namespace farhop::store {
+
+std::span<const Row> ListFetch::get(const Table& table, std::span<const Run> runs) {
+  const Table::Block here = table.here();
+  addresses_.resize(runs.size());
+  remote_.clear();
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const bool is_here = here.holds(runs[i].first);
+    addresses_[i] = is_here ? here.at(runs[i].first) : here.data;
+    if (!is_here && runs[i].rows > 0) remote_.push_back(i);
+  }
+  std::ranges::sort(remote_, {}, [&](std::size_t i) { return runs[i].first; });
+  reads_.reset(table.window());
+  places_.clear();
+  for (const std::size_t i : remote_) {
+    const RowRange& slice = range_of(table.slices(), runs[i].first);
+    places_.push_back(reads_.add(slice.rank, (runs[i].first - slice.first) * here.stride,
+                                 runs[i].rows * here.stride));
+  }
+  reads_.start();
+  reads_.wait();
+  for (std::size_t k = 0; k < remote_.size(); ++k)
+    addresses_[remote_[k]] = reads_.data() + places_[k];
+  return addresses_;
+}
+
+}  // namespace farhop::store
