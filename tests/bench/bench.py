@@ -7,6 +7,7 @@ status is 1 if a goal is missed.
 
 import argparse
 import json
+import math
 import os
 import re
 import sys
@@ -79,6 +80,9 @@ def print_medians(rounds: Rounds, goals: list[str]) -> None:
         for count, rate in ("seeds", "seeds/s"), ("sampled_edges", "edges/s"):
             if mid.get(count):
                 cells[rate] = f"{mid[count] / mid['work_seconds']:,.0f}"
+        for count in "remote_rows", "remote_bytes":
+            if mid.get(count):
+                cells[count] = f"{mid[count]:,.0f}"
         table.append((label, cells))
     columns = list(dict.fromkeys(column for _, cells in table for column in cells))
     for label, cells in [("median", {column: column for column in columns}), *table]:
@@ -95,6 +99,13 @@ def print_ratio(ratio: Ratio, judged: bool) -> None:
     print(f"  {line}{verdict}", flush=True)
 
 
+def check_ceiling(rounds: Rounds, figure: str, ceiling: float) -> bool:
+    highest = max(median(figures[figure] for figures in runs) for runs in rounds.values())
+    met = highest < ceiling
+    print(f"  {figure}: {highest:.3f} at most; goal under {ceiling}: {'met' if met else 'MISSED'}")
+    return met
+
+
 def run_row(row: Row, workload: Workload, count: int) -> dict[str, Any]:
     print(f"\n{row.title}", flush=True)
     if reason := obstacle(row, workload.program):
@@ -105,8 +116,9 @@ def run_row(row: Row, workload: Workload, count: int) -> dict[str, Any]:
     ratios = [compare(row, rounds, ours.label, goal) for ours in row.ours for goal in row.goals]
     judged = ratios[: len(row.goals)]
     for ratio in ratios:
-        print_ratio(ratio, ratio in judged)
-    met = all(ratio.met for ratio in judged)
+        print_ratio(ratio, ratio in judged and math.isfinite(ratio.goal.bound))
+    under = [check_ceiling(rounds, figure, ceiling) for figure, ceiling in row.ceilings.items()]
+    met = all(under) and all(ratio.met for ratio in judged)
     return {"met": met, "ratios": [asdict(ratio) for ratio in ratios], "rounds": rounds}
 
 

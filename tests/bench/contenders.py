@@ -68,9 +68,13 @@ class Job:
     ranks: int = 2
     threads: int = 1
     across_hosts: bool = False
+    delay_ms: int = 0  # each way, between the hosts
+    name: str = ""
 
     @property
     def label(self) -> str:
+        if self.name:
+            return self.name
         if self.across_hosts:
             return f"farhop, {self.ranks} hosts"
         return (
@@ -87,6 +91,8 @@ class Job:
         if self.across_hosts:
             hosts = ",".join(f"host{i}" for i in range(self.ranks))
             launcher = [ROOT / "tests/tools/testhosts", self.ranks, *launcher, "--host", hosts]
+        if self.delay_ms:
+            launcher = ["env", f"TESTHOSTS_DELAY_MS={self.delay_ms}", *launcher]
         path = scratch / "report.json"
         common = ["--threads", self.threads, "--report", path]
         run([*launcher, workload.program, command, workload.shards(2), *options, *common])
@@ -94,15 +100,17 @@ class Job:
         return {key: value for key, value in report.items() if isinstance(value, int | float)}
 
 
+@dataclass(frozen=True)
 class Partition:
     """`farhop partition` in 4, measured as a whole process."""
 
-    label = "farhop"
+    options: str = ""
+    label: str = "farhop"
 
     def measure(self, workload: Workload, scratch: Path) -> Figures:
         usage, graph = scratch / "usage", scratch / "graph"
         command = [workload.program, "partition", *workload.inputs(), "--parts", 4, "--out", graph]
-        run(["time", "--format", "%e %M", "--output", usage, *command])
+        run(["time", "--format", "%e %M", "--output", usage, *command, *self.options.split()])
         seconds, peak_kib = map(float, usage.read_text().split())
         cut = json.loads(run([workload.program, "info", graph, "--json"]))["edge_cut"]
         times = {"work_seconds": seconds, "total_seconds": seconds}
@@ -129,6 +137,13 @@ def proportional_set_bytes(pid: int) -> int:
     return 0
 
 
+def tiny_shards(workload: Workload, scratch: Path) -> Path:
+    demo, tiny = ROOT / "data/demo", scratch / "tiny"
+    inputs = ["--edges", demo / "edges.csv", "--features", demo / "features.npy"]
+    run([workload.program, "partition", *inputs, "--parts", 4, "--out", tiny])
+    return tiny
+
+
 class LoadedRanks:
     """The peak of the summed proportional set size of 4 ranks, less that on the demo graph.
 
@@ -139,9 +154,7 @@ class LoadedRanks:
     RANKS = 4
 
     def measure(self, workload: Workload, scratch: Path) -> Figures:
-        demo, tiny = ROOT / "data/demo", scratch / "tiny"
-        inputs = ["--edges", demo / "edges.csv", "--features", demo / "features.npy"]
-        run([workload.program, "partition", *inputs, "--parts", self.RANKS, "--out", tiny])
+        tiny = tiny_shards(workload, scratch)
         loaded, empty = (self.peak(workload, scratch, g) for g in (workload.shards(4), tiny))
         return {"mib": (loaded - empty) / MIB}
 

@@ -1,9 +1,13 @@
 """The table of the benchmark: what is compared with what, and the ratio that it must reach."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from contenders import Contender, DistDgl, Job, LoadedRanks, Partition, Peer, ShardFiles
+from pull_latency import Owner
+from request_client import Server
+from scale import LoadedHosts, TenTimes
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Row:
     ours: Sequence[Contender]  # the goals are for the first; others are shown beside it
     goals: Sequence[Goal]
     cpu_flags: Sequence[str] = ()  # if given, the CPU must have one of them
+    ceilings: Mapping[str, float] = field(default_factory=dict)  # on every side's median, by figure
 
 
 def faster(times: float) -> list[Goal]:
@@ -36,6 +41,7 @@ def on_one_host(arguments: str) -> list[Job]:
 
 SAMPLED = "--nodes {data}/seeds.npy --fanout 15,10,5"
 SAMPLE = f"sample {SAMPLED} --discard"
+LOCAL_STRUCTURE = f"{SAMPLE} --no-features --order local"
 INFER = "infer --model {data}/sage.safetensors --out {scratch}/scores.npy"
 
 # The peers' settings are the best found on two cores. At sampling, DGL's classic loader is about
@@ -85,12 +91,62 @@ ROWS = {
         faster(3),
         cpu_flags=["avx512_bf16", "amx_bf16", "bf16"],
     ),
+    "request": Row(
+        "A one-seed sampled request through the socket, against hand-tuned PyG in its own process",
+        [
+            Peer("PyG, 1 thread", "pyg", "request --threads 1"),
+            Peer("PyG, 2 threads", "pyg", "request --threads 2"),
+        ],
+        [Server(), Server(across_hosts=True)],
+        [Goal("p50_ms", 3), Goal("p99_ms", 2)],
+    ),
+    "pull-latency": Row(
+        "A pull of one row from another host, straight after another and after a pause",
+        [Owner("idle")],
+        [Owner("busy")],
+        [Goal("p50_ms", 2, at_most=True), Goal("paused_p50_ms", 2, at_most=True)],
+        ceilings={"p50_ms": 1, "paused_p50_ms": 1, "idle_cpu_pct": 3},
+    ),
     "partition": Row(
         "Partitioning in 4",
         # With the stock allocator, its peak memory is what a user would see.
         [Peer("PyG", "pyg", "partition --parts 4", tuned_allocator=False)],
         [Partition()],
         [Goal("work_seconds", 3), Goal("peak_mib", 4), Goal("edge_cut", 1.05, at_most=True)],
+    ),
+    "hosts-delayed": Row(
+        "Sampling without features on two hosts, with 1 ms of delay each way",
+        [Job(f"{LOCAL_STRUCTURE} --cache 0", across_hosts=True, name="no delay")],
+        [
+            Job(f"{LOCAL_STRUCTURE} --cache {size}", across_hosts=True, delay_ms=1, name=name)
+            for size, name in [("0", "delayed"), ("{fifth_of_features}", "delayed, cached")]
+        ],
+        [Goal("work_seconds", math.inf, at_most=True)],
+    ),
+    "large-partition": Row(
+        "Partitioning ten times the workload with --memory 1G",
+        [Partition(label="standard")],
+        [TenTimes(Partition("--memory 1G"))],
+        [Goal("work_seconds", 15, at_most=True)],
+        ceilings={"peak_mib": 1024},
+    ),
+    "large-inference": Row(
+        "Loading and exact inference at ten times the workload",
+        [Job(INFER, name="standard")],
+        [TenTimes(Job(INFER))],
+        [Goal("load_seconds", 15, at_most=True), Goal("work_seconds", 15, at_most=True)],
+    ),
+    "large-sampling": Row(
+        "Sampling with features at ten times the workload",
+        [Job(SAMPLE, name="standard")],
+        [TenTimes(Job(SAMPLE))],
+        [Goal("work_seconds", 2, at_most=True)],
+    ),
+    "host-memory": Row(
+        "Memory after loading: the fullest host's, times the number of hosts",
+        [ShardFiles()],
+        [LoadedHosts(count) for count in (4, 2, 1)],
+        [Goal("mib", 1.3, at_most=True)],
     ),
     "memory": Row(
         "Memory of a host that holds the graph",

@@ -76,20 +76,30 @@ class Workload:
     program: Path
     graph_seed: int
     mixing: float
+    scale: int = 1  # times the standard number of nodes
 
     STANDARD_MIXING = 0.2
 
     @property
     def folder(self) -> Path:
         standard = (self.graph_seed, self.mixing) == (0, self.STANDARD_MIXING)
-        return CACHE / ("standard" if standard else f"seed{self.graph_seed}-mixing{self.mixing}")
+        words = [] if standard else [f"seed{self.graph_seed}", f"mixing{self.mixing}"]
+        words += [] if self.scale == 1 else [f"x{self.scale}"]
+        return CACHE / ("-".join(words) or "standard")
 
     def make(self) -> None:
         if (self.folder / "sage.safetensors").exists():  # the last file to be written
             return
         python = peer_python("pyg")
         say(f"Making the workload in {self.folder}")
-        shape = ["--seed", self.graph_seed, "--mixing", self.mixing]
+        shape = [
+            "--seed",
+            self.graph_seed,
+            "--mixing",
+            self.mixing,
+            "--nodes",
+            500_000 * self.scale,
+        ]
         run([python, PEERS / "make_graph.py", self.folder, *shape])
         run([python, PEERS / "make_model.py", self.folder])
 

@@ -77,6 +77,33 @@ TEST_CASE("reads give the right bytes, whether they repeat, touch, overlap or ar
   }
 }
 
+TEST_CASE("a read may be longer than 2 GiB, and end past 4 GiB") {
+  if (cluster().hosts().size() != 3) return;  // once is enough, for its cost
+  constexpr std::uint64_t kEnd = (std::uint64_t{4} << 30) + 4096;
+  constexpr std::uint64_t kLength = (std::uint64_t{2} << 30) + 8192;
+  constexpr std::uint64_t kStep = 4093;
+  const Window window{cluster(), std::vector<std::uint64_t>{0, kEnd, 0}};
+  for (std::uint64_t at = kEnd - kLength; cluster().rank() == 1 && at < kEnd; at += kStep) {
+    window.slice(1)[at] = byte_at(1, at);
+  }
+  cluster().barrier();
+  if (!cluster().is_root()) return;
+  Reads reads;
+  for (const Gather gather : test::kBothGathers) {
+    cluster().set_gather(gather);
+    // The second read starts later, so that the first one's bytes can't pass for it.
+    const std::uint64_t first = kEnd - kLength + (gather == Gather::kGet ? 0 : kStep);
+    reads.reset(window);
+    reads.add(1, first, kEnd - first);
+    reads.start();
+    reads.wait();
+    std::uint64_t wrong = 0;
+    for (auto at = first; at < kEnd; at += kStep)
+      wrong += reads.data()[at - first] != byte_at(1, at);
+    CHECK(wrong == 0);
+  }
+}
+
 TEST_CASE("a write is in place when it returns") {
   const Window window{cluster(), std::vector<std::uint64_t>(cluster().size(), cluster().size())};
   const std::byte mark{static_cast<unsigned char>(cluster().rank() + 1)};
