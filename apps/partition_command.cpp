@@ -28,6 +28,11 @@ void add_options(po::options_description& options) {
   add("src-column", value("COLUMN"), "The column of sources, by name or by number from 1");
   add("dst-column", value("COLUMN"), "The column of targets");
   add("edges-in", value("rows|columns"), "Where the edges lie in a .npy of shape (2, 2)");
+  add("method", value("NAME", "auto"), "How to cut: auto, multilevel, metis or random");
+  add("balance", value("FILE"), "A list of nodes, such as training seeds, to spread evenly");
+  add("assignment", value("FILE"), "A cut made elsewhere: each node's part, in input order");
+  add("memory", value("SIZE"), "A bound on peak memory, such as 8G; edges spill to --scratch");
+  add("scratch", value("DIR"), "The folder for temporary files. Default: beside --out");
   add("seed", value("N", "0"), "The seed of the cut");
   add("threads", value("N"), "Default: OMP_NUM_THREADS, or else every core");
   add("overwrite", flag(), "Replace the shards that are in --out");
@@ -69,15 +74,24 @@ std::vector<partition::TensorSource> tensor_sources(const Arguments& arguments) 
 int run(const Arguments& arguments) {
   using Limits = std::numeric_limits<std::int64_t>;
   const Stopwatch watch;
+  const auto path_if_given = [&](const char* name) {
+    return arguments.has(name) ? arguments.text(name) : "";
+  };
   const partition::Options options{
       .edges = edge_source(arguments),
       .tensors = tensor_sources(arguments),
       .undirected = arguments.flag("undirected"),
       .first_id = arguments.integer("first-id", Limits::min(), Limits::max()),
       .parts = static_cast<std::uint32_t>(arguments.integer("parts", 1, partition::kMaxParts)),
+      .method = static_cast<partition::Method>(
+          arguments.choice("method", {"auto", "multilevel", "metis", "random"})),
+      .balance = path_if_given("balance"),
+      .assignment = path_if_given("assignment"),
       .seed = arguments.seed(),
       .threads = arguments.has("threads") ? static_cast<int>(arguments.integer("threads", 1, 1024))
                                           : omp_get_max_threads(),
+      .memory = arguments.has("memory") ? std::optional{arguments.bytes("memory")} : std::nullopt,
+      .scratch = path_if_given("scratch"),
       .out = arguments.text("out"),
       .overwrite = arguments.flag("overwrite")};
   const Notify note = arguments.notes();

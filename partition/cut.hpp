@@ -1,16 +1,17 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
-#include "partition/edge_list.hpp"
-#include "partition/metis_cut.hpp"
+#include "partition/graph.hpp"
+#include "partition/level.hpp"
 
 namespace farhop::partition {
 
-// Each node's part, such that few edges cross and parts have like numbers of nodes and of
-// in-edges. A part is empty only if there are more parts than nodes.
-std::vector<PartId> cut_graph(const EdgeList& edges, const Degrees& degrees, PartId parts,
-                              std::uint64_t seed, int threads);
+struct Cut {
+  Buffer<PartId> part_of;
+  Buffer<NodeId> cluster_of;  // empty unless the graph was coarsened
+};
+
+// Unless options.assignment gives the parts, few edges cross, parts have like numbers of nodes, of
+// in-edges and of the nodes in options.balance, and none is empty unless parts outnumber nodes.
+Cut cut_graph(const Graph& graph, const Degrees& degrees, const Options& options);
 
 }  // namespace farhop::partition

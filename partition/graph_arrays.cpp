@@ -44,7 +44,20 @@ void for_each_placed(const EdgeList& edges, const Numbering& numbering, Visit vi
   for (std::size_t node = 0; node < next.size(); ++node) {
     next[node] = numbering.offsets[numbering.to_shard[node]];
   }
-  edges.for_each([&](Edge edge, std::uint64_t id) { visit(next[edge.target]++, edge, id); });
+  Buffer<EdgePosition> positions;
+  edges.for_each_block(1, [&](const EdgeBlock& block) {
+    constexpr std::size_t kAhead = 32;
+    const std::size_t size = block.edges.size();
+    positions.resize(size);
+    for (std::size_t i = 0; i < size; ++i) {
+      __builtin_prefetch(&next[block.edges[std::min(i + kAhead, size - 1)].target]);
+      positions[i] = next[block.edges[i].target]++;
+    }
+    for (std::size_t i = 0; i < size; ++i) {
+      __builtin_prefetch(&numbering.to_shard[block.edges[std::min(i + kAhead, size - 1)].source]);
+      visit(positions[i], block.edges[i], block.id(i));
+    }
+  });
 }
 
 OutputArray offsets_array(const Numbering& numbering) {

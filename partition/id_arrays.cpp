@@ -24,7 +24,7 @@ void stream_rows(std::size_t count, const ByteSink& sink, RowAt row_at) {
 
 void add_text_arrays(const TextIds& texts, const Numbering& numbering,
                      std::vector<OutputArray>& arrays) {
-  const std::vector<NodeId>& order = numbering.to_input;
+  const Buffer<NodeId>& order = numbering.to_input;
   std::vector<std::uint64_t> part_bytes;
   std::size_t number = 0;
   for (const shard::Part& part : numbering.parts) {

@@ -1,28 +1,19 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <limits>
 
-#include "farhop/core/buffer.hpp"
+#include "partition/level.hpp"
 
 namespace farhop::partition {
 
-using PartId = std::uint32_t;
+// Debian's METIS counts vertices, arcs and their weights in 32 bits, and sees an edge as two arcs.
+inline constexpr std::uint64_t kMetisLimit = std::numeric_limits<std::int32_t>::max() / 2;
 
-// A symmetric graph without self-loops or repeats, as METIS needs and doesn't check. Each kind of
-// weight must sum to less than 2^31.
-struct WeightedGraph {
-  static constexpr int kConstraints = 2;
-
-  std::vector<std::int32_t> offsets;
-  Buffer<std::int32_t> neighbors;
-  Buffer<std::int32_t> edge_weights;
-  // For each vertex, the nodes and the in-edges that it stands for.
-  std::vector<std::int32_t> vertex_weights;
-};
-
-// A k-way cut that balances both vertex weights. Needs an edge, at least two parts, and more
-// vertices than parts. A part may come back empty. Not for several threads at once.
-std::vector<PartId> metis_cut(WeightedGraph graph, PartId parts, std::uint64_t seed);
+// A k-way cut that balances each kind of load. A graph of more than `most_arcs` is thinned to about
+// that many, and weights are scaled to fit. Needs at least two parts, and more vertices than parts.
+// A part may come back empty. Not for several threads at once.
+Buffer<PartId> metis_cut(const Level& level, PartId parts, std::uint64_t most_arcs,
+                         std::uint64_t seed);
 
 }  // namespace farhop::partition

@@ -1,6 +1,7 @@
 #include "partition/partition.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "farhop/core/clock.hpp"
 #include "farhop/core/parallel.hpp"
@@ -14,21 +15,51 @@ namespace {
 // Each writer holds a window, and more of them would only queue for the disk.
 constexpr int kMostWriters = 4;
 
-Numbering cut_and_number(const Graph& graph, const Options& options, shard::Manifest& manifest) {
-  const Degrees degrees{graph.edges, graph.nodes.count, options.threads};
-  const std::vector<PartId> part_of =
-      cut_graph(graph.edges, degrees, options.parts, options.seed, options.threads);
-  graph.edges.for_each([&](Edge edge, std::uint64_t) {
-    manifest.cut_edges += part_of[edge.source] != part_of[edge.target] ? 1 : 0;
+void check_options(const Options& options) {
+  if (options.parts < 1 || options.parts > kMaxParts) {
+    reject("--parts must be from 1 to {}.", kMaxParts);
+  }
+  if (!options.assignment.empty() &&
+      (options.method != Method::kAuto || !options.balance.empty())) {
+    reject("--assignment settles every node's part. Leave out --method and --balance.");
+  }
+  // A mistyped path shouldn't come to light only after the edges have been read.
+  for (const io::Path& path : {options.balance, options.assignment}) {
+    if (!path.empty() && !std::filesystem::exists(path)) io::File::open(path);
+  }
+  if (!options.scratch.empty() && !std::filesystem::is_directory(options.scratch)) {
+    reject("--scratch {} is not a folder. Make it, or name another.", options.scratch);
+  }
+}
+
+std::uint64_t count_cut_edges(const EdgeList& edges, std::span<const PartId> part_of, int threads) {
+  std::atomic<std::uint64_t> count = 0;
+  edges.for_each_block(threads, [&](const EdgeBlock& block) {
+    count += std::ranges::count_if(
+        block.edges, [&](Edge edge) { return part_of[edge.source] != part_of[edge.target]; });
   });
-  Numbering numbering{part_of, options.parts, degrees};
+  return count;
+}
+
+// Lowers options.threads to those that there is room for.
+Numbering cut_and_number(const Graph& graph, Options& options, shard::Manifest& manifest) {
+  GraphSize size = graph_size(graph);
+  const Degrees degrees{graph.edges, graph.nodes.count, share_memory(options, size).threads};
+  size.largest_degree = std::ranges::max(degrees.in) + std::ranges::max(degrees.out);
+  const Budget budget = share_memory(options, size);
+  options.threads = budget.threads;
+  if (options.memory) graph.edges.scratch()->allowance = budget.spool_bytes;
+
+  const Cut cut = cut_graph(graph, degrees, options);
+  manifest.cut_edges = count_cut_edges(graph.edges, cut.part_of, options.threads);
+  Numbering numbering{cut, options.parts, degrees};
   manifest.parts = numbering.parts;
   return numbering;
 }
 
 void write_shards(const Graph& graph, const Numbering& numbering, const Options& options,
                   const io::Staging& staging, shard::Manifest& manifest) {
-  const Workspace workspace{staging.folder(), options.window_bytes};
+  const Workspace workspace{options.scratch, options.window_bytes};
   std::vector<OutputArray> arrays = graph_arrays(graph, numbering, workspace);
   std::ranges::move(id_arrays(graph.nodes, numbering), std::back_inserter(arrays));
   std::vector<shard::ArrayPlan> plans(arrays.size());
@@ -43,11 +74,10 @@ void write_shards(const Graph& graph, const Numbering& numbering, const Options&
 
 }  // namespace
 
-shard::Manifest partition_graph(const Options& options, const Notify& note) {
-  if (options.parts < 1 || options.parts > kMaxParts) {
-    reject("--parts must be from 1 to {}.", kMaxParts);
-  }
+shard::Manifest partition_graph(Options options, const Notify& note) {
+  check_options(options);
   io::Staging staging{options.out, {options.overwrite, shard::is_shard_file}};
+  if (options.scratch.empty()) options.scratch = staging.folder();
   const Graph graph = read_graph(options, note);
   if (options.parts > graph.nodes.count) {
     note(fmt::format("there are more parts than nodes, which leaves {} empty",

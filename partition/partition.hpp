@@ -7,8 +7,9 @@
 
 namespace farhop::partition {
 
-// The same input and seed give the same bytes on any number of threads. Nothing is left on failure.
-shard::Manifest partition_graph(const Options& options, const Notify& note);
+// The same input and seed give the same bytes on any number of threads and in any memory.
+// Nothing is left on failure.
+shard::Manifest partition_graph(Options options, const Notify& note);
 
 // The largest part's count over the mean of all parts, so 1 is perfect.
 struct Balance {

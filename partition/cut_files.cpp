@@ -1,0 +1,109 @@
+#include "partition/cut_files.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "farhop/io/field.hpp"
+#include "farhop/io/node_list.hpp"
+#include "farhop/io/npy.hpp"
+#include "farhop/io/text_table.hpp"
+
+namespace farhop::partition {
+namespace {
+
+// The first of `nodes` whose key is `id`, where they ascend by key.
+template <class Nodes, class Id, class Key>
+NodeId find_sorted(const Nodes& nodes, const Id& id, Key key) {
+  const auto found = std::ranges::lower_bound(nodes, id, {}, key);
+  return found != nodes.end() && key(*found) == id ? *found : kNoNode;
+}
+
+std::string not_a_part(std::string_view value, PartId parts) {
+  return fmt::format("{} is not a part from 0 to {}.\nNumber parts from 0, and match --parts.",
+                     value, parts - 1);
+}
+
+Buffer<PartId> read_array(const io::Path& path, PartId parts) {
+  constexpr std::uint64_t kBlock = 1 << 16;
+  const io::NpyFile file{path};
+  const io::NpyLayout& layout = file.layout();
+  if (layout.count != 0 && std::ranges::max(layout.shape) != layout.count) {
+    reject("{} has the shape {}. Save the parts as an array of one dimension.", path,
+           io::shape_text(layout.shape));
+  }
+  Buffer<PartId> part_of;
+  for (std::uint64_t first = 0; first < layout.count; first += kBlock) {
+    IntegerIds block(std::min(kBlock, layout.count - first));
+    Buffer<std::byte> values(block.size() * size_of(layout.dtype));
+    file.read_values(first, values);
+    io::convert_ids(path, layout.dtype, values.data(), block);
+    for (const std::int64_t part : block) {
+      if (part < 0 || part >= parts) {
+        reject("{}, index {}: {}", path, part_of.size(), not_a_part(std::to_string(part), parts));
+      }
+      part_of.push_back(static_cast<PartId>(part));
+    }
+  }
+  return part_of;
+}
+
+Buffer<PartId> read_table(io::InputStream& input, PartId parts) {
+  io::TextTable table{input, {.is_header = [](const io::Fields&) { return false; }}};
+  Buffer<PartId> part_of;
+  for (io::TableRow row; table.next(row);) {
+    if (io::filled_width(row.fields) > 1) {
+      table.reject_line(row.line, "it has several fields. Give one part a line, in input order.");
+    }
+    const auto part = io::parse_whole_id(row.fields[0]);
+    if (!part || *part < 0 || *part >= parts) {
+      table.reject_line(row.line, not_a_part(io::shown(row.fields[0]), parts));
+    }
+    part_of.push_back(static_cast<PartId>(*part));
+  }
+  return part_of;
+}
+
+}  // namespace
+
+std::vector<bool> read_seeds(const io::Path& path, const NodeIds& ids) {
+  const bool text = ids.kind == shard::IdKind::kText;
+  const auto text_of = [&](NodeId node) -> std::string_view { return ids.texts[node]; };
+  const auto integer_of = [&](NodeId node) { return ids.integer(node); };
+  Buffer<NodeId> by_id(ids.count);
+  std::iota(by_id.begin(), by_id.end(), 0);
+  if (text) {
+    std::ranges::sort(by_id, {}, text_of);
+  } else if (!std::ranges::is_sorted(by_id, {}, integer_of)) {
+    std::ranges::sort(by_id, {}, integer_of);
+  }
+  const io::NodeDirectory directory{
+      .nodes = ids.count,
+      .text_ids = text,
+      .find =
+          [&](const UserIds& wanted, std::span<NodeId> out) {
+            for (std::size_t i = 0; i < out.size(); ++i) {
+              out[i] =
+                  text ? find_sorted(by_id, std::string_view{std::get<TextIds>(wanted)[i]}, text_of)
+                       : find_sorted(by_id, std::get<IntegerIds>(wanted)[i], integer_of);
+            }
+          },
+      .at_rows = [](std::span<const NodeId> rows,
+                    std::span<NodeId> out) { std::ranges::copy(rows, out.begin()); }};
+  std::vector<bool> seeds(ids.count);
+  io::read_node_list(path, directory, [&](std::span<const NodeId> nodes) {
+    for (const NodeId node : nodes) seeds[node] = true;
+  });
+  return seeds;
+}
+
+Buffer<PartId> read_assignment(const io::Path& path, NodeId nodes, PartId parts) {
+  io::InputStream input{path};
+  Buffer<PartId> part_of = io::is_npy(input) ? read_array(path, parts) : read_table(input, parts);
+  if (part_of.size() != nodes) {
+    reject("{} has {}, but the graph has {}.\nGive one part for each node, in input order.", path,
+           counted(part_of.size(), "value"), counted(nodes, "node"));
+  }
+  return part_of;
+}
+
+}  // namespace farhop::partition
