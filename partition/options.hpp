@@ -15,6 +15,9 @@ inline constexpr std::uint32_t kMaxParts = 1 << 16;
 // Whether an array of edges is E × 2 or 2 × E.
 enum class EdgeAxis { kRows, kColumns };
 
+// The formats that a file's content doesn't tell apart.
+enum class TextFormat { kAuto, kTable, kMetis };
+
 // An edge file, and the user's answers to what the file may leave open.
 struct EdgeSource {
   io::Path path;
@@ -23,12 +26,22 @@ struct EdgeSource {
   std::string source_column;
   std::string target_column;
   std::optional<EdgeAxis> axis;
+  std::optional<char> delimiter;
+  TextFormat format = TextFormat::kAuto;
+  bool reverse = false;
+  std::vector<io::Path> more_paths;  // whose edges follow those of `path`
 };
 
 struct TensorSource {
   shard::Domain domain;
   std::string name;
   io::Path path;
+  // The rest is for text tables.
+  std::optional<bool> header;
+  std::optional<char> delimiter;
+  std::string id_column;             // a name, a number from 1, or "none"
+  bool fill_missing = false;         // a node without a row gets 0, or -1 in a tensor of integers
+  std::vector<io::Path> more_paths;  // whose rows follow those of `path`
 };
 
 enum class Method { kAuto, kMultilevel, kMetis, kRandom };

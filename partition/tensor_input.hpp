@@ -1,0 +1,30 @@
+// A user's tensor in any format: .npy, FILE.npz:KEY, FILE.h5:/path, or text tables, of which
+// FILE:COLUMNS picks some columns. Whatever isn't a plain .npy file is copied to a scratch file
+// that has no name, so that no tensor is ever whole in memory.
+#pragma once
+
+#include <optional>
+
+#include "farhop/core/text.hpp"
+#include "farhop/io/npy.hpp"
+#include "partition/node_ids.hpp"
+#include "partition/options.hpp"
+
+namespace farhop::partition {
+
+struct TensorInput {
+  TensorSource source;
+  io::NpyFile file;  // the rows in the user's order
+  // The node of each row, if the tensor is a table with an id column.
+  std::optional<UserIds> ids;
+};
+
+// Says through `note` what it understood.
+TensorInput open_tensor(const TensorSource& source, const io::Path& scratch, const Notify& note);
+
+// A node tensor whose row i belongs to the i-th of `nodes`. Rows with ids are joined by them.
+// Refuses an unknown or repeated id, and a node without a row unless source.fill_missing is set.
+io::NpyFile in_node_order(TensorInput tensor, const NodeIds& nodes, const io::Path& scratch,
+                          const Notify& note);
+
+}  // namespace farhop::partition
