@@ -17,7 +17,7 @@ namespace farhop::job {
 namespace {
 
 // With rows on other hosts, each core has this many batches, to work on one while the rest wait.
-constexpr int kLanesPerCore = 3;
+constexpr int kLanesPerCore = 2;
 constexpr Seconds kAdvancePeriod{0.5};
 
 std::uint64_t peak_resident_bytes() {

@@ -7,7 +7,6 @@ namespace farhop::sample {
 
 namespace {
 
-constexpr std::size_t kTileNodes = 200;
 constexpr std::int64_t kMostFewPicks = 16;
 
 // A hop may multiply the batch's size, after which a vector would leave no room for a larger batch.
@@ -17,29 +16,26 @@ void grow(Buffer<T>& buffer, std::size_t size) {
   buffer.resize(size);
 }
 
-// Nodes of a frontier whose edges are drawn together.
-struct Tile {
+// The nodes that a hop expands, and where their draws go.
+struct Frontier {
   std::span<const store::NodeRecord> nodes;
   const std::uint64_t* offsets;  // of their draws among the positions
   EdgePosition* positions;
   std::uint64_t hop_key;
-  store::Table::Block edges;
 
   Random random_for(const store::NodeRecord& node) const { return Random{mix(hop_key + node.key)}; }
 };
 
 // A node with fewer edges than Count writes past its own draws, where the next node then writes.
 template <std::size_t Count>
-void draw_few(Tile tile) {
-  for (std::size_t i = 0; i < tile.nodes.size(); ++i) {
-    const store::NodeRecord node = tile.nodes[i];
-    EdgePosition* out = tile.positions + tile.offsets[i];
-    const Row list = tile.edges.at_or_start(node.first_edge);
+void draw_few(Frontier frontier) {
+  for (std::size_t i = 0; i < frontier.nodes.size(); ++i) {
+    const store::NodeRecord node = frontier.nodes[i];
+    EdgePosition* out = frontier.positions + frontier.offsets[i];
 #pragma GCC unroll 16
     for (const std::uint32_t pick :
-         UniformDraw::few_without_replacement<Count>(tile.random_for(node), node.degree)) {
+         UniformDraw::few_without_replacement<Count>(frontier.random_for(node), node.degree)) {
       *out++ = node.first_edge + pick;
-      __builtin_prefetch(list + pick * tile.edges.stride, 0, 2);
     }
   }
 }
@@ -48,14 +44,15 @@ constexpr auto kDrawFew = []<std::size_t... Index>(std::index_sequence<Index...>
   return std::array{&draw_few<Index + 1>...};
 }(std::make_index_sequence<kMostFewPicks>{});
 
-void draw_many(const Tile& tile, UniformDraw& draw, bool replace) {
-  for (std::size_t i = 0; i < tile.nodes.size(); ++i) {
-    const store::NodeRecord node = tile.nodes[i];
-    const std::span out{tile.positions + tile.offsets[i], tile.positions + tile.offsets[i + 1]};
+void draw_many(const Frontier& frontier, UniformDraw& draw, bool replace) {
+  for (std::size_t i = 0; i < frontier.nodes.size(); ++i) {
+    const store::NodeRecord node = frontier.nodes[i];
+    const std::span out{frontier.positions + frontier.offsets[i],
+                        frontier.positions + frontier.offsets[i + 1]};
     if (replace) {
-      UniformDraw::with_replacement(tile.random_for(node), node.first_edge, node.degree, out);
+      UniformDraw::with_replacement(frontier.random_for(node), node.first_edge, node.degree, out);
     } else {
-      draw.without_replacement(tile.random_for(node), node.first_edge, node.degree, out);
+      draw.without_replacement(frontier.random_for(node), node.first_edge, node.degree, out);
     }
   }
 }
@@ -90,9 +87,10 @@ const Batch& NeighborSampler::sample(std::span<const NodeId> seeds, const Option
 
   for (std::size_t hop = 0; hop < options.fanout.size(); ++hop) {
     read_frontier(options.fanout[hop], options);
-    expand_frontier(options.fanout[hop], options.replace,
-                    make_key(options.seed, key.epoch, key.batch, hop));
+    draw_positions(options.fanout[hop], options.replace,
+                   make_key(options.seed, key.epoch, key.batch, hop));
 
+    follow_edges();
     batch_.node_ends.push_back(batch_.nodes.size());
   }
   return batch_;
@@ -118,39 +116,43 @@ void NeighborSampler::read_frontier(std::int64_t fanout, const Options& options)
   }
 }
 
-void NeighborSampler::expand_frontier(std::int64_t fanout, bool replace, std::uint64_t hop_key) {
-  const std::uint64_t edges = batch_.offsets.back();
-  grow(batch_.positions, edges + kMostFewPicks);
-  grow(batch_.sources, edges);
-  grow(batch_.edge_ids, edges);
-  const auto offsets = std::span{batch_.offsets}.last(frontier_.size() + 1);
-  // Edges on this host are prefetched as they are drawn, and followed while still in the cache.
-  // With others on other hosts, the whole frontier goes together, in one round trip.
-  const std::size_t step = graph_.edges().is_all_here() ? kTileNodes : frontier_.size();
-  for (std::size_t first = 0; first < frontier_.size(); first += step) {
-    const Tile tile{std::span{frontier_}.subspan(first, std::min(step, frontier_.size() - first)),
-                    &offsets[first], batch_.positions.data(), hop_key, graph_.edges().here()};
-    if (!replace && fanout > 0 && fanout <= kMostFewPicks) {
-      kDrawFew[fanout - 1](tile);
-    } else {
-      draw_many(tile, draw_, replace && fanout != kEveryEdge);
-    }
-    follow_edges(offsets[first], offsets[first + tile.nodes.size()]);
+void NeighborSampler::draw_positions(std::int64_t fanout, bool replace, std::uint64_t hop_key) {
+  grow(batch_.positions, batch_.offsets.back() + kMostFewPicks);
+  const Frontier frontier{frontier_, std::span{batch_.offsets}.last(frontier_.size() + 1).data(),
+                          batch_.positions.data(), hop_key};
+  if (!replace && fanout > 0 && fanout <= kMostFewPicks) {
+    kDrawFew[fanout - 1](frontier);
+  } else {
+    draw_many(frontier, draw_, replace && fanout != kEveryEdge);
   }
-  batch_.positions.resize(edges);
+  batch_.positions.resize(batch_.offsets.back());
 }
 
-void NeighborSampler::follow_edges(std::uint64_t begin, std::uint64_t end) {
-  entries_.start(graph_.edges(), std::span{batch_.positions}.subspan(begin, end - begin));
+void NeighborSampler::follow_edges() {
+  const std::size_t first = batch_.sources.size();
+  const std::size_t count = batch_.positions.size() - first;
+  entries_.start(graph_.edges(), std::span{batch_.positions}.last(count));
+  grow(batch_.sources, first + count);
+  grow(batch_.edge_ids, first + count);
+  relabeler_.reserve(batch_.nodes, count);
+  const std::span sources = std::span{batch_.sources}.last(count);
+  // Relabelling one block while the next ones' loads are in flight keeps memory and core both busy.
   graph_.with_entry_type([&]<class Entry>(Entry) {
-    entries_.for_each([sources = batch_.sources.data() + begin,
-                       ids = batch_.edge_ids.data() + begin](std::size_t i, Row row) {
+    const auto read = [sources, ids = batch_.edge_ids.data() + first,
+                       prefetch = relabeler_.prefetcher()](std::size_t i, Row row) {
       const Entry entry = *reinterpret_cast<const Entry*>(row);
       sources[i] = static_cast<NodeId>(entry.source);
       ids[i] = static_cast<std::int64_t>(entry.id);
-    });
+      prefetch(static_cast<NodeId>(entry.source));
+    };
+    std::size_t done = 0;
+    for (std::size_t begin = 0; begin < count; begin += Relabeler::kBlock) {
+      entries_.for_each(begin, std::min(begin + Relabeler::kBlock, count), read);
+      relabeler_.relabel(sources.subspan(done, begin - done), batch_.nodes);
+      done = begin;
+    }
+    relabeler_.relabel(sources.subspan(done), batch_.nodes);
   });
-  relabeler_.relabel(std::span{batch_.sources}.subspan(begin, end - begin), batch_.nodes);
 }
 
 }  // namespace farhop::sample

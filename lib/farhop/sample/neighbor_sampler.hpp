@@ -50,8 +50,8 @@ class NeighborSampler {
 
  private:
   void read_frontier(std::int64_t fanout, const Options& options);
-  void expand_frontier(std::int64_t fanout, bool replace, std::uint64_t hop_key);
-  void follow_edges(std::uint64_t begin, std::uint64_t end);
+  void draw_positions(std::int64_t fanout, bool replace, std::uint64_t hop_key);
+  void follow_edges();
 
   const store::Graph& graph_;
   Batch batch_;

@@ -12,7 +12,6 @@ namespace farhop::sample {
 namespace {
 
 constexpr std::uint32_t kMostBatchNodes = 1U << 31;
-constexpr std::size_t kPrefetchDistance = 32;
 // A slot for every node is used while it takes no more than this many times the hash table's room.
 constexpr std::uint64_t kDirectAllowance = 2;
 
@@ -27,15 +26,24 @@ void Relabeler::reset() {
 }
 
 void Relabeler::relabel(std::span<std::uint32_t> found, Buffer<NodeId>& nodes) {
-  const std::uint64_t more = std::min<std::uint64_t>(found.size(), graph_nodes_ - count_);
+  reserve(nodes, found.size());
+  nodes.resize(count_ + found.size());
+  direct_.empty() ? relabel_hashed(found, nodes.data()) : relabel_direct(found, nodes.data());
+  nodes.resize(count_);
+}
+
+Relabeler::Prefetcher Relabeler::prefetcher() const {
+  if (!direct_.empty()) return {bytes_of(direct_).data(), 1, 0, sizeof(std::uint32_t)};
+  return {bytes_of(slots_).data(), kGoldenRatio, std::countl_zero(slots_.size() - 1), sizeof(Slot)};
+}
+
+void Relabeler::reserve(std::span<const NodeId> nodes, std::uint64_t found) {
+  const std::uint64_t more = std::min(found, graph_nodes_ - count_);
   if (count_ + more >= kMostBatchNodes) {
     reject("a batch may hold at most {} nodes. Lower --batch-size or --fanout.",
            with_commas(kMostBatchNodes - 1));
   }
   make_room(nodes, more);
-  nodes.resize(count_ + more);
-  direct_.empty() ? relabel_hashed(found, nodes.data()) : relabel_direct(found, nodes.data());
-  nodes.resize(count_);
 }
 
 void Relabeler::make_room(std::span<const NodeId> nodes, std::uint64_t more) {
@@ -58,36 +66,36 @@ void Relabeler::make_room(std::span<const NodeId> nodes, std::uint64_t more) {
 }
 
 void Relabeler::relabel_direct(std::span<std::uint32_t> found, NodeId* nodes) {
-  // Whether a node is new is a coin toss, so nothing branches on it. Nor does the address of a
-  // store wait for a label: where speculative store bypass is off, every later load would wait too.
-  constexpr std::size_t kBlock = 512;
+  // Whether a node is known is a coin toss, so the known ones are sifted out without a branch. The
+  // rest are nearly always new, which a branch predicts well.
   std::uint32_t* const labels = direct_.data();
   const std::uint32_t base = base_;
+  std::uint32_t count = count_;
   std::array<NodeId, kBlock> block;
-  std::array<NodeId, kBlock + 1> fresh;
+  std::array<std::uint32_t, kBlock + 1> unknown;
   for (std::size_t first = 0; first < found.size(); first += kBlock) {
     const std::size_t size = std::min(kBlock, found.size() - first);
     std::uint32_t* const out = found.data() + first;
     for (std::size_t i = 0; i < size; ++i) {
       block[i] = out[i];
-      __builtin_prefetch(labels + block[i], 1);
+      out[i] = labels[block[i]] - base;  // wraps to a large value if it is stale
     }
-    const std::uint32_t before = count_;
-    std::uint32_t count = before;
-    for (std::size_t i = 0; i < size; ++i) {
-      const std::uint32_t stored = labels[block[i]];
-      const std::uint32_t is_new = stored < base ? 1 : 0;
-      const std::uint32_t label = stored + (-is_new & (base + count - stored));
-      labels[block[i]] = label;
+    std::size_t unknowns = 0;
+    for (std::uint32_t i = 0; i < size; ++i) {
+      unknown[unknowns] = i;
+      unknowns += out[i] >= count ? 1 : 0;
+    }
+    for (const std::uint32_t i : std::span{unknown}.first(unknowns)) {
+      const NodeId node = block[i];
+      std::uint32_t label = labels[node];
+      if (label < base) {
+        label = labels[node] = base + count;
+        nodes[count++] = node;
+      }
       out[i] = label - base;
-      count += is_new;
     }
-    for (std::size_t i = 0; i < size; ++i) {
-      fresh[std::min<std::uint32_t>(out[i] - before, kBlock)] = block[i];
-    }
-    std::copy_n(fresh.begin(), count - before, nodes + before);
-    count_ = count;
   }
+  count_ = count;
 }
 
 void Relabeler::relabel_hashed(std::span<std::uint32_t> found, NodeId* nodes) {
@@ -99,9 +107,6 @@ void Relabeler::relabel_hashed(std::span<std::uint32_t> found, NodeId* nodes) {
   const std::uint32_t base = base_;
   std::uint32_t count = count_;
   for (std::size_t i = 0; i < found.size(); ++i) {
-    if (i + kPrefetchDistance < found.size()) {
-      __builtin_prefetch(slots + home(found[i + kPrefetchDistance]), 1);
-    }
     const NodeId node = found[i];
     std::uint64_t at = home(node);
     while (slots[at].label >= base && slots[at].node != node) at = (at + 1) & mask;

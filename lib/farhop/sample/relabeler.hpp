@@ -20,6 +20,22 @@ class Relabeler {
   // Replaces each NodeId in `found` by its LocalId, and appends the new ones to `nodes`.
   void relabel(std::span<std::uint32_t> found, Buffer<NodeId>& nodes);
 
+  // A caller that finds nodes gradually is fastest if it reserves for all, prefetches each as it is
+  // found, and relabels them this many at a time, a block behind.
+  static constexpr std::size_t kBlock = 64;
+  void reserve(std::span<const NodeId> nodes, std::uint64_t found);
+  struct Prefetcher {
+    const std::byte* table;
+    std::uint64_t factor;
+    int shift;
+    std::size_t stride;
+
+    void operator()(NodeId node) const {
+      __builtin_prefetch(table + (node * factor >> shift) * stride);
+    }
+  };
+  Prefetcher prefetcher() const;
+
  private:
   struct Slot {
     NodeId node;

@@ -21,6 +21,7 @@ Fetch<Index>& Fetch<Index>::start(const Table& table, std::span<const Index> row
   bytes_ = std::min(bytes, table.row_bytes());
   reads_.reset(table.window());
   addresses_.clear();
+  landed_ = false;
   if (table.is_all_here()) return *this;
 
   reuse(addresses_, rows.size());
@@ -95,6 +96,7 @@ void Fetch<Index>::request_remote(std::size_t begin) {
 
 template <class Index>
 std::span<const Row> Fetch<Index>::addresses() {
+  if (std::exchange(landed_, true)) return addresses_;
   reads_.wait();
   if (addresses_.empty()) {
     const Table::Block here = table_->here();

@@ -61,6 +61,7 @@ class Fetch {
   };
   Buffer<Landing> landings_;
   rma::Reads reads_;
+  bool landed_ = false;
 };
 
 using NodeFetch = Fetch<NodeId>;
@@ -91,7 +92,7 @@ void Fetch<Index>::walk(std::size_t begin, std::size_t end, Locate locate, Visit
   const std::uint64_t bytes = bytes_;
   if (bytes <= kCacheLine / 4) {
     for (std::size_t i = begin; i < end; ++i) {
-      if (i + kSmallRowsAhead < size) __builtin_prefetch(locate(i + kSmallRowsAhead));
+      if (i + kSmallRowsAhead < size) __builtin_prefetch(locate(i + kSmallRowsAhead), 0, 2);
       visit(i, locate(i));
     }
   } else {
