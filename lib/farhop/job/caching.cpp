@@ -109,6 +109,24 @@ store::Cache::Choice choose(const store::Cache::Tables& tables, const sample::In
 
 }  // namespace
 
+store::Cache::Tables tables_for_batches(const store::Store& store) {
+  store::Cache::Tables tables{store.graph()};
+  if (!store.ids().is_text()) tables.of_nodes.push_back(&store.ids().integer_ids());
+  for (const store::Tensor& tensor : store.tensors()) {
+    if (!tensor.writable) tables.add(tensor);
+  }
+  return tables;
+}
+
+store::Cache::Tables tables_for_inference(const store::Store& store, const Inference& inference) {
+  store::Cache::Tables tables{store.graph(), {&inference.features()}};
+  if (inference.gcn_factors() != nullptr) tables.of_nodes.push_back(inference.gcn_factors());
+  for (const store::Tensor& tensor : store.tensors()) {
+    if (tensor.domain == shard::Domain::kEdges) tables.add(tensor);
+  }
+  return tables;
+}
+
 std::unique_ptr<store::Cache> make_cache(Run& run, const store::Cache::Tables& tables,
                                          const Seeds& seeds, std::span<const std::int64_t> fanout) {
   rma::Cluster& cluster = run.cluster();

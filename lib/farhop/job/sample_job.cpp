@@ -5,17 +5,6 @@
 
 namespace farhop::job {
 
-namespace {
-
-store::Cache::Tables tables_read(const store::Store& store) {
-  store::Cache::Tables tables{store.graph()};
-  if (!store.ids().is_text()) tables.of_nodes.push_back(&store.ids().integer_ids());
-  for (const store::Tensor& tensor : store.tensors()) tables.add(tensor);
-  return tables;
-}
-
-}  // namespace
-
 Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   Run run{cluster, job.run};
   std::optional<Output> output;
@@ -27,34 +16,52 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   });
   run.load({.tensors = tensors});
   const Seeds seeds{run.store(), job.seeds};
-  const auto cache = make_cache(run, tables_read(run.store()), seeds, job.sampling.fanout);
+  const auto cache = make_cache(run, tables_for_batches(run.store()), seeds, job.sampling.fanout);
   const rma::Counters claims{cluster, 1};
-  WorkQueues queues{cluster, claims, 0, seeds.queues()};
+  WorkQueues queues{cluster, claims, 0, in_every_epoch(seeds.queues(), job.epochs)};
+
+  // Tells a reader which batches make an epoch, and whether the folder has them all.
+  std::once_flag described;
+  const auto describe = [&](io::Hdf5Writer& file) {
+    std::call_once(described, [&] {
+      file.set_attribute("epochs", std::to_string(job.epochs));
+      file.set_attribute("batches_per_epoch", std::to_string(seeds.batches()));
+    });
+  };
 
   const auto lane = [&](const Run::Claim& claim) {
     store::RangeFetch seed_fetch;
+    Seeds::ShuffleBuffers shuffling;
     sample::NeighborSampler sampler{run.store().graph()};
     BatchWriter writer{run.store()};
-    while (const auto index = claim()) {
-      const sample::Batch& batch =
-          sampler.sample(seeds.batch(*index, seed_fetch), job.sampling, {.batch = *index});
+    while (const auto item = claim()) {
+      const sample::BatchKey key{.batch = *item / job.epochs, .epoch = *item % job.epochs};
+      const std::uint64_t order = make_key(kShuffleStream, job.sampling.seed, key.epoch);
+      const auto nodes = job.shuffle ? seeds.shuffled_batch(key.batch, order, shuffling)
+                                     : seeds.batch(key.batch, seed_fetch);
+      const sample::Batch& batch = sampler.sample(nodes, job.sampling, key);
       if (output) {
-        output->write(*index, [&](auto& file) { writer.write(batch, &file, batch_name(*index)); });
+        const std::uint64_t number = key.epoch * seeds.batches() + key.batch;
+        output->write(number, [&](io::Hdf5Writer& file) {
+          describe(file);
+          writer.write(batch, &file, batch_name(number));
+        });
       } else {
         writer.write(batch, nullptr, {});
       }
       run.count_batch(batch.sources.size());
     }
   };
-  run.work([&] { run.drain(queues, {"sampling", "seeds", 0, seeds.size()}, lane); });
+  const std::uint64_t total = seeds.size() * job.epochs;
+  run.work([&] { run.drain(queues, {"sampling", "seeds", 0, total}, lane); });
 
   if (output) {
     // A result with no batches is still a folder with a file in it.
-    if (seeds.size() == 0) cluster.agree_on_root([&] { output->write(0, [](auto&) {}); });
+    if (total == 0) cluster.agree_on_root([&] { output->write(0, describe); });
     output->commit();
     cluster.agree_on_root([&] { output->publish(); });
   }
-  return run.finish(seeds.size());
+  return run.finish(total);
 }
 
 }  // namespace farhop::job
