@@ -1,5 +1,7 @@
 #include "farhop/job/output.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "farhop/core/fail.hpp"
@@ -30,7 +32,8 @@ std::uint64_t batch_named(const std::string& name) {
   return std::stoull(name.substr(name.find('-') + 1));
 }
 
-Output::Output(rma::Cluster& cluster, const OutputOptions& options, Kind kind) : cluster_{cluster} {
+Output::Output(rma::Cluster& cluster, const OutputOptions& options, Kind kind)
+    : cluster_{cluster}, kind_{kind} {
   cluster.agree_on_root([&] {
     staging_.emplace(options.path,
                      io::Overwrite{options.overwrite, kind == kSegments ? is_segment : nullptr});
@@ -54,6 +57,9 @@ void Output::write(std::uint64_t batch, const std::function<void(io::Hdf5Writer&
   const std::shared_ptr<Segment> segment = open_;
   lock.unlock();
   fill(segment->file);
+  // The disk then works while the next batch is sampled, and not only at the final sync.
+  if (kind_ == kSegments)
+    sync_file_range(segment->file.file().descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 void Output::commit() {

@@ -50,6 +50,7 @@ class Output {
   struct Segment;
 
   rma::Cluster& cluster_;
+  Kind kind_;
   io::Path work_folder_;
   io::Path segment_folder_;
   std::optional<io::Staging> staging_;
