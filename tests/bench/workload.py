@@ -17,7 +17,8 @@ TIME_LIMIT = 1800  # seconds for any one command
 
 # Each peer's packages on conda-forge.
 PACKAGES = {
-    "pyg": "python=3.11 pytorch_geometric=2.7 pyg-lib pytorch=*=cpu* safetensors scipy",
+    "pyg": "python=3.11 pytorch_geometric=2.7 pyg-lib pytorch=*=cpu* safetensors scipy"
+    " matplotlib-base",
     "dgl": "python=3.11 dgl=2.3.0 torchdata<0.10 numpy<2 safetensors",
 }
 
