@@ -19,8 +19,9 @@
 namespace farhop::rma {
 namespace {
 
-// MADV_COLLAPSE, from Linux 6.1. It gives shared memory huge pages without an administrator's help.
-// Older kernels refuse it, which costs only speed.
+// MADV_POPULATE_WRITE, and MADV_COLLAPSE, which gives shared memory huge pages without an
+// administrator's help. Kernels before 5.14 and 6.1 refuse them, which costs only speed.
+constexpr int kPopulate = 23;
 constexpr int kCollapse = 25;
 
 class Segment {
@@ -119,7 +120,10 @@ HostMemory::HostMemory(Cluster& cluster, std::uint64_t bytes, std::uint64_t own_
   cluster.agree([&] {
     if (!shared) {
       madvise(data_, bytes, MADV_HUGEPAGE);
-      madvise(data_, bytes, MADV_POPULATE_WRITE);
+      // In steps, since the call holds a lock that the progress thread may need.
+      for (std::uint64_t at = 0; at < bytes; at += kHugePage) {
+        madvise(data_ + at, std::min<std::uint64_t>(kHugePage, bytes - at), kPopulate);
+      }
       return;
     }
     segment.map(data_, bytes);
