@@ -20,7 +20,7 @@ constexpr Seconds kShortestNap = 25us;
 constexpr double kNapFraction = 0.125;
 // Waking costs up to 30 us in a virtual machine, so a rank that nobody reads from wakes less often.
 constexpr Seconds kDormantAfter = 100ms;
-constexpr Seconds kDormantNap = 1500us;
+constexpr Seconds kDormantNap = 2500us;
 // A waiter with nothing better to do polls for itself this long, which saves two wake-ups.
 constexpr auto kOwnPolling = 200us;
 constexpr auto kNudgeInterval = 500us;

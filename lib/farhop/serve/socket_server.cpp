@@ -35,6 +35,18 @@ bool at_path(Call call, const Descriptor& socket, const io::Path& path) {
   return call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
+// A client often asks again at once, and waking a core that has gone to sleep costs as much as a
+// small request. So a worker looks for a moment before it sleeps.
+epoll_event next_event(const Descriptor& epoll) {
+  constexpr auto kLooking = 300us;
+  epoll_event event{};
+  for (const auto end = Clock::now() + kLooking;
+       epoll_wait(epoll.get(), &event, 1, Clock::now() < end ? 0 : -1) != 1;) {
+    std::this_thread::yield();
+  }
+  return event;
+}
+
 }  // namespace
 
 void SocketServer::check(const io::Path& path) {
@@ -138,8 +150,7 @@ void SocketServer::let_clients_finish() {
 void SocketServer::work(Service& service) {
   Responder responder{service};
   for (;;) {
-    epoll_event event{};
-    if (epoll_wait(epoll_.get(), &event, 1, -1) != 1) continue;  // a signal came
+    const epoll_event event = next_event(epoll_);
     auto* const client = static_cast<Client*>(event.data.ptr);
     if (client == nullptr) return;
     Conversation& conversation = client->conversation;
