@@ -1,16 +1,35 @@
 #include "model_options.hpp"
 
 namespace farhop::app {
+namespace {
+
+constexpr std::int64_t kMostLayers = 1024;
+
+}  // namespace
 
 void add_model_options(po::options_description& options) {
   auto add = options.add_options();
+  add("layers", value("LIST"), "The order of a custom module's layers, such as conv1,relu,conv2");
+  add("aggregation", value("NAME"), "mean, sum or max, if SAGE or GIN didn't use PyG's default");
+  add("activation", value("NAME"), "Such as elu or gelu, if a stock model didn't use relu");
+  add("edge-weight", value("NAME"), "The edge tensor that weights a GCN's edges");
+  add("layer", value("N"), "Give the embeddings of layer N, from 1, instead of the output");
   add("precision", value("TYPE", "float32"),
       "float32, or bf16: faster and half the hidden bytes, with about two digits right");
 }
 
 model::Options model_options(const Arguments& arguments) {
-  return {.precision =
-              static_cast<model::Precision>(arguments.choice("precision", {"float32", "bf16"}))};
+  const auto text = [&](const char* name) {
+    return arguments.has(name) ? arguments.text(name) : std::string{};
+  };
+  model::Options options{.precision = static_cast<model::Precision>(
+                             arguments.choice("precision", {"float32", "bf16"})),
+                         .layers = text("layers"),
+                         .aggregation = text("aggregation"),
+                         .activation = text("activation"),
+                         .edge_weight = text("edge-weight")};
+  if (arguments.has("layer")) options.layer = arguments.integer("layer", 1, kMostLayers);
+  return options;
 }
 
 }  // namespace farhop::app

@@ -3,8 +3,10 @@
 #include "farhop/core/error.hpp"
 #include "farhop/core/random.hpp"
 #include "farhop/io/file.hpp"
+#include "farhop/model/description.hpp"
 #include "farhop/model/model.hpp"
-#include "model/reference.hpp"
+#include "model/forward.hpp"
+#include "support/refusal.hpp"
 #include "support/scratch.hpp"
 
 namespace farhop::test {
@@ -12,9 +14,9 @@ namespace {
 
 using model::Model;
 
-Model load(const std::string& content) {
+Model load(const std::string& content, const model::Options& options = {}) {
   const Scratch scratch;
-  return Model{scratch.write("model.safetensors", content)};
+  return Model{scratch.write("model.safetensors", content), options};
 }
 
 // Empty if the file loads.
@@ -38,17 +40,178 @@ std::string awkward(const std::string& name) {
   return io::read_text(FARHOP_SOURCE_DIR "/tests/data/awkward/models/" + name + ".safetensors");
 }
 
+std::string exported(const std::string& name) {
+  return io::read_text(FARHOP_SOURCE_DIR "/tests/data/layers/" + name + ".safetensors");
+}
+
+// The file with some text of its header replaced.
+std::string altered(const std::string& content, const std::string& text, const std::string& by) {
+  std::uint64_t length = 0;
+  std::memcpy(&length, content.data(), sizeof length);
+  std::string header = content.substr(sizeof length, length);
+  REQUIRE(header.find(text) != std::string::npos);
+  for (auto at = header.find(text); at != std::string::npos;
+       at = header.find(text, at + by.size())) {
+    header.replace(at, text.size(), by);
+  }
+  return safetensors(header, content.substr(sizeof length + length));
+}
+
+// The state dict alone: the exporter's text and example are there, but aren't recognised.
+std::string bare(const std::string& name) {
+  return altered(altered(exported(name), "farhop.", "other."), "farhop/output", "farhop/other");
+}
+
 std::string one_weight(const std::string& entry, const std::string& data) {
   return safetensors(R"({"convs.0.lin.weight":{)" + entry + "}}", data);
 }
 
 TEST_CASE("a model says what was understood") {
   const Model sage = load(awkward("sage"));
-  CHECK(sage.description() == "GraphSAGE, 12 → 16 → 5, mean, ReLU");
+  CHECK(sage.description() ==
+        "GraphSAGE, 12 → 16 → 5, mean, ReLU; assumed PyG's defaults for what a state dict doesn't "
+        "show: aggr='mean', normalize=False, act='relu', norm=None");
   CHECK(sage.input_width() == 12);
   CHECK(sage.output_width() == 5);
   CHECK(sage.hops() == 2);
-  CHECK(load(awkward("gcn")).description() == "GCN, 12 → 16 → 5, symmetric normalisation, ReLU");
+  CHECK(load(awkward("gcn")).description().ends_with("edge_weight=None"));
+  CHECK(load(awkward("sage"), {.aggregation = "add", .activation = "ELU:alpha=2"}).description() ==
+        "GraphSAGE, 12 → 16 → 5, sum, ELU; assumed PyG's defaults for what a state dict doesn't "
+        "show: normalize=False, norm=None");
+  CHECK(load(exported("sage_max")).description() ==
+        "GraphSAGE, 12 → 16 → 5, max, ReLU; reproduces PyG on its example");
+}
+
+TEST_CASE("options and descriptions give a state dict the layers that the exporter found") {
+  const auto check_same = [](const std::string& name, const model::Options& options) {
+    CHECK(load(bare(name), options).fingerprint() == load(exported(name)).fingerprint());
+  };
+  check_same("sage_sum_cat", {.aggregation = "sum", .activation = "elu"});
+  check_same("gatv2_shared", {});
+  check_same("gcn_weighted_max", {.layers = "convs.0,norms.0:kind=layer_norm,gelu,keep:a,convs.1,"
+                                            "norms.1:kind=layer_norm,gelu,max:a,lin",
+                                  .edge_weight = "weight"});
+  CHECK(load(altered(awkward("gin"), "convs.", "module.convs.")).fingerprint() ==
+        load(awkward("gin")).fingerprint());
+}
+
+TEST_CASE("what a state dict leaves open, and PyG has no default for, is refused") {
+  check_refused(awkward("sage_custom"), "the order of its layers: conv1, conv2, lin.");
+  check_refused(bare("gin_last"), "For jk='max', pass --layers convs.0,convs.0.nn.lins.0,");
+  const Tensor one{{1, 1}, {1}};
+  check_refused(safetensors({{"convs.0.lin.weight", one},
+                             {"convs.1.lin.weight", one},
+                             {"norms.0.weight", {{1}, {1}}}}),
+                "pass --layers convs.0,norms.0:kind=layer_norm,relu,convs.1");
+}
+
+TEST_CASE("options that don't fit the model are refused") {
+  const auto check = [](const std::string& content, const model::Options& options,
+                        const char* words) {
+    check_refusal([&] { load(content, options); }, words);
+  };
+  check(awkward("gcn"), {.aggregation = "max"}, "is for SAGE and GIN");
+  check(awkward("sage"), {.aggregation = "lstm"}, "not by 'lstm'");
+  check(awkward("sage"), {.activation = "softmax"}, "--activation takes");
+  check(awkward("sage"), {.edge_weight = "weight"}, "is for GCN");
+  check(awkward("sage"), {.layer = 3}, "has 2 layers");
+  check(awkward("sage"), {.layers = "convs.0,convs.1", .activation = "elu"}, "Put it in the list");
+  check(exported("sage_max"), {.aggregation = "mean"}, "contradicts --aggregation");
+  check(exported("sage_max"), {.activation = "elu"}, "contradicts --activation");
+  check(exported("sage_max"), {.layers = "convs.0"}, "lists its own layers");
+  for (const auto& [layers, words] : std::map<std::string, const char*>{
+           {"conv1,relu,conv2", "'lin.bias' is not understood"},
+           {"conv1,relu,conv3,lin", "'conv3' is neither"},
+           {"conv1,lin,conv2", "the rest of the model needs"},
+           {"conv1:agg=max,conv2,lin", "doesn't take 'agg=max'"},
+           {"conv1,elu:alpha=big,conv2,lin", "needs a number"},
+           {"conv1,conv2,add:h,lin", "needs keep:h"},
+           {"conv1,add:x,conv2,lin", "rows of 16 values with rows of 12"},
+           {"conv1:,conv2", "colon"},
+           {"lin", "no layer that passes messages"},
+           {",", "must list"}}) {
+    check(awkward("sage_custom"), {.layers = layers}, words);
+  }
+  std::string doubling = "conv1";
+  for (int i = 0; i < 100; ++i) doubling += ",keep:h,cat:h";
+  check(awkward("sage_custom"), {.layers = doubling}, "the limit is");
+}
+
+TEST_CASE("an exported file whose description was altered is refused") {
+  for (const auto& [name, text, by] : std::vector<std::array<std::string, 3>>{
+           {"sage_max", "aggr=max", "aggr=mean"},
+           {"sage_max", "relu", "elu"},
+           {"sage_max", "normalize=False", "normalize=True"},
+           {"gat_residual", "add_self_loops=False", "add_self_loops=True"},
+           {"gat_residual", "slope=0.05", "slope=0.2"},
+           {"sage_sum_cat", "cat:h1:h2", "cat:h2:h1"},
+           {"residual", ",add:h1", ""},
+           {"branches", "softmax", "log_softmax"}}) {
+    check_refused(altered(exported(name), text, by), "don't reproduce PyG's output");
+  }
+  check_refused(altered(exported("residual"), ",head.lins.1", ""), "don't give the shape");
+  check_refused(altered(exported("sage_max"), "farhop.layers", "layers"), "no list of layers");
+  check_refused(altered(exported("sage_max"), "farhop/", "example/"), "'farhop/x' is missing");
+}
+
+TEST_CASE("any text is refused as a description, or reads back the same") {
+  const std::string_view letters = ",,::= abc.0\n\xff";
+  Random random{7};
+  int accepted = 0;
+  for (int round = 0; round < 2000; ++round) {
+    std::string text(random.below(12), ' ');
+    for (char& letter : text) letter = letters[random.below(letters.size())];
+    model::Description description;
+    try {
+      description = model::parse_description(text, "text");
+    } catch (const InputError&) {
+      continue;
+    }
+    CHECK(model::parse_description(to_text(description), "text") == description);
+    ++accepted;
+  }
+  CHECK(accepted > 500);
+}
+
+TEST_CASE("any order of items is refused, or gives the same under both plans") {
+  const Scratch scratch;
+  const io::Path path = scratch.write("model.safetensors", awkward("sage_custom"));
+  const std::vector<std::string> items{"keep:a", "keep:a", "keep:b",  "add:a", "max:b",
+                                       "from:a", "conv2",  "softmax", "tanh",  "cat:a"};
+  const Graph graph{{1, 2}, {0, 1}, {}};
+  Random random{8};
+  Rows features;
+  for (std::size_t node = 0; node < graph.size(); ++node) {
+    std::array<float, 12> row{};
+    for (float& value : row) value = random.unit();
+    features.emplace_back(bytes_of(row).begin(), bytes_of(row).end());
+  }
+  int accepted = 0;
+  for (int round = 0; round < 200; ++round) {
+    std::string layers = "conv1,";
+    for (const char* fixed : {"conv2,", "lin"}) {
+      for (auto count = random.below(4); count > 0; --count)
+        layers += items[random.below(items.size())] + ',';
+      layers += fixed;
+    }
+    CAPTURE(layers);
+    try {
+      const Model model{path, {.layers = layers}};
+      const auto first_output = [&](model::Workload workload) {
+        float value = 0;
+        std::memcpy(&value,
+                    forward(*model.plan(workload, DType::kFloat32), graph, features)[0].data(),
+                    sizeof value);
+        return value;
+      };
+      CHECK(first_output(model::Workload::kBatches) ==
+            doctest::Approx(first_output(model::Workload::kWholeGraph)));
+      ++accepted;
+    } catch (const InputError& error) {
+      CHECK(std::string_view{error.what()}.find("model.safetensors") != std::string_view::npos);
+    }
+  }
+  CHECK(accepted > 40);
 }
 
 TEST_CASE("the fingerprint follows the values, not how they are stored") {
@@ -65,11 +228,9 @@ TEST_CASE("the fingerprint follows the values, not how they are stored") {
 }
 
 TEST_CASE("a key that isn't understood is named") {
-  check_refused(awkward("gat"), "'convs.0.att_dst' is not understood, along with 3 others");
-  check_refused(awkward("gatv2"), "'convs.0.att'");
-  check_refused(awkward("gin"), "'convs.0.eps'");
-  check_refused(awkward("sage3_bn"), "'norms.0.module.bias'");
-  check_refused(awkward("sage_custom"), "'conv1.lin_l.bias'");
+  check_refused(altered(awkward("sage"), "lin_r", "lin"),
+                "'convs.0.lin.weight' is not understood, along with 1 other");
+  check_refused(safetensors({{"table", {{1}, {1}}}}), "'table' is not understood");
   for (const std::string key : {"convs.00.bias", "convs.-1.bias", "convs.0.", "convs.0"}) {
     check_refused(safetensors({{"convs.0.lin.weight", {{1, 1}, {1}}}, {key, {{1}, {1}}}}),
                   "'" + key + "' is not understood.");
@@ -84,9 +245,9 @@ TEST_CASE("tensors must fit together") {
   check_refused(with("convs.1.lin_l.weight", two_by_one), "has the shape [2, 1], but the rest");
   check_refused(with("convs.0.lin_l.bias", {{1}, {1}}), "needs [2]");
   check_refused(with("convs.0.lin_r.weight", {{1, 2}, {1, 2}}), "needs [2, 1]");
-  check_refused(with("convs.1.lin_l.weight", {{2}, {1, 2}}), "must be a matrix");
-  check_refused(with("convs.1.lin_l.weight", {{0, 2}, {}}), "not empty");
-  check_refused(with("convs.99999999999.lin_l.bias", {{1}, {1}}), "'convs.1.lin_l.weight' is miss");
+  check_refused(with("convs.1.lin_l.weight", {{2}, {1, 2}}), "must have 2 dimensions");
+  check_refused(with("convs.1.lin_l.weight", {{0, 2}, {}}), "not be empty");
+  check_refused(with("convs.99999999999.lin_l.bias", {{1}, {1}}), "is not understood");
   check_refused(safetensors(StateDict{}), "no tensors");
   check_refused(one_weight(R"("dtype":"I8","shape":[1,1],"data_offsets":[0,1])", "x"), "int8");
 }

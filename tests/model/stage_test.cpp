@@ -4,12 +4,13 @@
 
 #include <array>
 #include <fstream>
+#include <functional>
 #include <thread>
 
 #include "farhop/core/random.hpp"
 #include "farhop/io/npy.hpp"
-#include "farhop/model/kernels.hpp"
 #include "farhop/model/model.hpp"
+#include "farhop/model/rowwise.hpp"
 #include "model/forward.hpp"
 #include "support/scratch.hpp"
 
@@ -108,23 +109,99 @@ void for_each_instruction_set(Body body) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
-TEST_CASE("the awkward graph gives PyG's logits") {
-  const io::Path folder = FARHOP_SOURCE_DIR "/tests/data/awkward";
-  const Rows features = read_npy(folder / "features.npy");
+const io::Path kData = FARHOP_SOURCE_DIR "/tests/data";
+
+// Every node's output on the awkward graph, however it is scheduled, against a file of PyG's.
+void check_against_pyg(const std::string& name, const std::string& output = ".logits.npy",
+                       model::Options options = {}) {
+  INFO(name, output);
+  const Rows features = read_npy(kData / "awkward/features.npy");
   Graph graph(features.size());
-  std::ifstream edges{folder / "edges.csv"};
+  std::ifstream edges{kData / "awkward/edges.csv"};
   edges.ignore(100, '\n');
   char comma = 0;
   for (std::size_t from = 0, to = 0; edges >> from >> comma >> to;) graph[to].push_back(from);
 
-  for (const std::string name : {"sage", "gcn"}) {
-    const Model model{folder / "models" / (name + ".safetensors")};
-    const Matrix logits = values_of(read_npy(folder / "models" / (name + ".logits.npy")));
-    for (const Workload workload : kWorkloads) {
-      const auto plan = model.plan(workload, DType::kFloat32);
-      CHECK(error_of(forward(*plan, graph, features), logits) < 1e-5);
-    }
+  const io::Path path = kData / (name + ".safetensors");
+  const Matrix expected = values_of(read_npy(kData / (name + output)));
+  for (const Workload workload : kWorkloads) {
+    const auto plan = Model{path, options}.plan(workload, DType::kFloat32);
+    for_each_instruction_set([&] {
+      const Rows rows = forward(*plan, graph, features);
+      CHECK(error_of(rows, expected) < 1e-5);
+      CHECK((forward(*plan, graph, features, {.chunk = 7}) == rows));
+      CHECK(error_of(forward(*plan, graph, features, {.piece = 3}), expected) < 1e-5);
+    });
   }
+  options.precision = model::Precision::kBfloat16;
+  const auto plan = Model{path, options}.plan(Workload::kWholeGraph, DType::kFloat32);
+  CHECK(error_of(forward(*plan, graph, features), expected) < 5e-2);
+}
+
+TEST_CASE("state dicts give PyG's logits") {
+  for (const std::string name : {"sage", "gcn", "gat", "gatv2", "gin", "sage3_bn"}) {
+    check_against_pyg("awkward/models/" + name);
+  }
+  check_against_pyg("awkward/models/sage_max", ".logits.npy", {.aggregation = "MAX"});
+  check_against_pyg("awkward/models/sage_custom", ".logits.npy",
+                    {.layers = "conv1, ReLU, dropout, conv2, relu, lin,"});
+}
+
+TEST_CASE("exported models give PyG's logits and embeddings") {
+  for (const std::string name : {"sage_max", "sage_sum_cat", "gin_last", "gat_residual",
+                                 "gatv2_shared", "residual", "branches"}) {
+    check_against_pyg("layers/" + name);
+  }
+  check_against_pyg("layers/residual", ".layer1.npy", {.layer = 1});
+  check_against_pyg("layers/residual", ".layer2.npy", {.layer = 2});
+}
+
+TEST_CASE("activations equal their definitions, far from zero and for NaN") {
+  using Kind = model::Activation::Kind;
+  const auto elu = [](double x) { return x < 0 ? std::expm1(x) : x; };
+  const std::map<Kind, std::function<double(double)>> definitions{
+      {Kind::kRelu, [](double x) { return x < 0 ? 0 : x; }},
+      {Kind::kLeakyRelu, [](double x) { return x < 0 ? x / 2 : x; }},
+      {Kind::kElu, [&](double x) { return x < 0 ? elu(x) / 2 : x; }},
+      {Kind::kSelu, [&](double x) { return 1.050700987 * (x < 0 ? 1.673263242 : 1) * elu(x); }},
+      {Kind::kGelu, [](double x) { return x * std::erfc(-x / std::sqrt(2)) / 2; }},
+      {Kind::kGeluTanh,
+       [](double x) { return x * (1 + std::tanh(0.797884561 * (x + 0.044715 * x * x * x))) / 2; }},
+      {Kind::kSilu, [](double x) { return x / (1 + std::exp(-x)); }},
+      {Kind::kTanh, [](double x) { return std::tanh(x); }},
+      {Kind::kSigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
+  };
+  std::vector<float> inputs{NAN, 0, 1e30F, -1e30F};
+  for (int step = -40; step <= 40; ++step) {
+    for (const float sign : {1, -1}) inputs.push_back(sign * std::pow(1.2F, step));
+  }
+  for_each_instruction_set([&] {
+    for (const auto& [kind, definition] : definitions) {
+      std::vector<float> values = inputs;
+      model::activate({kind, std::vector<float>(values.size(), 0.5F)}, values);
+      CHECK(std::isnan(values[0]));
+      for (std::size_t i = 1; i < values.size(); ++i) {
+        INFO("kind ", kind, " at ", inputs[i]);
+        CHECK(values[i] == doctest::Approx(definition(inputs[i])).epsilon(1e-6));
+      }
+    }
+  });
+}
+
+TEST_CASE("attention over a hub survives scores that would overflow") {
+  // One head of one channel, whose score is 1000 times its value.
+  const Model model = load({{"convs.0.lin.weight", {{1, 1}, {1}}},
+                            {"convs.0.att_src", {{1, 1, 1}, {1000}}},
+                            {"convs.0.att_dst", {{1, 1, 1}, {0}}}});
+  Graph graph{std::vector<std::size_t>(100'000, 1), {}, {}};
+  graph[0][70'000] = 2;
+  Rows features;
+  for (const std::array<float, 1> value : {std::array{-1.0F}, std::array{1.0F}, std::array{2.0F}}) {
+    features.emplace_back(bytes_of(value).begin(), bytes_of(value).end());
+  }
+  const auto plan = model.plan(Workload::kWholeGraph, DType::kFloat32);
+  CHECK(error_of(forward(*plan, graph, features), {{2}, {1}, {2}}) < 1e-6);
+  CHECK(error_of(forward(*plan, graph, features, {.piece = 999}), {{2}, {1}, {2}}) < 1e-6);
 }
 
 TEST_CASE("random models equal the reference") {

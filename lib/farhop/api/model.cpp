@@ -31,14 +31,14 @@ Rows forward(api::ModelState& model, const sample::Batch& batch) {
 
 }  // namespace
 
-Model::Model(const Store& store, const std::filesystem::path& file)
+Model::Model(const Store& store, const std::filesystem::path& file, const model::Options& options)
     : state_{std::make_shared<api::ModelState>()} {
   state_->source = api::Access::state(store);
   const api::StoreState& source = *state_->source;
   const api::Session::Use use{*source.session};
-  const model::Model model = job::load_model(use.cluster(), file);
+  const model::Model model = job::load_model(use.cluster(), file, options);
   use.cluster().agree([&] {
-    job::features_for(model, file, *source.shards);
+    job::tensors_for(model, file, *source.shards);
     if (source.has_edges && source.store->find("x") != nullptr) return;
     reject("a model needs the edges and the tensor x. Open the store with both.");
   });

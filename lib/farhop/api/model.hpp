@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "farhop/api/store.hpp"
+#include "farhop/model/options.hpp"
 
 namespace farhop {
 
@@ -16,7 +17,7 @@ struct ModelState;
 class Model {
  public:
   // Collective. Every rank reads the safetensors file.
-  Model(const Store& store, const std::filesystem::path& file);
+  Model(const Store& store, const std::filesystem::path& file, const model::Options& options = {});
 
   // How many layers pass messages.
   std::size_t hops() const;

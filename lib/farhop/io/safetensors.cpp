@@ -116,7 +116,12 @@ Safetensors::Safetensors(const Path& path) : file_{File::open(path)} {
   const std::uint64_t data_offset = kLengthBytes + text.size();
   std::vector<std::pair<std::uint64_t, std::uint64_t>> extents{{file_.size(), 0}};
   for (const auto& [name, entry] : header.items()) {
-    if (name == "__metadata__") continue;
+    if (name == "__metadata__") {
+      for (const auto& [key, value] : entry.items()) {
+        if (value.is_string()) metadata_[key] = value.get<std::string>();
+      }
+      continue;
+    }
     const Tensor& tensor = tensors_[name] = parse_tensor(file_, data_offset, name, entry);
     extents.emplace_back(tensor.offset, tensor.bytes);
   }
@@ -130,6 +135,11 @@ Safetensors::Safetensors(const Path& path) : file_{File::open(path)} {
     }
     expected += bytes;
   }
+}
+
+std::string Safetensors::metadata(const std::string& key) const {
+  const auto found = metadata_.find(key);
+  return found == metadata_.end() ? std::string{} : found->second;
 }
 
 std::vector<float> Safetensors::read_floats(const Tensor& tensor) const {

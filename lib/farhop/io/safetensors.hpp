@@ -25,11 +25,14 @@ class Safetensors {
 
   const Path& path() const { return file_.path(); }
   const std::map<std::string, Tensor>& tensors() const { return tensors_; }
+  // Empty if the file's metadata has no such text.
+  std::string metadata(const std::string& key) const;
   std::vector<float> read_floats(const Tensor& tensor) const;
 
  private:
   File file_;
   std::map<std::string, Tensor> tensors_;
+  std::map<std::string, std::string> metadata_;
 };
 
 }  // namespace farhop::io

@@ -12,6 +12,7 @@ constexpr std::size_t kTargetsPerRun = 3072;
 
 std::span<const float> BatchForward::run(const sample::Batch& batch) {
   features_.start(inference_.features(), batch.nodes);
+  if (inference_.edge_weights() != nullptr) read_edge_weights(batch);
   if (inference_.normalizes()) find_gcn_factors(batch);
   std::span<const Row> inputs = features_.addresses();
 
@@ -22,8 +23,7 @@ std::span<const float> BatchForward::run(const sample::Batch& batch) {
     const std::size_t stride = stage->output_bytes();
     std::swap(hidden_[0], hidden_[1]);
     Buffer<std::byte>& out = hidden_[0];
-    out.clear();
-    out.resize(targets * stride);
+    reuse(out, targets * stride);
     for (std::size_t first = 0; first < targets; first += kTargetsPerRun) {
       const std::size_t count = std::min(kTargetsPerRun, targets - first);
       stage->run(neighborhoods(batch, stage->edge_rule(), inputs, first, count),
@@ -44,16 +44,27 @@ std::span<const float> BatchForward::run(const sample::Batch& batch) {
   return output_;
 }
 
+void BatchForward::read_edge_weights(const sample::Batch& batch) {
+  const store::Tensor& tensor = *inference_.edge_weights();
+  weights_.resize(batch.positions.size());
+  stored_weights_.resize(weights_.size() * tensor.row.bytes());
+  weight_fetch_.start(*tensor.table, batch.positions).pack(0, stored_weights_);
+  convert(tensor.row.dtype, stored_weights_.data(), weights_);
+}
+
 void BatchForward::find_gcn_factors(const sample::Batch& batch) {
   factors_.resize(batch.nodes.size());
   if (const store::Table* whole_graph = inference_.gcn_factors()) {
     factor_fetch_.start(*whole_graph, batch.nodes).copy_to(std::span{factors_});
     return;
   }
-  std::ranges::fill(factors_, gcn_factor(0));
+  std::ranges::fill(factors_, model::GcnScales{});
   for (sample::LocalId node = 0; node < batch.expanded(); ++node) {
-    const auto drawn = batch.sources_of(node);
-    factors_[node] = gcn_factor(drawn.size() - std::ranges::count(drawn, node));
+    model::GcnDegree degree;
+    for (std::uint64_t edge = batch.offsets[node]; edge < batch.offsets[node + 1]; ++edge) {
+      degree.add(batch.sources[edge] == node, weight_of(edge));
+    }
+    factors_[node] = degree.scales();
   }
 }
 
@@ -82,16 +93,17 @@ model::Neighborhoods BatchForward::neighborhoods(const sample::Batch& batch, mod
     const auto drawn = batch.sources_of(target);
     float scale = 0;
     if (normalized) {
-      scale = factors_[target];
-      loop_scale_[i] = scale * scale;
+      scale = factors_[target].factor;
+      loop_scale_[i] = factors_[target].loop_scale;
       // With the whole graph's factors, the draws stand for all of the node's edges.
       if (inference_.gcn_factors() != nullptr && !drawn.empty()) {
         scale *= static_cast<float>(batch.degrees[target]) / static_cast<float>(drawn.size());
       }
     }
-    for (const sample::LocalId source : drawn) {
+    for (std::uint64_t edge = batch.offsets[target]; edge < batch.offsets[target + 1]; ++edge) {
+      const sample::LocalId source = batch.sources[edge];
       if (source == target) continue;
-      if (normalized) edge_scale_[kept] = scale * factors_[source];
+      if (normalized) edge_scale_[kept] = scale * weight_of(edge) * factors_[source].factor;
       sources_[kept++] = inputs[source];
     }
     offsets_[i + 1] = kept;

@@ -21,6 +21,8 @@ class BatchForward {
   std::span<const float> run(const sample::Batch& batch);
 
  private:
+  void read_edge_weights(const sample::Batch& batch);
+  float weight_of(std::uint64_t edge) const { return weights_.empty() ? 1 : weights_[edge]; }
   void find_gcn_factors(const sample::Batch& batch);
   model::Neighborhoods neighborhoods(const sample::Batch& batch, model::EdgeRule rule,
                                      std::span<const Row> inputs, std::size_t first,
@@ -30,7 +32,10 @@ class BatchForward {
   std::unique_ptr<model::Workspace> workspace_;
   store::NodeFetch features_;
   store::NodeFetch factor_fetch_;
-  Buffer<float> factors_;
+  store::Fetch<EdgePosition> weight_fetch_;
+  Buffer<model::GcnScales> factors_;
+  Buffer<std::byte> stored_weights_;
+  Buffer<float> weights_;
   std::array<Buffer<std::byte>, 2> hidden_;
   Buffer<Row> hidden_rows_;
   Buffer<std::uint64_t> offsets_;

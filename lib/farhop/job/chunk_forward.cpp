@@ -78,33 +78,47 @@ void ChunkForward::list_sources(NodeId first, std::span<const store::NodeRecord>
   const EdgePosition first_edge = records.front().first_edge;
   const std::uint64_t edges = records.back().first_edge + records.back().degree - first_edge;
   const bool keep_loops = stage_.edge_rule() == model::EdgeRule::kAsStored;
+  if (stage_.edge_rule() == model::EdgeRule::kNormalized) read_edge_weights(first_edge, edges);
+  const bool weighted = !weights_.empty();
   sources_.resize(edges);
   offsets_.resize(records.size() + 1);
   std::size_t kept = offsets_[0] = 0;
   inference_.graph().with_entry_type([&]<class Entry>(Entry) {
-    const Entry* edge =
-        entries_.get_as<Entry>(inference_.graph().edges(), first_edge, edges).data();
+    const auto entries = entries_.get_as<Entry>(inference_.graph().edges(), first_edge, edges);
+    std::uint64_t edge = 0;
     for (std::size_t i = 0; i < records.size(); ++i) {
       const NodeId dropped = keep_loops ? kNoNode : first + i;
-      for (const Entry* end = edge + records[i].degree; edge != end; ++edge) {
-        if (edge->source != dropped) sources_[kept++] = edge->source;
+      for (const std::uint64_t end = edge + records[i].degree; edge != end; ++edge) {
+        if (entries[edge].source == dropped) continue;
+        if (weighted) weights_[kept] = weights_[edge];
+        sources_[kept++] = entries[edge].source;
       }
       offsets_[i + 1] = kept;
     }
   });
   sources_.resize(kept);
+  if (weighted) weights_.resize(kept);
+}
+
+void ChunkForward::read_edge_weights(EdgePosition first, std::uint64_t count) {
+  const store::Tensor* tensor = inference_.edge_weights();
+  if (tensor == nullptr) return;
+  weights_.resize(count);
+  convert(tensor->row.dtype, stored_weights_.get(*tensor->table, first, count), weights_);
 }
 
 void ChunkForward::find_scales(NodeId first) {
   const store::Table& factors = *inference_.gcn_factors();
-  source_factors_.start(factors, sources_);
-  const auto own = target_factors_.get_as<float>(factors, first, targets_.size());
+  source_factors_.start(factors, sources_, sizeof(model::GcnScales::factor));
+  const auto own = target_factors_.get_as<model::GcnScales>(factors, first, targets_.size());
   edge_scale_.resize(sources_.size());
   source_factors_.copy_to(std::span{edge_scale_});
+  for (std::size_t i = 0; i < weights_.size(); ++i) edge_scale_[i] *= weights_[i];
   loop_scale_.resize(own.size());
   for (std::size_t i = 0; i < own.size(); ++i) {
-    loop_scale_[i] = own[i] * own[i];
-    for (auto edge = offsets_[i]; edge < offsets_[i + 1]; ++edge) edge_scale_[edge] *= own[i];
+    loop_scale_[i] = own[i].loop_scale;
+    for (auto edge = offsets_[i]; edge < offsets_[i + 1]; ++edge)
+      edge_scale_[edge] *= own[i].factor;
   }
 }
 

@@ -22,6 +22,7 @@ class ChunkForward {
   void run_hub(NodeId node, store::NodeRecord record, std::byte* out);
   model::Neighborhoods neighborhoods(NodeId first, std::span<const store::NodeRecord> records);
   void list_sources(NodeId first, std::span<const store::NodeRecord> records);
+  void read_edge_weights(EdgePosition first, std::uint64_t count);
   void find_scales(NodeId first);
   void start_targets(NodeId first, std::size_t count);
 
@@ -33,6 +34,7 @@ class ChunkForward {
   std::unique_ptr<model::Workspace> workspace_;
   store::RangeFetch records_;
   store::RangeFetch entries_;
+  store::RangeFetch stored_weights_;
   store::RangeFetch target_factors_;
   store::NodeFetch target_rows_;
   store::NodeFetch source_rows_;
@@ -40,6 +42,7 @@ class ChunkForward {
   Buffer<NodeId> targets_;
   Buffer<NodeId> sources_;
   Buffer<std::uint64_t> offsets_;
+  Buffer<float> weights_;  // of the sources, if the stage has edge weights
   Buffer<float> edge_scale_;
   Buffer<float> loop_scale_;
 };

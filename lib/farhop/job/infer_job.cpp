@@ -46,22 +46,13 @@ Lane batch_lane(Run& run, const Inference& inference, const sample::Options& sam
 
 store::Store::Contents contents_for(const InferJob& job, const model::Model& model,
                                     const store::Shards& shards) {
-  store::Store::Contents contents{.tensors = {features_for(model, job.model, shards)}};
+  store::Store::Contents contents{.tensors = tensors_for(model, job.model, shards)};
   for (const shard::TensorInfo& tensor : shards.manifest().tensors()) {
     const bool classes = tensor.domain == shard::Domain::kNodes && tensor.row.width() == 1;
-    if (tensor.name == "y" && classes && model.output_width() > 1)
+    if (tensor.name == "y" && classes && model.output_width() > 1 && !model.gives_embeddings())
       contents.tensors.push_back(tensor);
   }
   return contents;
-}
-
-store::Cache::Tables tables_read(const store::Store& store, const Inference& inference) {
-  store::Cache::Tables tables{store.graph(), {&inference.features()}};
-  if (inference.gcn_factors() != nullptr) tables.of_nodes.push_back(inference.gcn_factors());
-  for (const store::Tensor& tensor : store.tensors()) {
-    if (tensor.domain == shard::Domain::kEdges) tables.add(tensor);
-  }
-  return tables;
 }
 
 void check_save(Run& run, const SaveAs& save) {
@@ -115,7 +106,7 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
                             job.gcn_norm};
   const auto cache =
       exact ? nullptr
-            : make_cache(run, tables_read(run.store(), inference), seeds, sampling.fanout);
+            : make_cache(run, tables_for_inference(run.store(), inference), seeds, sampling.fanout);
   const auto make_lane = [&] { return batch_lane(run, inference, sampling); };
   const auto deliver = [&](const store::Table& output) {
     if (result) result->copy(seeds, inference.output(), output);

@@ -8,22 +8,32 @@
 namespace farhop::job {
 namespace {
 
-std::unique_ptr<store::Table> make_gcn_factors(const store::Store& store) {
+std::unique_ptr<store::Table> make_gcn_factors(const store::Store& store,
+                                               const store::Tensor* weights) {
   const store::Shards& shards = store.shards();
   const store::Graph& graph = store.graph();
-  auto table =
-      std::make_unique<store::Table>(shards.cluster(), shards.node_layout(), sizeof(float));
+  auto table = std::make_unique<store::Table>(shards.cluster(), shards.node_layout(),
+                                              sizeof(model::GcnScales));
   shards.for_own_parts([&](std::size_t part) {
-    const std::span factors = table->part<float>(part);
+    const std::span factors = table->part<model::GcnScales>(part);
     const std::span records = graph.nodes().part<const store::NodeRecord>(part);
+    const auto weight_at = [&](std::uint64_t edge) {
+      float weight = 1;
+      if (weights == nullptr) return weight;
+      const store::Table& values = *weights->table;
+      convert(weights->row.dtype, &values.part(part)[edge * values.row_bytes()], {&weight, 1});
+      return weight;
+    };
     graph.with_entry_type([&]<class Entry>(Entry) {
-      const Entry* edges = graph.edges().part<const Entry>(part).data();
+      const std::span edges = graph.edges().part<const Entry>(part);
+      std::uint64_t edge = 0;
       for (std::size_t i = 0; i < factors.size(); ++i) {
-        const Entry* end = edges + records[i].degree;
-        const auto loops =
-            std::ranges::count(edges, end, shards.node_layout()[part].first + i, &Entry::source);
-        factors[i] = gcn_factor(records[i].degree - loops);
-        edges = end;
+        const NodeId node = shards.node_layout()[part].first + i;
+        model::GcnDegree degree;
+        for (const std::uint64_t end = edge + records[i].degree; edge < end; ++edge) {
+          degree.add(edges[edge].source == node, weight_at(edge));
+        }
+        factors[i] = degree.scales();
       }
     });
   });
@@ -49,8 +59,8 @@ void check_hops(std::size_t fanout_hops, std::size_t model_hops) {
          counted(fanout_hops, "hop"), counted(model_hops, "layer"));
 }
 
-shard::TensorInfo features_for(const model::Model& model, const io::Path& model_path,
-                               const store::Shards& shards) {
+std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const io::Path& model_path,
+                                           const store::Shards& shards) {
   const std::vector<shard::TensorInfo> tensors = shards.manifest().tensors();
   const auto features = std::ranges::find(tensors, "x", &shard::TensorInfo::name);
   if (features == tensors.end() || features->domain != shard::Domain::kNodes) {
@@ -63,7 +73,16 @@ shard::TensorInfo features_for(const model::Model& model, const io::Path& model_
         "features, or partition with the model's own.",
         model_path, model.input_width(), shards.folder(), features->row.width());
   }
-  return *features;
+  if (model.edge_weight().empty()) return {*features};
+  const auto weights = std::ranges::find(tensors, model.edge_weight(), &shard::TensorInfo::name);
+  if (weights == tensors.end() || weights->domain != shard::Domain::kEdges ||
+      weights->row.width() != 1) {
+    reject(
+        "{0} has no edge tensor '{1}' with one number an edge, for the model's edge weights.\nName "
+        "another with --edge-weight, or partition with --edge-data {1}=FILE.",
+        shards.folder(), model.edge_weight());
+  }
+  return {*features, *weights};
 }
 
 Inference::Inference(const store::Store& store, const model::Model& model, model::Workload workload,
@@ -72,8 +91,16 @@ Inference::Inference(const store::Store& store, const model::Model& model, model
       features_{*store.find("x")->table},
       hops_{model.hops()},
       output_{DType::kFloat32, {model.output_width()}} {
-  store.shards().cluster().agree([&] { plan_ = model.plan(workload, store.find("x")->row.dtype); });
-  if (normalizes() && norm == GcnNorm::kGraph) gcn_factors_ = make_gcn_factors(store);
+  store.shards().cluster().agree([&] {
+    plan_ = model.plan(workload, store.find("x")->row.dtype);
+    if (model.edge_weight().empty()) return;
+    edge_weights_ = store.find(model.edge_weight());
+    if (edge_weights_ == nullptr) {
+      reject("the model needs the edge tensor '{}'. Open the store with it.", model.edge_weight());
+    }
+  });
+  if (normalizes() && norm == GcnNorm::kGraph)
+    gcn_factors_ = make_gcn_factors(store, edge_weights_);
 }
 
 bool Inference::normalizes() const {

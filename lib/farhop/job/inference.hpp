@@ -1,8 +1,10 @@
 #pragma once
 
-#include <cmath>
 #include <memory>
+#include <span>
+#include <vector>
 
+#include "farhop/model/gcn_norm.hpp"
 #include "farhop/model/model.hpp"
 #include "farhop/store/store.hpp"
 
@@ -11,25 +13,21 @@ namespace farhop::job {
 // Whose degrees GCN normalises a sampled batch by.
 enum class GcnNorm { kGraph, kBatch };
 
-// GCN's factor for a node with that many in-edges from others. Its one self-loop counts too.
-inline float gcn_factor(std::uint64_t edges_from_others) {
-  return 1 / std::sqrt(static_cast<float>(edges_from_others + 1));
-}
-
 // Collective. Every rank reads the file, and all must find the same model.
 model::Model load_model(rma::Cluster& cluster, const io::Path& path,
                         const model::Options& options = {});
 // Refuses a fanout that doesn't have a hop for each of the model's.
 void check_hops(std::size_t fanout_hops, std::size_t model_hops);
 
-// The feature tensor. Refuses a graph that has none, or one that doesn't fit the model.
-shard::TensorInfo features_for(const model::Model& model, const io::Path& model_path,
-                               const store::Shards& shards);
+// The tensors that the model reads: the features, then any edge weights. Refuses a graph that lacks
+// one, or has one that doesn't fit.
+std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const io::Path& model_path,
+                                           const store::Shards& shards);
 
 // A model made ready to run on a store. Threads share it.
 class Inference {
  public:
-  // Collective.
+  // Collective. The store has the tensors_for the model.
   Inference(const store::Store& store, const model::Model& model, model::Workload workload,
             GcnNorm norm);
 
@@ -40,12 +38,15 @@ class Inference {
   const RowType& output() const { return output_; }
   // Whether any stage has EdgeRule::kNormalized.
   bool normalizes() const;
-  // Each node's gcn_factor in the whole graph. Null unless they are needed.
+  // Each node's GcnScales in the whole graph. Null unless they are needed.
   const store::Table* gcn_factors() const { return gcn_factors_.get(); }
+  // Null if GCN's edges all weigh 1.
+  const store::Tensor* edge_weights() const { return edge_weights_; }
 
  private:
   const store::Graph& graph_;
   const store::Table& features_;
+  const store::Tensor* edge_weights_ = nullptr;
   std::unique_ptr<model::Plan> plan_;
   std::size_t hops_;
   RowType output_;

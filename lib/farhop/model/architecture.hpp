@@ -10,8 +10,11 @@
 
 namespace farhop::model {
 
+// Each is zero over no sources.
 enum class Reduction {
-  kMean,        // zero over no sources
+  kMean,
+  kSum,
+  kMax,
   kNormalized,  // sum(edge_scale * source) + loop_scale * target
 };
 
@@ -22,11 +25,30 @@ enum class Root {
   kAdded,     // [message | root] -> reduced + root, where root is the second half of the row
 };
 
-// Reduces the first `width` values of the in-neighbours' rows. No other operation reads edges.
+// Reduces the first `width` values of the in-neighbours' rows.
 struct Aggregate {
   Reduction reduction = Reduction::kMean;
   Root root = Root::kDropped;
   std::size_t width = 0;
+  float own_scale = 0;  // GIN adds this multiple of the target's own message to the result
+};
+
+// For each head, the mean of the in-neighbours' values, weighted by the softmax of their scores.
+//   GAT:   a row is [values | key | query], and a score is leaky(key + query).
+//   GATv2: a row is [values | query], and a score is dot(weights, leaky(values + query)).
+// The query is the target's, and the rest is the source's.
+struct Attention {
+  std::size_t heads = 0;
+  std::size_t channels = 0;
+  float negative_slope = 0;
+  bool adds_loop = true;  // in place of those that the node has
+  bool averages_heads = false;
+  std::vector<float> weights;  // heads x channels in GATv2, and none in GAT
+
+  std::size_t values() const { return heads * channels; }
+  std::size_t message_width() const { return values() + (weights.empty() ? heads : 0); }
+  std::size_t query_width() const { return weights.empty() ? heads : values(); }
+  std::size_t output_width() const { return averages_heads ? channels : values(); }
 };
 
 struct Linear {
@@ -36,18 +58,58 @@ struct Linear {
   std::vector<float> bias;     // zeros if the model has none
 };
 
-struct Bias {
-  std::vector<float> values;
+// row * scale + shift
+struct Affine {
+  std::vector<float> scale;
+  std::vector<float> shift;
+
+  static Affine adding(const std::vector<float>& bias) {
+    return {std::vector<float>(bias.size(), 1), bias};
+  }
 };
 
-struct Relu {};
+struct Activation {
+  enum Kind { kRelu, kLeakyRelu, kElu, kSelu, kGelu, kGeluTanh, kSilu, kTanh, kSigmoid };
 
-using Operation = std::variant<Aggregate, Linear, Bias, Relu>;
+  Kind kind = kRelu;
+  std::vector<float> parameter;  // for each column: leaky ReLU's slope, or ELU's alpha
+};
+
+// A function of a whole row.
+struct Normalize {
+  enum Kind { kStandard, kUnitLength, kSoftmax, kLogSoftmax };
+
+  Kind kind = kStandard;
+  float epsilon = 0;
+};
+
+// Sets a copy of the row aside, under a number that no other Keep has.
+struct Keep {
+  std::size_t slot = 0;
+};
+
+// Combines the row with one that was kept, which has `width` values.
+struct Join {
+  enum Kind { kReplace, kAdd, kMax, kPrepend };
+
+  Kind kind = kReplace;
+  std::size_t slot = 0;
+  std::size_t width = 0;
+};
+
+using Operation =
+    std::variant<Aggregate, Attention, Linear, Affine, Activation, Normalize, Keep, Join>;
 
 struct Architecture {
-  std::string description;
   std::size_t input_width = 0;
   std::vector<Operation> operations;
+  // For each layer that passes messages, how many operations lead to its embeddings.
+  std::vector<std::size_t> layer_ends;
+
+  // For people: its kinds of layer, what else it has, and what the file didn't show.
+  std::vector<std::string> families;
+  std::vector<std::string> traits;
+  std::vector<std::string> assumptions;
 };
 
 // What a plan's rows hold.
@@ -64,17 +126,27 @@ struct Overloaded : Cases... {
 template <class... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
+inline bool reads_edges(const Operation& operation) {
+  return std::holds_alternative<Aggregate>(operation) ||
+         std::holds_alternative<Attention>(operation);
+}
+
 // The width of the rows that an operation makes from rows of `width`.
 inline std::size_t width_after(const Operation& operation, std::size_t width) {
-  return std::visit(Overloaded{
-                        [](const Aggregate& aggregate) {
-                          return aggregate.width * (aggregate.root == Root::kAppended ? 2 : 1);
-                        },
-                        [](const Linear& linear) { return linear.outputs; },
-                        [&](const Bias&) { return width; },
-                        [&](const Relu&) { return width; },
-                    },
-                    operation);
+  return std::visit(
+      Overloaded{
+          [](const Aggregate& aggregate) {
+            return aggregate.width * (aggregate.root == Root::kAppended ? 2 : 1);
+          },
+          [](const Attention& attention) { return attention.output_width(); },
+          [](const Linear& linear) { return linear.outputs; },
+          [&](const Affine&) { return width; },
+          [&](const Activation&) { return width; },
+          [&](const Normalize&) { return width; },
+          [&](const Keep&) { return width; },
+          [&](const Join& join) { return join.width + (join.kind == Join::kPrepend ? width : 0); },
+      },
+      operation);
 }
 
 }  // namespace farhop::model

@@ -8,7 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "farhop/model/kernels.hpp"
+#include "farhop/core/buffer.hpp"
+#include "farhop/model/rowwise.hpp"
 
 namespace farhop::model {
 namespace {

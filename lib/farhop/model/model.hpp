@@ -23,15 +23,20 @@ enum class Workload {
 // A trained PyG model.
 class Model {
  public:
-  // Reads a safetensors file. Whatever in it isn't understood is an InputError.
+  // Reads a safetensors file. Whatever in it isn't understood is an InputError, as is an exported
+  // model whose example isn't reproduced.
   explicit Model(const std::filesystem::path& path, const Options& options = {});
 
-  // Such as "GraphSAGE, 1433 → 16 → 7, mean, ReLU".
-  std::string description() const;
+  // Such as "GraphSAGE, 1433 → 16 → 7, mean, ReLU", then what had to be assumed.
+  const std::string& description() const { return description_; }
   std::size_t input_width() const;
   std::size_t output_width() const;
   // How many layers pass messages.
   std::size_t hops() const;
+  // Whether the output is a layer's embeddings, and so no scores of classes.
+  bool gives_embeddings() const { return options_.layer != 0; }
+  // The edge tensor that weights GCN's edges, or empty.
+  const std::string& edge_weight() const { return options_.edge_weight; }
   // A hash of everything that decides the output.
   std::uint64_t fingerprint() const;
 
@@ -41,6 +46,7 @@ class Model {
  private:
   std::shared_ptr<const Architecture> architecture_;
   Options options_;
+  std::string description_;
 };
 
 }  // namespace farhop::model

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <string>
+
 namespace farhop::model {
 
 enum class Precision {
@@ -8,9 +11,15 @@ enum class Precision {
   kBfloat16,
 };
 
-// What the user says about a model, besides its file.
+// What the user says about a model, besides its file. Each is the option of that name in
+// docs/models.md, and is empty or zero if it wasn't given.
 struct Options {
   Precision precision = Precision::kFloat32;
+  std::string layers;
+  std::string aggregation;
+  std::string activation;
+  std::string edge_weight;
+  std::size_t layer = 0;
 };
 
 }  // namespace farhop::model

@@ -13,11 +13,16 @@ std::size_t parts_of(const Aggregate& aggregate) {
   return aggregate.root == Root::kAppended ? 2 : 1;
 }
 
+bool is_keep(const Operation& operation) { return std::holds_alternative<Keep>(operation); }
+
 bool commutes_with_product(Reduction reduction) {
   switch (reduction) {
     case Reduction::kMean:
+    case Reduction::kSum:
     case Reduction::kNormalized:
       return true;
+    case Reduction::kMax:
+      return false;
   }
   return false;
 }
@@ -55,15 +60,16 @@ std::vector<Operation> reorder(std::span<const Operation> operations, Workload w
     const auto* linear =
         i + 1 < operations.size() ? std::get_if<Linear>(&operations[i + 1]) : nullptr;
     if (aggregate == nullptr || linear == nullptr || !commutes_with_product(aggregate->reduction) ||
-        !pays_to_multiply_first(*aggregate, *linear, workload, i == 0, types)) {
+        !pays_to_multiply_first(*aggregate, *linear, workload, std::ranges::all_of(result, is_keep),
+                                types)) {
       result.push_back(operations[i]);
       continue;
     }
     const std::size_t parts = parts_of(*aggregate);
     result.emplace_back(stacked(*linear, parts));
     result.emplace_back(Aggregate{aggregate->reduction, parts == 2 ? Root::kAdded : Root::kDropped,
-                                  linear->outputs});
-    result.emplace_back(Bias{linear->bias});
+                                  linear->outputs, aggregate->own_scale});
+    result.emplace_back(Affine::adding(linear->bias));
     ++i;
   }
   return result;

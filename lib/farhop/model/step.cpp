@@ -1,62 +1,72 @@
 #include "farhop/model/step.hpp"
 
+#include <algorithm>
+#include <memory>
 #include <span>
-#include <utility>
 
 #include "farhop/core/error.hpp"
-#include "farhop/model/kernels.hpp"
+#include "farhop/model/rowwise.hpp"
 
 namespace farhop::model {
 namespace {
 
-class Product final : public Step {
- public:
-  Product(const Linear& linear, DType operands) : gemm_{linear, operands} {}
-
-  bool in_place() const override { return false; }
-  void run(const float* in, std::size_t rows, float* out, GemmContext& context) const override {
-    gemm_.run(in, rows, out, context);
-  }
-
- private:
-  Gemm gemm_;
-};
-
 template <class Kernel>
-class InPlace final : public Step {
- public:
-  InPlace(std::size_t width, Kernel kernel) : width_{width}, kernel_{std::move(kernel)} {}
+Step in_place(std::size_t width, Kernel kernel) {
+  return {true, [=](const float*, std::size_t rows, float* out, StepContext& context) {
+            kernel(std::span{out, rows * width}, context);
+          }};
+}
 
-  bool in_place() const override { return true; }
-  void run(const float* /*in*/, std::size_t rows, float* out,
-           GemmContext& /*context*/) const override {
-    kernel_(std::span{out, rows * width_});
+Step product(const Linear& linear, DType operands) {
+  return {false, [gemm = std::make_shared<const Gemm>(linear, operands)](
+                     const float* in, std::size_t rows, float* out, StepContext& context) {
+            gemm->run(in, rows, out, context.gemm);
+          }};
+}
+
+Step joining(const Join& join, std::size_t width) {
+  if (join.kind == Join::kAdd || join.kind == Join::kMax) {
+    return in_place(width, [join](std::span<float> tile, StepContext& context) {
+      merge(join.kind, context.kept[join.slot].data(), tile);
+    });
   }
-
- private:
-  std::size_t width_;
-  Kernel kernel_;
-};
-
-template <class Kernel>
-std::unique_ptr<Step> in_place(std::size_t width, Kernel kernel) {
-  return std::make_unique<InPlace<Kernel>>(width, std::move(kernel));
+  const std::size_t rest = join.kind == Join::kPrepend ? width : 0;
+  return {false, [=](const float* in, std::size_t rows, float* out, StepContext& context) {
+            const float* const kept = context.kept[join.slot].data();
+            for (std::size_t row = 0; row < rows; ++row) {
+              out = std::copy_n(kept + row * join.width, join.width, out);
+              out = std::copy_n(in + row * width, rest, out);
+            }
+          }};
 }
 
 }  // namespace
 
-std::unique_ptr<Step> make_step(const Operation& operation, std::size_t width, DType operands) {
-  using Result = std::unique_ptr<Step>;
+Step make_step(const Operation& operation, std::size_t width, DType operands) {
+  using Tile = std::span<float>;
   return std::visit(
       Overloaded{
-          [](const Aggregate&) -> Result { throw Error{"An aggregation must begin a stage."}; },
-          [&](const Linear& linear) -> Result {
-            return std::make_unique<Product>(linear, operands);
+          [](const Aggregate&) -> Step { throw Error{"An aggregation must begin a stage."}; },
+          [](const Attention&) -> Step { throw Error{"Attention must begin a stage."}; },
+          [&](const Linear& linear) { return product(linear, operands); },
+          [&](const Affine& affine) {
+            return in_place(width, [=](Tile tile, StepContext&) { scale_and_shift(affine, tile); });
           },
-          [&](const Bias& bias) {
-            return in_place(width, [bias](std::span<float> tile) { add_bias(bias.values, tile); });
+          [&](const Activation& activation) {
+            return in_place(width, [=](Tile tile, StepContext&) { activate(activation, tile); });
           },
-          [&](const Relu&) { return in_place(width, relu); },
+          [&](const Normalize& how) {
+            return in_place(width,
+                            [=](Tile tile, StepContext&) { normalize_rows(how, width, tile); });
+          },
+          [&](const Keep& keep) {
+            return in_place(width, [=](Tile tile, StepContext& context) {
+              Buffer<float>& kept = context.kept[keep.slot];
+              kept.resize(tile.size());
+              std::ranges::copy(tile, kept.begin());
+            });
+          },
+          [&](const Join& join) { return joining(join, width); },
       },
       operation);
 }

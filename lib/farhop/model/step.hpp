@@ -1,25 +1,30 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
+#include <functional>
+#include <map>
 
+#include "farhop/core/buffer.hpp"
 #include "farhop/model/architecture.hpp"
 #include "farhop/model/gemm.hpp"
 
 namespace farhop::model {
 
-// An operation that needs no edges, ready to run on a tile of rows.
-class Step {
- public:
-  virtual ~Step() = default;
-
-  // If so, `out` must be `in`. If not, they must not overlap.
-  virtual bool in_place() const = 0;
-  // `rows` is a height that Gemm takes.
-  virtual void run(const float* in, std::size_t rows, float* out, GemmContext& context) const = 0;
+// One thread's memory for any number of steps.
+struct StepContext {
+  GemmContext gemm;
+  std::map<std::size_t, Buffer<float>> kept;  // a tile for each slot
 };
 
-// For rows of `width`. The operation must not be an Aggregate. `operands` is as for Gemm.
-std::unique_ptr<Step> make_step(const Operation& operation, std::size_t width, DType operands);
+// An operation that needs no edges, ready to run on a tile of rows.
+struct Step {
+  // If so, `out` must be `in`. If not, they must not overlap.
+  bool in_place = true;
+  // `rows` is a height that Gemm takes.
+  std::function<void(const float* in, std::size_t rows, float* out, StepContext& context)> run;
+};
+
+// For rows of `width`. The operation must not read edges. `operands` is as for Gemm.
+Step make_step(const Operation& operation, std::size_t width, DType operands);
 
 }  // namespace farhop::model

@@ -9,6 +9,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/stop_signal.hpp"
 #include "farhop/core/ticker.hpp"
+#include "farhop/job/caching.hpp"
 #include "farhop/serve/socket_server.hpp"
 #include "farhop/serve/stream_server.hpp"
 #include "farhop/shard/saved.hpp"
@@ -52,6 +53,18 @@ store::Store::Contents contents_for(const ServeJob& job, const store::Shards& sh
   return contents;
 }
 
+// Collective. Requests are unknown in advance, so every node counts as equally likely a seed, and
+// only the user can say that a cache will pay.
+std::unique_ptr<store::Cache> cache_for(job::Run& run, const ServeJob& job,
+                                        const std::optional<job::Inference>& inference) {
+  if (!run.cache_bytes()) return nullptr;
+  std::vector<std::int64_t> fanout = job.sampling.fanout;
+  if (fanout.empty()) fanout.assign(inference ? inference->hops() : 1, sample::kEveryEdge);
+  const store::Cache::Tables tables = inference ? job::tables_for_inference(run.store(), *inference)
+                                                : job::tables_for_batches(run.store());
+  return job::make_cache(run, tables, job::Seeds{run.store(), {}}, fanout);
+}
+
 // Collective.
 void answer_requests(job::Run& run, Service& service, const ServeJob& job) {
   rma::Cluster& cluster = run.cluster();
@@ -86,8 +99,9 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
   std::optional<model::Model> model;
   if (!job.model.empty()) model.emplace(job::load_model(cluster, job.model, job.model_options));
   const store::Store::Contents contents = cluster.agree_on([&] {
+    std::vector<shard::TensorInfo> model_reads;
     if (model) {
-      job::features_for(*model, job.model, shards);
+      model_reads = job::tensors_for(*model, job.model, shards);
       if (!job.sampling.fanout.empty()) job::check_hops(job.sampling.fanout.size(), model->hops());
     }
     if (job.socket.empty()) {
@@ -95,7 +109,11 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
     } else {
       SocketServer::check(own_path(cluster, job.socket));
     }
-    return contents_for(job, shards);
+    store::Store::Contents wanted = contents_for(job, shards);
+    for (const shard::TensorInfo& tensor : model_reads) {
+      if (tensor.domain == shard::Domain::kEdges) wanted.tensors.push_back(tensor);
+    }
+    return wanted;
   });
   if (job.save_on_exit)
     cluster.agree_on_root([&] { shard::check_can_save(shards.saved_folder()); });
@@ -105,6 +123,7 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
   std::optional<job::Inference> inference;
   if (model)
     inference.emplace(run.store(), *model, model::Workload::kBatches, job::GcnNorm::kGraph);
+  const auto cache = cache_for(run, job, inference);
   Service service{run, inference ? &*inference : nullptr, job.sampling};
   answer_requests(run, service, job);
 

@@ -1,9 +1,8 @@
-// The vector loops, compiled for each instruction set and chosen at run time.
+// Reads rows from their addresses into a tile of floats, reducing each target's sources on the way.
 #pragma once
 
 #include <cstddef>
 #include <optional>
-#include <span>
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/dtype.hpp"
@@ -12,11 +11,12 @@
 
 namespace farhop::model {
 
-// How a stage turns the rows that it is given into a tile of floats.
 struct Gather {
   DType dtype = DType::kFloat32;
   std::size_t row_width = 0;
-  std::optional<Aggregate> aggregate;  // without one, each target's own row is copied
+  // Without one, `row_width` values of each target's own row are copied, after the skipped ones.
+  std::optional<Aggregate> aggregate;
+  std::size_t skipped = 0;
 
   std::size_t message_width() const { return aggregate ? aggregate->width : 0; }
   std::size_t tile_width() const {
@@ -38,11 +38,5 @@ void gather_tile(const Gather& gather, const Neighborhoods& nodes, std::size_t f
 // One target in pieces: adds all the sources of a piece, then writes the row.
 void gather_piece(const Gather& gather, const Neighborhoods& piece, bool first, Sums& sums);
 void finish_pieces(const Gather& gather, const Neighborhoods& piece, Sums& sums, float* row);
-
-void add_bias(std::span<const float> bias, std::span<float> tile);
-// NaN stays NaN, as in PyTorch. oneDNN's fused ReLU would make it zero.
-void relu(std::span<float> tile);
-// To the nearest, and ties to even.
-void round_to_bfloat16(std::span<const float> values, std::byte* out);
 
 }  // namespace farhop::model

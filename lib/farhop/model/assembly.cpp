@@ -1,0 +1,106 @@
+#include "farhop/model/assembly.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+
+namespace farhop::model {
+namespace {
+
+// Tiles hold many rows, and a few cats could otherwise ask for any amount of memory.
+constexpr std::size_t kWidest = 1 << 20;
+
+void add_once(std::vector<std::string>& list, const std::string& text) {
+  if (std::ranges::find(list, text) == list.end()) list.push_back(text);
+}
+
+}  // namespace
+
+Assembly::Assembly(Weights& weights, std::size_t input_width, std::string origin)
+    : weights_{weights},
+      origin_{std::move(origin)},
+      model_{.input_width = input_width},
+      width_{input_width} {}
+
+void Assembly::append(Operation operation) {
+  width_ = width_after(operation, width_);
+  if (width_ > kWidest) {
+    refuse(fmt::format("makes rows of {} values, and the limit is {}.", with_commas(width_),
+                       with_commas(kWidest)));
+  }
+  model_.operations.push_back(std::move(operation));
+}
+
+Join Assembly::keep() {
+  model_.operations.emplace_back(Keep{slots_});
+  return {Join::kReplace, slots_++, width_};
+}
+
+void Assembly::name_family(const std::string& family) { add_once(model_.families, family); }
+void Assembly::mention(const std::string& trait) { add_once(model_.traits, trait); }
+void Assembly::assume(const std::string& assumption) { add_once(model_.assumptions, assumption); }
+
+void Assembly::begin(const Item& item) {
+  item_ = item;
+  untaken_ = item.arguments;
+}
+
+void Assembly::end() const {
+  if (!untaken_.empty()) {
+    refuse(fmt::format("doesn't take '{}'. See docs/models.md for its options.", untaken_[0]));
+  }
+}
+
+std::vector<std::string> Assembly::take_all() { return std::exchange(untaken_, {}); }
+
+std::optional<std::string> Assembly::take(std::string_view option) {
+  const std::string start = std::string{option} + '=';
+  const auto found = std::ranges::find_if(
+      untaken_, [&](const std::string& argument) { return argument.starts_with(start); });
+  if (found == untaken_.end()) return std::nullopt;
+  std::string value = found->substr(start.size());
+  untaken_.erase(found);
+  return value;
+}
+
+float Assembly::take_number(std::string_view option, float usual) {
+  const auto text = take(option);
+  if (!text) {
+    assume(fmt::format("{}={}", option, usual));
+    return usual;
+  }
+  float value = 0;
+  const char* const last = text->data() + text->size();
+  const auto [stop, error] = std::from_chars(text->data(), last, value);
+  if (error != std::errc{} || stop != last || !std::isfinite(value)) {
+    refuse(fmt::format("needs a number for {}.", option));
+  }
+  return value;
+}
+
+bool Assembly::take_flag(std::string_view option, bool usual) {
+  const auto text = take(option);
+  if (!text) {
+    assume(fmt::format("{}={}", option, usual ? "True" : "False"));
+    return usual;
+  }
+  const std::string word = folded(*text);
+  if (word != "true" && word != "false") refuse(fmt::format("needs true or false for {}.", option));
+  return word == "true";
+}
+
+void Assembly::refuse(const std::string& reason) const {
+  reject("{}: '{}' {}", origin_, to_text(item_), reason);
+}
+
+Linear read_linear(Weights& weights, const std::string& module, std::size_t inputs) {
+  const std::size_t outputs = weights.shape(module + ".weight", 2)[0];
+  return {inputs, outputs, weights.read(module + ".weight", {outputs, inputs}),
+          weights.read_or(module + ".bias", outputs, 0)};
+}
+
+}  // namespace farhop::model

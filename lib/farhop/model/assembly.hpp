@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "farhop/model/architecture.hpp"
+#include "farhop/model/description.hpp"
+#include "farhop/model/weights.hpp"
+
+namespace farhop::model {
+
+// An architecture while it is put together from a description, one item at a time.
+class Assembly {
+ public:
+  // Messages about an item start with `origin`.
+  Assembly(Weights& weights, std::size_t input_width, std::string origin);
+
+  Weights& weights() const { return weights_; }
+  Architecture& model() { return model_; }
+  // Of the rows so far.
+  std::size_t width() const { return width_; }
+  void append(Operation operation);
+  // Keeps the rows so far, and returns the operation that brings them back.
+  Join keep();
+
+  // Each of these adds to the model's list, unless it is there already.
+  void name_family(const std::string& family);
+  void mention(const std::string& trait);
+  void assume(const std::string& assumption);
+
+  // Between these two, each of the item's arguments must be taken.
+  void begin(const Item& item);
+  void end() const;
+  std::string key(std::string_view name) const { return item_.name + '.' + std::string{name}; }
+  std::vector<std::string> take_all();
+  std::optional<std::string> take(std::string_view option);
+  // If the item doesn't give the option, `usual` is assumed.
+  float take_number(std::string_view option, float usual);
+  bool take_flag(std::string_view option, bool usual);
+  [[noreturn]] void refuse(const std::string& reason) const;
+
+ private:
+  Weights& weights_;
+  std::string origin_;
+  Architecture model_;
+  std::size_t width_;
+  std::size_t slots_ = 0;
+  Item item_;
+  std::vector<std::string> untaken_;
+};
+
+// A torch.nn.Linear whose keys start with `module`, for rows of `inputs`.
+Linear read_linear(Weights& weights, const std::string& module, std::size_t inputs);
+
+}  // namespace farhop::model

@@ -1,0 +1,197 @@
+#include "farhop/model/attention.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+// Highway includes this file again for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "farhop/model/attention.cpp"
+#include <hwy/foreach_target.h>
+
+#include "farhop/model/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace farhop::model::HWY_NAMESPACE {
+namespace {
+
+// An Attention applied to some nodes whose rows hold T.
+template <class T>
+class Attender {
+ public:
+  Attender(const Attention& attention, const Neighborhoods& nodes, SoftmaxSums& sums)
+      : attention_{attention}, nodes_{nodes}, sums_{sums} {
+    sums.query.resize(attention.query_width());
+    sums.scores.resize(kBlockSources * heads_);
+    sums.block.resize(attention.values());
+    sums.highest.resize(heads_);
+    sums.total.resize(attention.values());
+    sums.total_weight.resize(heads_);
+  }
+
+  void add_sources(std::size_t target, bool first) {
+    if (first) start(target);
+    const std::size_t bytes = attention_.message_width() * sizeof(T);
+    const std::size_t ahead = sources_ahead(bytes);
+    for (std::size_t edge = nodes_.offsets[target]; edge < nodes_.offsets[target + 1]; ++edge) {
+      if (edge + ahead < nodes_.sources.size()) prefetch(nodes_.sources[edge + ahead], bytes);
+      add(nodes_.sources[edge]);
+    }
+    if (count_ > 0) fold_block();
+  }
+
+ private:
+  void start(std::size_t target) {
+    if (target + kPrefetchTargets < nodes_.targets.size()) {
+      prefetch(nodes_.targets[target + kPrefetchTargets],
+               (attention_.message_width() + sums_.query.size()) * sizeof(T));
+    }
+    const Row own = nodes_.targets[target];
+    write_scaled<Write::kSet>(reinterpret_cast<const T*>(own) + attention_.message_width(),
+                              sums_.query.size(), 1, sums_.query.data());
+    std::ranges::fill(sums_.highest, -INFINITY);
+    std::ranges::fill(sums_.total, 0);
+    std::ranges::fill(sums_.total_weight, 0);
+    if (attention_.adds_loop) add(own);
+  }
+
+  void add(Row source) {
+    const T* const row = block_[count_] = reinterpret_cast<const T*>(source);
+    float* const scores = &sums_.scores[count_ * heads_];
+    const float* const query = sums_.query.data();
+    const float slope = attention_.negative_slope;
+    const auto activated = [&](auto tag, const T* keys, std::size_t i) HWY_ATTR {
+      const auto sum = hn::Add(load_floats(tag, keys + i), hn::LoadU(tag, query + i));
+      return leaky(sum, hn::Set(tag, slope));
+    };
+    if (attention_.weights.empty()) {
+      for_each_vector(heads_, [&](auto tag, std::size_t head) HWY_ATTR {
+        hn::StoreU(activated(tag, row + heads_ * channels_, head), tag, scores + head);
+      });
+    } else {
+      for (std::size_t head = 0; head < heads_; ++head) {
+        scores[head] = sum_of(channels_, [&](auto tag, std::size_t channel) HWY_ATTR {
+          const std::size_t i = head * channels_ + channel;
+          return hn::Mul(activated(tag, row, i), hn::LoadU(tag, &attention_.weights[i]));
+        });
+      }
+    }
+    if (++count_ == kBlockSources) fold_block();
+  }
+
+  void fold_block() {
+    float* const scores = sums_.scores.data();
+    float* const block = sums_.block.data();
+    const std::size_t count = std::exchange(count_, 0);
+    const std::size_t heads = heads_;
+    const std::size_t channels = channels_;
+    for (std::size_t head = 0; head < heads; ++head) subtract_highest(head, count);
+    for_each_vector(count * heads, [&](auto tag, std::size_t i) HWY_ATTR {
+      hn::StoreU(exponential(tag, hn::LoadU(tag, scores + i)), tag, scores + i);
+    });
+
+    // A few columns at a time, so that their sums stay in a register.
+    for (std::size_t head = 0; head < heads; ++head) {
+      const float* const weights = scores + head;
+      for_each_vector(channels, [&](auto tag, std::size_t channel) HWY_ATTR {
+        const std::size_t i = head * channels + channel;
+        auto sum = hn::Zero(tag);
+        for (std::size_t source = 0; source < count; ++source) {
+          sum = hn::MulAdd(load_floats(tag, block_[source] + i),
+                           hn::Set(tag, weights[source * heads]), sum);
+        }
+        hn::StoreU(sum, tag, block + i);
+      });
+      float weight = 0;
+      for (std::size_t source = 0; source < count; ++source) weight += weights[source * heads];
+      sums_.total_weight[head] += weight;
+    }
+    for (std::size_t i = 0; i < heads * channels; ++i) sums_.total[i] += block[i];
+  }
+
+  // If this block has a head's highest score so far, the totals are brought to its scale.
+  void subtract_highest(std::size_t head, std::size_t count) {
+    float* const scores = &sums_.scores[head];
+    const float before = sums_.highest[head];
+    float highest = before;
+    for (std::size_t i = 0; i < count; ++i) highest = std::max(highest, scores[i * heads_]);
+    for (std::size_t i = 0; i < count; ++i) scores[i * heads_] -= highest;
+    sums_.highest[head] = highest;
+    if (highest == before || sums_.total_weight[head] == 0) return;
+    const double scale = std::exp(static_cast<double>(before) - highest);
+    sums_.total_weight[head] *= scale;
+    for (std::size_t i = 0; i < channels_; ++i) sums_.total[head * channels_ + i] *= scale;
+  }
+
+  const Attention& attention_;
+  const Neighborhoods& nodes_;
+  SoftmaxSums& sums_;
+  std::size_t heads_ = attention_.heads;
+  std::size_t channels_ = attention_.channels;
+  std::array<const T*, kBlockSources> block_{};
+  std::size_t count_ = 0;
+};
+
+template <class Body>
+void with_attender(const Attention& attention, DType dtype, const Neighborhoods& nodes,
+                   SoftmaxSums& sums, const Body& body) {
+  if (dtype == DType::kBfloat16) return body(Attender<hwy::bfloat16_t>{attention, nodes, sums});
+  body(Attender<float>{attention, nodes, sums});
+}
+
+void finish_attention(const Attention& attention, const SoftmaxSums& sums, float* row) {
+  const std::size_t channels = attention.channels;
+  const double share = attention.averages_heads ? 1 / static_cast<double>(attention.heads) : 1;
+  std::fill_n(row, attention.output_width(), 0.0F);
+  for (std::size_t head = 0; head < attention.heads; ++head) {
+    if (sums.total_weight[head] == 0) continue;
+    const double scale = share / sums.total_weight[head];
+    float* const out = attention.averages_heads ? row : row + head * channels;
+    const double* const total = &sums.total[head * channels];
+    for (std::size_t i = 0; i < channels; ++i) out[i] += static_cast<float>(scale * total[i]);
+  }
+}
+
+void attend_tile(const Attention& attention, DType dtype, const Neighborhoods& nodes,
+                 std::size_t first, std::size_t count, SoftmaxSums& sums, float* tile) {
+  with_attender(attention, dtype, nodes, sums, [&](auto&& attender) {
+    for (std::size_t i = 0; i < count; ++i) {
+      attender.add_sources(first + i, true);
+      HWY_NAMESPACE::finish_attention(attention, sums, tile + i * attention.output_width());
+    }
+  });
+}
+
+void attend_piece(const Attention& attention, DType dtype, const Neighborhoods& piece, bool first,
+                  SoftmaxSums& sums) {
+  with_attender(attention, dtype, piece, sums,
+                [&](auto&& attender) { attender.add_sources(0, first); });
+}
+
+}  // namespace
+}  // namespace farhop::model::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace farhop::model {
+
+HWY_EXPORT(attend_tile);
+HWY_EXPORT(attend_piece);
+HWY_EXPORT(finish_attention);
+
+void attend_tile(const Attention& attention, DType dtype, const Neighborhoods& nodes,
+                 std::size_t first, std::size_t count, SoftmaxSums& sums, float* tile) {
+  HWY_DYNAMIC_DISPATCH(attend_tile)(attention, dtype, nodes, first, count, sums, tile);
+}
+
+void attend_piece(const Attention& attention, DType dtype, const Neighborhoods& piece, bool first,
+                  SoftmaxSums& sums) {
+  HWY_DYNAMIC_DISPATCH(attend_piece)(attention, dtype, piece, first, sums);
+}
+
+void finish_attention(const Attention& attention, const SoftmaxSums& sums, float* row) {
+  HWY_DYNAMIC_DISPATCH(finish_attention)(attention, sums, row);
+}
+
+}  // namespace farhop::model
+#endif

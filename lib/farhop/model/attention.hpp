@@ -1,0 +1,31 @@
+// As gather.hpp, for attention. The softmax is kept running, a block of sources at a time, so no
+// score is stored for an edge and a hub can come in pieces.
+#pragma once
+
+#include <cstddef>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/model/architecture.hpp"
+#include "farhop/model/stage.hpp"
+
+namespace farhop::model {
+
+// One target's state. The totals are of exp(score - highest).
+struct SoftmaxSums {
+  Buffer<float> query;
+  Buffer<float> scores;  // of a block: sources x heads
+  Buffer<float> block;
+  Buffer<float> highest;
+  Buffer<double> total;
+  Buffer<double> total_weight;
+};
+
+// The rows are float32 or bfloat16.
+void attend_tile(const Attention& attention, DType dtype, const Neighborhoods& nodes,
+                 std::size_t first, std::size_t count, SoftmaxSums& sums, float* tile);
+
+void attend_piece(const Attention& attention, DType dtype, const Neighborhoods& piece, bool first,
+                  SoftmaxSums& sums);
+void finish_attention(const Attention& attention, const SoftmaxSums& sums, float* row);
+
+}  // namespace farhop::model

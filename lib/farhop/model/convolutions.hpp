@@ -1,0 +1,17 @@
+// PyG's message-passing layers as operations. Each appends the assembly's current item.
+#pragma once
+
+#include <string>
+
+#include "farhop/model/assembly.hpp"
+
+namespace farhop::model {
+
+// `aggregation` is that of --aggregation, or empty.
+void append_sage(Assembly& assembly, const std::string& aggregation);
+// Only the sum. The modules of its `nn` are items of their own.
+void append_gin(Assembly& assembly, const std::string& aggregation);
+void append_gcn(Assembly& assembly);
+void append_gat(Assembly& assembly, bool v2);
+
+}  // namespace farhop::model

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+
+#include "farhop/model/stage.hpp"
+#include "farhop/model/weights.hpp"
+
+namespace farhop::model {
+
+bool has_example(const Weights& weights);
+
+// Runs a plan for float32 rows on the tiny graph in an exported file. Unless that gives the output
+// that PyG stored with it, the file is refused.
+void check_example(Weights& weights, const Plan& plan, std::size_t input_width);
+
+}  // namespace farhop::model
