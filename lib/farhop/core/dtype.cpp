@@ -49,7 +49,7 @@ void convert_from(const std::byte* values, std::span<To> out, Decode decode = {}
   for (std::size_t i = 0; i < out.size(); ++i) {
     From value;
     std::memcpy(&value, values + i * sizeof value, sizeof value);
-    out[i] = static_cast<To>(decode(value));
+    out[i] = static_cast<To>(decode(value));  // NOLINT(bugprone-signed-char-misuse): int8
   }
 }
 
