@@ -6,28 +6,17 @@
 #include "command.hpp"
 #include "farhop/core/clock.hpp"
 #include "farhop/core/fail.hpp"
+#include "input_options.hpp"
 #include "partition/partition.hpp"
 
 namespace farhop::app {
 namespace {
 
-using shard::Domain;
-
 void add_options(po::options_description& options) {
+  add_input_options(options);
   auto add = options.add_options();
-  add("edges", value("FILE"), "The edges: a text table, gzipped or not, or a .npy array");
   add("parts", value("N"), "How many shards to make; best a multiple of the number of ranks");
   add("out", value("DIR"), "The folder for the shards");
-  add("features", value("FILE"), "The node tensor x, as .npy; row i belongs to node i");
-  add("labels", value("FILE"), "The node tensor y, as .npy");
-  add("node-data", values("NAME=FILE"), "Another node tensor; may be repeated");
-  add("edge-data", values("NAME=FILE"), "A tensor with a row for each edge; may be repeated");
-  add("undirected", flag(), "Add the reverse of each edge that has none");
-  add("first-id", value("N", "0"), "The id of the node in the first row of the node tensors");
-  add("header", value("yes|no"), "Whether the edge table has a header, where that is unclear");
-  add("src-column", value("COLUMN"), "The column of sources, by name or by number from 1");
-  add("dst-column", value("COLUMN"), "The column of targets");
-  add("edges-in", value("rows|columns"), "Where the edges lie in a .npy of shape (2, 2)");
   add("method", value("NAME", "auto"), "How to cut: auto, multilevel, metis or random");
   add("balance", value("FILE"), "A list of nodes, such as training seeds, to spread evenly");
   add("assignment", value("FILE"), "A cut made elsewhere: each node's part, in input order");
@@ -36,39 +25,6 @@ void add_options(po::options_description& options) {
   add("seed", value("N", "0"), "The seed of the cut");
   add("threads", value("N"), "Default: OMP_NUM_THREADS, or else every core");
   add("overwrite", flag(), "Replace the shards that are in --out");
-}
-
-partition::EdgeSource edge_source(const Arguments& arguments) {
-  partition::EdgeSource source{.path = arguments.text("edges")};
-  if (arguments.has("header")) source.header = arguments.choice("header", {"yes", "no"}) == 0;
-  if (arguments.has("src-column") || arguments.has("dst-column")) {
-    source.source_column = arguments.text("src-column");
-    source.target_column = arguments.text("dst-column");
-  }
-  if (arguments.has("edges-in")) {
-    source.axis = arguments.choice("edges-in", {"rows", "columns"}) == 0
-                      ? partition::EdgeAxis::kRows
-                      : partition::EdgeAxis::kColumns;
-  }
-  return source;
-}
-
-std::vector<partition::TensorSource> tensor_sources(const Arguments& arguments) {
-  std::vector<partition::TensorSource> tensors;
-  for (const auto& [option, name] : {std::pair{"features", "x"}, {"labels", "y"}}) {
-    if (arguments.has(option)) tensors.push_back({Domain::kNodes, name, arguments.text(option)});
-  }
-  for (const auto& [option, domain] :
-       {std::pair{"node-data", Domain::kNodes}, {"edge-data", Domain::kEdges}}) {
-    for (const std::string& given : arguments.texts(option)) {
-      const std::size_t equals = given.find('=');
-      if (equals == std::string::npos || equals + 1 == given.size()) {
-        reject("--{} takes NAME=FILE, such as weight=weights.npy, not '{}'.", option, given);
-      }
-      tensors.push_back({domain, given.substr(0, equals), given.substr(equals + 1)});
-    }
-  }
-  return tensors;
 }
 
 int run(const Arguments& arguments) {

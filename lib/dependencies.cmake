@@ -20,5 +20,6 @@ endfunction()
 farhop_find_library(csv csv.h)
 farhop_find_library(metis metis.h)
 farhop_find_library(xxhash xxhash.h)
+farhop_find_library(zip zip.h)
 # Debian's package file for oneDNN asks for OpenCL headers, which the CPU kernels don't need.
 farhop_find_library(dnnl oneapi/dnnl/dnnl.hpp)

@@ -43,14 +43,15 @@ EdgeAxis axis_of(const io::NpyFile& file, std::optional<EdgeAxis> given) {
 
 }  // namespace
 
-void read_edge_array(const EdgeReading& reading) {
-  const auto& [source, ids, edges, threads, note] = reading;
-  const io::NpyFile file{source.path};
+void read_edge_array(const io::NpyFile& file, const EdgeReading& reading) {
+  IdMapper& ids = reading.ids;
+  const std::uint64_t first_id = reading.edges.size();
   const io::NpyLayout& layout = file.layout();
   if (layout.count == 0) return;
-  const bool in_rows = axis_of(file, source.axis) == EdgeAxis::kRows;
-  note(fmt::format("{}: {} of shape {}, an edge in each {}", file.path(), name_of(layout.dtype),
-                   io::shape_text(layout.shape), in_rows ? "row" : "column"));
+  const bool in_rows = axis_of(file, reading.source.axis) == EdgeAxis::kRows;
+  reading.note(fmt::format("{}: {} of shape {}, an edge in each {}", file.path(),
+                           name_of(layout.dtype), io::shape_text(layout.shape),
+                           in_rows ? "row" : "column"));
 
   const std::uint64_t count = layout.count / 2;
   const bool in_pairs = in_rows != layout.fortran_order;
@@ -65,18 +66,18 @@ void read_edge_array(const EdgeReading& reading) {
   try {
     for (std::uint64_t first = 0; first < count; first += kBlocksAtOnce * kBlockEdges) {
       blocks.resize(std::min(kBlocksAtOnce, divide_up(count - first, kBlockEdges)));
-      parallel_for(blocks.size(), threads,
+      parallel_for(blocks.size(), reading.threads,
                    [&](std::size_t i) { read_block(first + i * kBlockEdges, blocks[i]); });
       for (const std::span<const std::int64_t> block : blocks) {
         const std::size_t step = in_pairs ? 2 : 1;
         const std::size_t to_target = in_pairs ? 1 : block.size() / 2;
         for (std::size_t at = 0; at + to_target < block.size(); at += step) {
-          edges.add({ids.number(block[at]), ids.number(block[at + to_target])});
+          reading.add({ids.number(block[at]), ids.number(block[at + to_target])});
         }
       }
     }
   } catch (const BadId& fault) {
-    reject("{}, edge {}: {}", file.path(), edges.size(), fault.what());
+    reject("{}, edge {}: {}", file.path(), reading.edges.size() - first_id, fault.what());
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/io/columns.hpp"
 #include "farhop/io/field.hpp"
 
 namespace farhop::partition {
@@ -43,25 +44,6 @@ std::optional<std::size_t> column_named(const io::Fields& header, Names names) {
   return std::nullopt;
 }
 
-std::optional<std::size_t> column_called(const io::Fields& header, const std::string& name) {
-  auto found = std::ranges::find(header, name);
-  if (const std::string plain = io::plain_name(name); found == header.end() && !plain.empty()) {
-    found = std::ranges::find(header, plain, io::plain_name);
-  }
-  if (found == header.end()) return std::nullopt;
-  return found - header.begin();
-}
-
-std::size_t given_column(const io::TextTable& table, const std::string& given, std::size_t width) {
-  if (const auto number = parse_integer_id(given)) {
-    if (*number >= 1 && std::cmp_less_equal(*number, width)) return *number - 1;
-  } else if (const auto column = column_called(table.header().fields, given)) {
-    return *column;
-  }
-  reject("{} has no column {}: it is {}, and has {}.\n{}", table.path(), io::shown(given),
-         table.description(), counted(width, "column"), kNameColumns);
-}
-
 // An index or an edge id that came without a telling name, before two columns like ids.
 bool starts_with_row_numbers(std::span<const io::TableRow> rows) {
   if (rows.size() < kRowsToSeeCounting) return false;
@@ -80,7 +62,7 @@ bool starts_with_row_numbers(std::span<const io::TableRow> rows) {
 
 bool is_edge_header(const io::Fields& fields, const EdgeSource& file) {
   if (!file.source_column.empty() && !io::is_number(file.source_column) &&
-      column_called(fields, file.source_column)) {
+      io::column_called(fields, file.source_column)) {
     return true;
   }
   if (fields.size() < 2) return false;
@@ -94,8 +76,8 @@ EdgeColumns choose_edge_columns(const io::TextTable& table, const EdgeSource& fi
   const io::TableRow& top = names.empty() ? table.preview().front() : table.header();
   const std::size_t width = io::filled_width(top.fields);
   if (!file.source_column.empty()) {
-    const EdgeColumns given{given_column(table, file.source_column, width),
-                            given_column(table, file.target_column, width)};
+    const EdgeColumns given{io::given_column(table, file.source_column, kNameColumns),
+                            io::given_column(table, file.target_column, kNameColumns)};
     if (given.source == given.target) reject("--src-column and --dst-column must differ.");
     return given;
   }

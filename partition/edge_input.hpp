@@ -4,9 +4,11 @@
 
 #include "farhop/core/text.hpp"
 #include "farhop/io/input_stream.hpp"
+#include "partition/edge_columns.hpp"
 #include "partition/edge_list.hpp"
 #include "partition/node_ids.hpp"
 #include "partition/options.hpp"
+#include "partition/tensor_input.hpp"
 
 namespace farhop::partition {
 
@@ -14,14 +16,25 @@ struct EdgeReading {
   const EdgeSource& source;
   IdMapper& ids;
   EdgeList& edges;
+  std::vector<TensorInput>& tensors;
+  io::Path scratch;
   int threads;
   const Notify& note;
+  // Of the last table with a header. They hold for tables that continue it without one.
+  std::optional<EdgeColumns> named_columns;
+
+  void add(Edge edge) const { edges.add(source.reverse ? Edge{edge.target, edge.source} : edge); }
+  // Adds a tensor that came with the edges, unless the user has one of that name.
+  void offer(shard::Domain domain, const std::string& name, io::NpyFile file) const;
 };
 
-void read_edge_table(io::InputStream& input, const EdgeReading& reading);
-void read_edge_array(const EdgeReading& reading);
+void read_edge_table(io::InputStream& input, EdgeReading& reading);
+void read_edge_array(const io::NpyFile& file, const EdgeReading& reading);
+bool is_matrix_market(io::InputStream& input);
+void read_matrix_market(io::InputStream& input, EdgeReading& reading);
+void read_metis_file(io::InputStream& input, EdgeReading& reading);
 
-// Tells the format by the file's content.
-void read_edges(const EdgeReading& reading);
+// Reads every file, telling its format by its content where that shows it.
+void read_edges(EdgeReading reading);
 
 }  // namespace farhop::partition

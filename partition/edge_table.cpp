@@ -1,3 +1,4 @@
+#include "farhop/io/columns.hpp"
 #include "farhop/io/field.hpp"
 #include "farhop/io/text_table.hpp"
 #include "partition/edge_columns.hpp"
@@ -8,26 +9,25 @@ namespace {
 
 // After a row that isn't plain, this many are read one by one before the quick way is tried again.
 constexpr std::uint64_t kCarefulRows = 1 << 12;
-
-std::string column_label(const io::TextTable& table, std::size_t column) {
-  const io::Fields& names = table.header().fields;
-  return names.empty() ? std::to_string(column + 1) : io::shown(names[column]);
-}
+// Among fewer edges, a first row often matches the counts by chance.
+constexpr std::uint64_t kEdgesToTrustCounts = 16;
 
 // Among text ids, an unknown header looks like an edge. It is one if a word of it comes again.
-void check_first_row(const io::TextTable& table, EdgeColumns columns, const EdgeList& edges) {
+void check_for_header(const io::TextTable& table, EdgeColumns columns, const EdgeReading& reading,
+                      std::uint64_t first_id) {
   const io::TableRow& row = table.preview().front();
   const std::string& source = row.fields[columns.source];
   const std::string& target = row.fields[columns.target];
-  const bool source_is_word = !io::is_number(source);
-  const bool target_is_word = !io::is_number(target);
-  bool is_edge = !source_is_word && !target_is_word;
-  Edge first{};
-  edges.for_each([&](Edge edge, std::uint64_t id) {
-    if (id == 0) first = edge;
+  const auto word_in = [&](const std::string& field) {
+    return !io::is_number(field) || table.first_row_counts_columns() ? reading.ids.number(field)
+                                                                     : kNoNode;
+  };
+  const NodeId first = word_in(source);
+  const NodeId second = word_in(target);
+  bool is_edge = first == kNoNode && second == kNoNode;
+  reading.edges.for_each([&](Edge edge, std::uint64_t id) {
     for (const NodeId node : {edge.source, edge.target}) {
-      is_edge |= id != 0 && ((source_is_word && node == first.source) ||
-                             (target_is_word && node == first.target));
+      is_edge |= id != first_id && (node == first || node == second);
     }
   });
   if (is_edge) return;
@@ -36,58 +36,105 @@ void check_first_row(const io::TextTable& table, EdgeColumns columns, const Edge
                                           io::shown(source), io::shown(target)));
 }
 
+// Many formats start with "NODES EDGES" or "NODES NODES EDGES", and some count a link once.
+void check_for_counts(const io::TextTable& table, const EdgeReading& reading, std::uint64_t rows) {
+  const io::TableRow& row = table.preview().front();
+  const bool square = row.fields.size() == 3 && row.fields[0] == row.fields[1];
+  const std::int64_t nodes = parse_integer_id(row.fields[0]).value_or(0);
+  const std::int64_t edges = parse_integer_id(row.fields[square ? 2 : 1]).value_or(0);
+  const std::uint64_t below = rows - 1;
+  const bool matches = edges > 0 && nodes > 0 &&
+                       (below == static_cast<std::uint64_t>(edges) ||
+                        below == 2 * static_cast<std::uint64_t>(edges)) &&
+                       static_cast<std::uint64_t>(nodes) + 2 >= reading.ids.size();
+  if (!matches) return;
+  const std::string doubt = fmt::format(
+      "{} and {} match the file's counts of nodes and edges, so the line may be no edge", nodes,
+      edges);
+  if (below >= kEdgesToTrustCounts) {
+    table.reject_line(row.line, doubt + ".\nPass --header yes to skip it, or --header no.");
+  }
+  reading.note(
+      fmt::format("{}, line {}: {}; --header yes skips it", table.path(), row.line, doubt));
+}
+
+void check_first_row(const io::TextTable& table, EdgeColumns columns, const EdgeReading& reading,
+                     std::uint64_t first_id) {
+  if (reading.source.header || !table.header().fields.empty()) return;
+  if (reading.ids.is_text() && table.first_row_in_doubt()) {
+    check_for_header(table, columns, reading, first_id);
+  }
+  check_for_counts(table, reading, reading.edges.size() - first_id);
+  if (table.first_row_counts_columns()) {
+    reading.note(fmt::format(
+        "{}, line {}: read as an edge; if it is the header that pandas gives to unnamed columns, "
+        "pass --header yes",
+        table.path(), table.preview().front().line));
+  }
+}
+
+EdgeColumns settle_columns(const io::TextTable& table, EdgeReading& reading) {
+  const std::optional<EdgeColumns>& named = reading.named_columns;
+  const bool has_header = !table.header().fields.empty();
+  const bool continues =
+      !has_header && named && std::max(named->source, named->target) < table.width();
+  const EdgeColumns columns = continues ? *named : choose_edge_columns(table, reading.source);
+  if (has_header) reading.named_columns = columns;
+  reading.note(fmt::format("{}: {}; edges run from column {} to column {}", table.path(),
+                           table.description(), io::column_label(table, columns.source),
+                           io::column_label(table, columns.target)));
+  return columns;
+}
+
 }  // namespace
 
-void read_edge_table(io::InputStream& input, const EdgeReading& reading) {
+void read_edge_table(io::InputStream& input, EdgeReading& reading) {
   const EdgeSource& source = reading.source;
   IdMapper& ids = reading.ids;
-  EdgeList& edges = reading.edges;
-  const Notify& note = reading.note;
+  const EdgeList& edges = reading.edges;
   io::TextTable table{
       input,
       {.is_header = [&](const io::Fields& fields) { return is_edge_header(fields, source); },
-       .header = source.header}};
+       .header = source.header,
+       .delimiter = source.delimiter}};
   if (table.preview().empty()) return;
-  const EdgeColumns columns = choose_edge_columns(table, source);
-  note(fmt::format("{}: {}; edges run from column {} to column {}", table.path(),
-                   table.description(), column_label(table, columns.source),
-                   column_label(table, columns.target)));
+  const EdgeColumns columns = settle_columns(table, reading);
 
   io::TableRow row;
   const auto node_in = [&](std::size_t column) {
     const bool was_text = ids.is_text();
     const NodeId node = ids.number(row.fields[column]);
     if (ids.is_text() != was_text) {
-      note(fmt::format("{}, line {}: {} is no integer, so all ids are text", table.path(), row.line,
-                       io::shown(row.fields[column])));
+      reading.note(fmt::format("{}, line {}: {} is no integer, so all ids are text", table.path(),
+                               row.line, io::shown(row.fields[column])));
     }
     return node;
   };
+  const std::uint64_t first_id = edges.size();
   io::IntegerRows plain{{columns.source, columns.target}, reading.threads};
   try {
     while (table.next(row)) {
-      edges.add({node_in(columns.source), node_in(columns.target)});
+      reading.add({node_in(columns.source), node_in(columns.target)});
       if (edges.size() % kCarefulRows != 0 || !ids.takes_integers()) continue;
       while (table.next_plain(plain)) {
         row.line = plain.first_line();
         for (const auto& piece : plain.pieces()) {
           for (const auto [from, to] : piece) {
-            edges.add({ids.number(from), ids.number(to)});
+            reading.add({ids.number(from), ids.number(to)});
             ++row.line;
           }
         }
       }
     }
   } catch (const BadId& fault) {
-    const bool may_be_header = edges.size() == 0 && table.first_row_in_doubt();
+    const bool may_be_header = edges.size() == first_id && table.header().fields.empty();
     table.reject_line(
-        row.line, fmt::format("{}{}", fault.what(),
-                              may_be_header ? " If the line is a header, pass --header yes." : ""));
+        row.line,
+        fmt::format("{}{}", fault.what(),
+                    may_be_header ? " If the line is a header or counts, pass --header yes." : ""));
   }
-  if (ids.is_text()) {
-    table.check_comments();
-    if (table.first_row_in_doubt()) check_first_row(table, columns, edges);
-  }
+  if (ids.is_text()) table.check_comments();
+  check_first_row(table, columns, reading, first_id);
 }
 
 }  // namespace farhop::partition

@@ -1,54 +1,83 @@
 #include "partition/graph.hpp"
 
 #include <algorithm>
-#include <limits>
 
+#include "farhop/io/source.hpp"
 #include "partition/budget.hpp"
 #include "partition/edge_input.hpp"
+#include "partition/ogb.hpp"
+#include "partition/reverses.hpp"
 
 namespace farhop::partition {
 namespace {
 
 using shard::Domain;
 
-std::vector<Tensor> open_tensors(const std::vector<TensorSource>& sources) {
-  std::vector<Tensor> tensors;
-  for (const auto& [domain, name, path] : sources) {
-    shard::check_tensor_name(name);
-    if (std::ranges::count(sources, name, &TensorSource::name) > 1) {
-      reject("two tensors are named {}. Rename one; --features is x and --labels is y.", name);
+// The user's own tensors take the place of the dataset's.
+void use_ogb(const OgbFolder& ogb, Options& options, const Notify& note) {
+  note(fmt::format("{}: an OGB node-property dataset", options.edges.path));
+  options.edges.path = ogb.edges;
+  if (ogb.edges.extension() == ".gz" || ogb.edges.extension() == ".csv") {
+    options.edges.header = false;
+  }
+  for (const TensorSource& tensor : ogb.tensors) {
+    if (std::ranges::count(options.tensors, tensor.name, &TensorSource::name) == 0) {
+      options.tensors.push_back(tensor);
     }
-    io::NpyFile file{path};
-    if (file.row().width() == 0) {
-      reject("{} has the shape {}, so its rows are empty. Leave it out.", path,
-             io::shape_text(file.layout().shape));
+  }
+}
+
+std::vector<TensorInput> open_tensors(const Options& options, const Notify& note) {
+  std::vector<TensorInput> tensors;
+  for (TensorSource source : options.tensors) {
+    shard::check_tensor_name(source.name);
+    if (std::ranges::count(options.tensors, source.name, &TensorSource::name) > 1) {
+      reject("two tensors are named {}. Rename one; --features is x and --labels is y.",
+             source.name);
     }
-    tensors.push_back({domain, name, std::move(file)});
+    if (io::split_selection(source.path).path == options.edges.path) {
+      if (!source.header) source.header = options.edges.header;
+      if (!source.delimiter) source.delimiter = options.edges.delimiter;
+    }
+    tensors.push_back(open_tensor(source, options.scratch, note));
   }
   return tensors;
 }
 
-std::optional<DeclaredNodes> declared_by(const std::vector<Tensor>& tensors,
-                                         std::int64_t first_id) {
-  const auto first = std::ranges::find(tensors, Domain::kNodes, &Tensor::domain);
-  if (first == tensors.end()) return std::nullopt;
-  const io::Path& path = first->file.path();
-  const std::uint64_t rows = first->file.rows();
-  if (rows > kMaxNodes) {
-    reject("{} has {}, and farhop takes up to {}.", path, counted(rows, "row"),
-           counted(kMaxNodes, "node"));
-  }
-  if (first_id > std::numeric_limits<std::int64_t>::max() - static_cast<std::int64_t>(rows)) {
-    reject("--first-id {} leaves no room for {} in 64 bits. Choose a smaller one.", first_id,
-           counted(rows, "id"));
-  }
-  for (const Tensor& tensor : tensors) {
-    if (tensor.domain == Domain::kNodes && tensor.file.rows() != rows) {
-      reject("{} has {}, but {} has {}.\nGive every node tensor one row for each node.",
-             tensor.file.path(), counted(tensor.file.rows(), "row"), path, with_commas(rows));
+// An id that only a table has is a node without edges.
+void add_nodes_of(const TensorInput& tensor, IdMapper& ids, const Notify& note) {
+  const std::uint64_t known = ids.size();
+  try {
+    if (const auto* texts = std::get_if<TextIds>(&*tensor.ids)) {
+      for (const std::string& id : *texts) ids.number(id);
+    } else {
+      for (const std::int64_t id : std::get<IntegerIds>(*tensor.ids)) {
+        ids.takes_integers() ? ids.number(id) : ids.number(std::to_string(id));
+      }
     }
+  } catch (const BadId& fault) {
+    reject("{}: {}", tensor.file.path(), fault.what());
   }
-  return DeclaredNodes{path, static_cast<NodeId>(rows), first_id};
+  if (ids.size() == known || !(ids.takes_integers() || ids.is_text())) return;
+  note(fmt::format("{} adds {} without edges", tensor.file.path(),
+                   counted(ids.size() - known, "node")));
+}
+
+void add_tensor(TensorInput input, Graph& graph, const io::Path& scratch, const Notify& note) {
+  const TensorSource source = input.source;
+  graph.tensors.push_back({source.domain, source.name,
+                           source.domain == Domain::kNodes
+                               ? in_node_order(std::move(input), graph.nodes, scratch, note)
+                               : std::move(input.file)});
+}
+
+void add_splits(const OgbFolder& ogb, Graph& graph, const io::Path& scratch, const Notify& note) {
+  for (const TensorSource& split : ogb.splits) {
+    if (std::ranges::count(graph.tensors, split.name, &Tensor::name) != 0) continue;
+    shard::check_tensor_name(split.name);
+    add_tensor(read_split(split, graph.nodes, scratch), graph, scratch, note);
+    note(fmt::format("{} marks the nodes of {}, which --nodes also takes", split.name, split.path));
+  }
 }
 
 void check_edge_tensors(const Graph& graph, const io::Path& edge_file) {
@@ -82,19 +111,31 @@ GraphSize graph_size(const Graph& graph) {
   return size;
 }
 
-Graph read_graph(const Options& options, const Notify& note) {
+Graph read_graph(Options options, const Notify& note) {
   const auto scratch = std::make_shared<Scratch>();
   scratch->folder = options.scratch;
-  Graph graph{.edges = EdgeList{scratch}, .tensors = open_tensors(options.tensors)};
-  const auto declared = declared_by(graph.tensors, options.first_id);
-  if (!declared && options.first_id != 0) {
-    note("--first-id has no effect without a node tensor: the nodes are the ids in the edges");
+  Graph graph{.edges = EdgeList{scratch}};
+  IdMapper ids;
+  const std::optional<OgbFolder> ogb = find_ogb_files(options.edges.path, options.scratch);
+  if (ogb) {
+    use_ogb(*ogb, options, note);
+    ids.declare(ogb->count_file, ogb->nodes, 0);
   }
-  IdMapper ids{declared};
-  const Budget budget = share_memory(options, {.nodes = declared ? declared->count : 0});
+  std::vector<TensorInput> tensors = open_tensors(options, note);
+  for (const auto& [source, file, row_ids] : tensors) {
+    if (source.domain != Domain::kNodes || row_ids) continue;
+    ids.declare(file.path(), file.rows(), options.first_id);
+  }
+  if (!ids.is_declared() && options.first_id != 0) {
+    note("--first-id has no effect without a node tensor whose rows have no ids");
+  }
+  const Budget budget = share_memory(options, {.nodes = ids.size()});
   // Under a bound, what is left for edges is known only once they have been read.
   if (!options.memory) scratch->allowance = budget.spool_bytes;
-  read_edges({options.edges, ids, graph.edges, budget.threads, note});
+  read_edges({options.edges, ids, graph.edges, tensors, options.scratch, budget.threads, note});
+  for (const TensorInput& tensor : tensors) {
+    if (tensor.ids && !ids.is_declared()) add_nodes_of(tensor, ids, note);
+  }
   graph.nodes = std::move(ids).finish(graph.edges);
   if (graph.nodes.count == 0) {
     reject(
@@ -102,6 +143,8 @@ Graph read_graph(const Options& options, const Notify& note) {
         "Check the file, or pass --features for a graph without edges.",
         options.edges.path);
   }
+  for (TensorInput& tensor : tensors) add_tensor(std::move(tensor), graph, options.scratch, note);
+  if (ogb) add_splits(*ogb, graph, options.scratch, note);
   check_edge_tensors(graph, options.edges.path);
   note(fmt::format("read {} and {}", counted(graph.edges.size(), "edge"), describe(graph.nodes)));
 
@@ -109,6 +152,8 @@ Graph read_graph(const Options& options, const Notify& note) {
     graph.edges.add_missing_reverses(share_memory(options, graph_size(graph)).threads);
     note(fmt::format("added {}",
                      counted(graph.edges.size() - graph.edges.input_size(), "reverse edge")));
+  } else if (lacks_reverses(graph.edges, budget.threads)) {
+    note("almost no edge has its reverse; if the graph is undirected, pass --undirected");
   }
   return graph;
 }

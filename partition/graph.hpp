@@ -26,7 +26,7 @@ struct Graph {
   std::vector<Tensor> tensors;
 };
 
-Graph read_graph(const Options& options, const Notify& note);
+Graph read_graph(Options options, const Notify& note);
 GraphSize graph_size(const Graph& graph);
 
 }  // namespace farhop::partition

@@ -29,6 +29,12 @@ class Interner {
     return slot;
   }
 
+  // kNoNode if it hasn't come.
+  template <class Key>
+  NodeId find(const Key& id) {
+    return slots_.empty() ? kNoNode : slot_of(id);
+  }
+
   std::size_t size() const { return ids_.size(); }
   // The ids by number. Leaves none behind.
   std::vector<Id> take() {

@@ -1,11 +1,17 @@
 #include "partition/node_ids.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <limits>
 
 #include "farhop/io/field.hpp"
 
 namespace farhop::partition {
 namespace {
+
+// No way of cutting takes less.
+constexpr std::uint64_t kLeastBytesPerNode = 48;
 
 void check_spelling(std::string_view field) {
   if (field.empty()) throw BadId{"an id is missing. Fill it in, or remove the line."};
@@ -49,12 +55,37 @@ NodeIds in_ascending_order(const IntegerIds& ids, EdgeList& edges) {
 
 }  // namespace
 
+void IdMapper::declare(const io::Path& source, std::uint64_t count, std::int64_t first_id) {
+  const std::uint64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (count > kMaxNodes) {
+    reject("{} claims {}, and farhop takes up to {}.", source, counted(count, "node"),
+           with_commas(kMaxNodes));
+  }
+  if (count > memory / kLeastBytesPerNode) {
+    reject("{} claims {}, too many for this machine's {}. Check the file, or use a larger machine.",
+           source, counted(count, "node"), format_bytes(memory));
+  }
+  if (first_id > std::numeric_limits<std::int64_t>::max() - static_cast<std::int64_t>(count)) {
+    reject("--first-id {} leaves no room for {} in 64 bits. Choose a smaller one.", first_id,
+           counted(count, "id"));
+  }
+  if (declared_ && declared_->count != count) {
+    const bool off_by_one = declared_->count + 1 == count || declared_->count == count + 1;
+    reject("{} has {}, but {} has {}.\nGive every node tensor one row for each node.{}", source,
+           counted(count, "row"), declared_->source, with_commas(declared_->count),
+           off_by_one ? " If a header was read as a row, pass --header NAME=yes." : "");
+  }
+  if (!declared_) declared_ = {source, static_cast<NodeId>(count)};
+  declared_->first_id = first_id;
+}
+
 void IdMapper::reject_undeclared(std::int64_t id) const {
   const auto [source, count, first_id] = *declared_;
   const std::string_view cure =
       first_id == 0 && id == count ? "If the ids start at 1, pass --first-id 1."
-      : first_id != 0 && id == 0   ? "If the ids start at 0, leave out --first-id."
-                                   : "Row i belongs to node i, or to node i + N with --first-id N.";
+      : first_id != 0 && id == 0
+          ? "If the ids start at 0, leave out --first-id."
+          : "Without a column of ids, row i belongs to node i, or to node i + N with --first-id N.";
   throw BadId{fmt::format("node {} has no row in {}.\n{}", id, rows_of(*declared_), cure)};
 }
 
@@ -63,7 +94,8 @@ NodeId IdMapper::number(std::string_view field) {
     if (const auto id = io::parse_whole_id(field)) return number(*id);
     check_spelling(field);
     throw BadId{
-        fmt::format("node {} has no row in {}.\nWith node tensors, ids are row numbers: "
+        fmt::format("node {} has no row in {}.\nWithout a column of ids in the node tensors, ids "
+                    "are row numbers: "
                     "plain integers without leading zeros.",
                     io::shown(field), rows_of(*declared_))};
   }

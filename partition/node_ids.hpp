@@ -28,7 +28,7 @@ struct NodeIds {
   }
 };
 
-// Nodes that are known before the edges are read, as the rows of a tensor.
+// Nodes that are known before the edges are read, as a tensor's rows or by a file's count.
 struct DeclaredNodes {
   io::Path source;
   NodeId count = 0;
@@ -43,7 +43,14 @@ struct BadId : std::runtime_error {
 // Numbers ids as they are read. Unless nodes were declared, the numbers are provisional.
 class IdMapper {
  public:
-  explicit IdMapper(std::optional<DeclaredNodes> declared) : declared_{std::move(declared)} {}
+  // Called before any id is numbered. Refuses more nodes than this machine could cut, and another
+  // count than was declared before. The last first_id holds.
+  void declare(const io::Path& source, std::uint64_t count, std::int64_t first_id);
+  bool is_declared() const { return declared_.has_value(); }
+  // The nodes so far.
+  std::uint64_t size() const {
+    return declared_ ? declared_->count : integers_.size() + spellings_.size();
+  }
 
   NodeId number(std::int64_t id) {
     if (!declared_) return integers_.intern(id);

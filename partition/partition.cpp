@@ -6,7 +6,9 @@
 #include "farhop/core/clock.hpp"
 #include "farhop/core/parallel.hpp"
 #include "farhop/io/publish.hpp"
+#include "farhop/io/source.hpp"
 #include "partition/arrays.hpp"
+#include "partition/census.hpp"
 #include "partition/cut.hpp"
 
 namespace farhop::partition {
@@ -25,7 +27,9 @@ void check_options(const Options& options) {
   }
   // A mistyped path shouldn't come to light only after the edges have been read.
   for (const io::Path& path : {options.balance, options.assignment}) {
-    if (!path.empty() && !std::filesystem::exists(path)) io::File::open(path);
+    if (!path.empty() && !std::filesystem::exists(io::split_selection(path).path)) {
+      io::File::open(path);
+    }
   }
   if (!options.scratch.empty() && !std::filesystem::is_directory(options.scratch)) {
     reject("--scratch {} is not a folder. Make it, or name another.", options.scratch);
@@ -58,10 +62,11 @@ Numbering cut_and_number(const Graph& graph, Options& options, shard::Manifest& 
 }
 
 void write_shards(const Graph& graph, const Numbering& numbering, const Options& options,
-                  const io::Staging& staging, shard::Manifest& manifest) {
+                  const io::Staging& staging, shard::Manifest& manifest, const Notify& note) {
   const Workspace workspace{options.scratch, options.window_bytes};
   std::vector<OutputArray> arrays = graph_arrays(graph, numbering, workspace);
   std::ranges::move(id_arrays(graph.nodes, numbering), std::back_inserter(arrays));
+  Census census{arrays, numbering};
   std::vector<shard::ArrayPlan> plans(arrays.size());
   std::ranges::transform(arrays, plans.begin(), &OutputArray::plan);
 
@@ -70,6 +75,7 @@ void write_shards(const Graph& graph, const Numbering& numbering, const Options&
     arrays[i].fill([&](std::span<const std::byte> bytes) { writer.append(plans[i].name, bytes); });
   });
   shard::finish_set(writer, manifest, staging.result());
+  census.report(note);
 }
 
 }  // namespace
@@ -90,7 +96,7 @@ shard::Manifest partition_graph(Options options, const Notify& note) {
   note(fmt::format("cut into {} in {}", counted(options.parts, "part"),
                    format_seconds(cutting.seconds())));
 
-  write_shards(graph, numbering, options, staging, manifest);
+  write_shards(graph, numbering, options, staging, manifest, note);
   staging.publish();
   return manifest;
 }

@@ -12,7 +12,7 @@ using test::npy_bytes;
 Graph read(const std::string& content, EdgeSource source = {}) {
   const test::Scratch scratch;
   source.path = scratch.write("edges", content);
-  return read_graph({.edges = source}, [](const std::string&) {});
+  return read_graph({.edges = source, .scratch = scratch.path()}, [](const std::string&) {});
 }
 
 // Such as "1>2 2>3 ".
@@ -111,7 +111,6 @@ TEST_CASE("a malformed edge list is refused with its line") {
   refused("src,dst\ncaf\xe9,b\n", "not UTF-8");
   refused("1,2\n\"3,4\n5,6\n", "line 2: a quote is never closed");
   refused("1\n2\n", "two ids");
-  refused("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 3\n", "Matrix Market");
   refused(npy_bytes(DType::kInt32, {3, 3}, std::vector<int>(9)), "shape (3, 3)");
   refused(npy_bytes<float>(DType::kFloat32, {1, 2}, {1, 0x1p24F}), "rounded");
 }

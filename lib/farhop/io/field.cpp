@@ -20,14 +20,6 @@ constexpr std::array<std::string_view, 16> kMissingNumbers{
     "nan", "inf", "-inf", "na",    "n/a",     "<na>",    "null",   "none",
     "\\n", "-",   "#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#num!"};
 
-std::optional<double> parse_number(std::string_view field) {
-  if (field.starts_with('+')) field.remove_prefix(1);
-  double value = 0;
-  const auto [rest, error] = std::from_chars(field.data(), field.data() + field.size(), value);
-  if (error != std::errc{} || rest != field.data() + field.size()) return std::nullopt;
-  return value;
-}
-
 // Only as programs print floats, since "12e3" and "007.0" are more likely to be names.
 std::optional<double> parse_whole_float(std::string_view field) {
   const std::size_t digits_end = field.find_first_of(".eE");
@@ -50,6 +42,24 @@ bool has_lost_digits(std::string_view field, double value) {
 }
 
 }  // namespace
+
+std::optional<double> parse_number(std::string_view field) {
+  if (field.starts_with('+')) field.remove_prefix(1);
+  double value = 0;
+  const auto [rest, error] = std::from_chars(field.data(), field.data() + field.size(), value);
+  if (error != std::errc{} || rest != field.data() + field.size()) return std::nullopt;
+  return value;
+}
+
+std::optional<double> parse_value(std::string_view field) {
+  if (const auto number = parse_number(field)) return number;
+  if (field.empty() || is_missing_number(field)) return std::nan("");
+  if (boost::iequals(field, "true")) return 1;
+  if (boost::iequals(field, "false")) return 0;
+  std::string pointed{field};
+  std::ranges::replace(pointed, ',', '.');
+  return parse_number(pointed);
+}
 
 bool is_number(std::string_view field) { return parse_number(field).has_value(); }
 

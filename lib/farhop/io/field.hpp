@@ -8,6 +8,9 @@
 
 namespace farhop::io {
 
+std::optional<double> parse_number(std::string_view field);
+// A tensor's value: a number, also with a decimal comma; true or false; or NaN for a missing one.
+std::optional<double> parse_value(std::string_view field);
 bool is_number(std::string_view field);
 // An integer id, or one that was saved as a float without loss: "7", "7.0", "7.000e+00", "1e+05".
 std::optional<std::int64_t> parse_whole_id(std::string_view field);

@@ -13,6 +13,7 @@ namespace {
 namespace bio = boost::iostreams;
 
 constexpr int kGzipStart = 0x1f;
+constexpr std::size_t kStartBytes = 128;
 constexpr std::streamsize kBufferBytes = 64 << 10;
 
 template <class Read>
@@ -47,11 +48,23 @@ InputStream::InputStream(const Path& path)
 
 InputStream::~InputStream() = default;
 
-int InputStream::peek() {
-  return checked(path(), [this] { return streams_->plain.peek(); });
+bool InputStream::is_gzip() const { return streams_->plain.size() > 1; }
+
+std::string_view InputStream::start() {
+  if (ahead_.empty()) {
+    ahead_.resize(kStartBytes);
+    ahead_.resize(read_stream(std::as_writable_bytes(std::span{ahead_})));
+  }
+  return ahead_;
 }
 
 std::size_t InputStream::read(std::span<std::byte> out) {
+  const std::size_t known = ahead_.copy(reinterpret_cast<char*>(out.data()), out.size());
+  ahead_.erase(0, known);
+  return known + read_stream(out.subspan(known));
+}
+
+std::size_t InputStream::read_stream(std::span<std::byte> out) {
   return checked(path(), [&] {
     return streams_->plain.read(reinterpret_cast<char*>(out.data()), std::ssize(out)).gcount();
   });

@@ -89,12 +89,16 @@ bool LineReader::append_line(std::string& text) {
   return true;
 }
 
+bool LineReader::next_as_is(Line& line) {
+  line.text.clear();
+  line.number = lines_read_ + 1;
+  return append_line(line.text);
+}
+
 bool LineReader::next(Line& line) {
   do {
-    line.text.clear();
-    if (!append_line(line.text)) return false;
+    if (!next_as_is(line)) return false;
   } while (line.text.find_first_not_of(" \t") == std::string::npos);
-  line.number = lines_read_;
   line.text.erase(0, line.text.find_first_not_of(' '));
 
   for (bool in_quotes = !line.is_comment() && has_odd_quotes(line.text); in_quotes;) {

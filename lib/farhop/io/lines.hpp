@@ -26,6 +26,8 @@ class LineReader {
  public:
   explicit LineReader(InputStream& input);
   bool next(Line& line);
+  // For formats without quotes, in which a blank line counts.
+  bool next_as_is(Line& line);
 
   // The next bytes, for a caller that splits lines itself. They may end within a line.
   std::string_view unread();

@@ -1,14 +1,15 @@
 #include "farhop/io/node_list.hpp"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/io/arrays.hpp"
+#include "farhop/io/columns.hpp"
 #include "farhop/io/field.hpp"
-#include "farhop/io/npy.hpp"
+#include "farhop/io/source.hpp"
 #include "farhop/io/text_table.hpp"
 
 namespace farhop::io {
@@ -17,10 +18,6 @@ namespace {
 using Sink = std::function<void(std::span<const NodeId>)>;
 
 constexpr std::uint64_t kPieceIds = 1 << 16;
-// The best name first, for a table that has several.
-constexpr std::array<std::string_view, 14> kIdNames{"nodeid",  "nodeids", "nid",   "node", "nodes",
-                                                    "vertex",  "id",      "ids",   "seed", "seeds",
-                                                    "nodeidx", "idx",     "index", "v1"};
 
 std::string unknown_id(std::string_view id, const NodeDirectory& graph) {
   return fmt::format("node {} is not in the graph{}{}.\nUse the ids of the partitioned edge list.",
@@ -63,9 +60,9 @@ UserIds as_ids_of(const NodeDirectory& graph, IntegerIds ids) {
   return texts;
 }
 
-void read_npy_list(InputStream& input, const NodeDirectory& graph, const Sink& sink) {
-  const Path& path = input.path();
-  const NpyLayout layout = read_npy_layout(input);
+void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink& sink) {
+  const Path& path = file.path();
+  const NpyLayout& layout = file.layout();
   if (layout.count != 0 && std::ranges::max(layout.shape) != layout.count) {
     reject("{} has the shape {}. Save a list of nodes as an array of one dimension.", path,
            shape_text(layout.shape));
@@ -80,15 +77,11 @@ void read_npy_list(InputStream& input, const NodeDirectory& graph, const Sink& s
   for (std::uint64_t first = 0; first < layout.count; first += kPieceIds) {
     IntegerIds ids(std::min(kPieceIds, layout.count - first));
     values.resize(ids.size() * size_of(layout.dtype));
-    if (input.read(values) != values.size()) {
-      reject("{} is cut short: it should hold {}. Copy or save it again.", path,
-             counted(layout.count, "value"));
-    }
+    file.read_values(first, values);
     if (is_mask) {
       deliver_mask(values, first, graph, sink);
       continue;
     }
-    layout.to_little_endian(values);
     convert_ids(path, layout.dtype, values.data(), ids);
     like_mask = like_mask && std::ranges::all_of(ids, [](auto id) { return id == 0 || id == 1; });
     if (like_mask && first + ids.size() == layout.count) {
@@ -100,16 +93,14 @@ void read_npy_list(InputStream& input, const NodeDirectory& graph, const Sink& s
   }
 }
 
-std::optional<std::size_t> named_id_column(const Fields& names) {
-  for (const std::string_view known : kIdNames) {
-    const auto found = std::ranges::find(names, known, plain_name);
-    if (found != names.end()) return found - names.begin();
-  }
-  return std::nullopt;
+// R heads an unnamed column V1.
+std::optional<std::size_t> list_column(const Fields& names) {
+  const std::optional<std::size_t> named = named_id_column(names);
+  return named ? named : column_called(names, "V1");
 }
 
 bool is_list_header(const Fields& fields, const NodeDirectory& graph) {
-  const auto column = named_id_column(fields);
+  const auto column = list_column(fields);
   if (!column || !graph.text_ids || fields.size() > 1) return column.has_value();
   NodeId node = kNoNode;
   graph.find(TextIds{fields[*column]}, {&node, 1});
@@ -118,7 +109,7 @@ bool is_list_header(const Fields& fields, const NodeDirectory& graph) {
 
 std::size_t id_column(const TextTable& table, const NodeDirectory& graph) {
   const TableRow& header = table.header();
-  if (const auto named = named_id_column(header.fields)) return *named;
+  if (const auto named = list_column(header.fields)) return *named;
   if (table.preview().empty()) return 0;
   const std::size_t column = table.has_index_column() ? 1 : 0;
   const TableRow& first = header.fields.empty() ? table.preview().front() : header;
@@ -135,12 +126,17 @@ std::size_t id_column(const TextTable& table, const NodeDirectory& graph) {
   return column;
 }
 
-void read_text_list(InputStream& input, const NodeDirectory& graph, const Sink& sink) {
-  TextTable table{input,
-                  {.is_header = [&](const Fields& row) { return is_list_header(row, graph); },
-                   .free_text = graph.text_ids}};
-  const std::size_t column = id_column(table, graph);
-  const bool one_column = table.header().fields.empty();
+void read_text_list(InputStream& input, const std::string& picked, const NodeDirectory& graph,
+                    const Sink& sink) {
+  const auto is_header = [&](const Fields& row) {
+    return is_list_header(row, graph) ||
+           (!picked.empty() && !is_number(picked) && column_called(row, picked));
+  };
+  TextTable table{input, {.is_header = is_header, .free_text = graph.text_ids}};
+  const std::size_t column = picked.empty()
+                                 ? id_column(table, graph)
+                                 : given_column(table, picked, "Give a name, or a number from 1.");
+  const bool one_column = picked.empty() && table.header().fields.empty();
   std::uint64_t count = 0;
   bool like_mask = !graph.text_ids && graph.nodes > 2;
   for (bool more = true; more;) {
@@ -175,8 +171,16 @@ void read_text_list(InputStream& input, const NodeDirectory& graph, const Sink& 
 }  // namespace
 
 void read_node_list(const Path& path, const NodeDirectory& graph, const Sink& sink) {
-  InputStream input{path};
-  is_npy(input) ? read_npy_list(input, graph, sink) : read_text_list(input, graph, sink);
+  for (const auto& [file, part] : select_files(path)) {
+    InputStream input{file};
+    if (holds_arrays(input)) {
+      std::error_code ignored;  // a folder that is missing is named when it is needed
+      const Path scratch = std::filesystem::temp_directory_path(ignored);
+      read_array_list(open_array(input, {.key = part, .scratch = scratch}), graph, sink);
+    } else {
+      read_text_list(input, part, graph, sink);
+    }
+  }
 }
 
 }  // namespace farhop::io

@@ -1,4 +1,4 @@
-// Lists of nodes as users save them: text with an id a line, or a .npy of ids or a boolean mask.
+// Lists of nodes as users save them: text with an id a line, or an array of ids or a boolean mask.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,7 @@ struct NodeDirectory {
   std::function<void(std::span<const NodeId> rows, std::span<NodeId> out)> at_rows;
 };
 
+// `path` may be a folder of lists, or FILE:PART for an archive's array or a table's column.
 // Streams the list to `sink` in order, in pieces of bounded size, reading the file once.
 // An id that isn't in the graph is an InputError that names the file and line.
 void read_node_list(const Path& path, const NodeDirectory& graph,

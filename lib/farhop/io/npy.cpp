@@ -106,12 +106,15 @@ void NpyLayout::to_little_endian(std::span<std::byte> values) const {
 }
 
 NpyLayout read_npy_layout(InputStream& input) {
-  const Path& path = input.path();
+  return read_npy_layout(input.path(), [&](std::span<std::byte> out) { return input.read(out); });
+}
+
+NpyLayout read_npy_layout(const Path& path, const ReadBytes& read) {
   const auto read_whole = [&](std::span<std::byte> out) {
-    if (input.read(out) != out.size()) reject_header(path);
+    if (read(out) != out.size()) reject_header(path);
   };
   std::string start(kMagic.size() + 2, '\0');
-  input.read(writable_bytes_of(start));
+  read(writable_bytes_of(start));
   if (!start.starts_with(kMagic)) {
     reject("{} is not a .npy file. Save the array with np.save(path, array).", path);
   }
@@ -131,15 +134,13 @@ NpyLayout read_npy_layout(InputStream& input) {
   return layout;
 }
 
-NpyFile::NpyFile(const Path& path) : file_{File::open(path)} {
+NpyFile::NpyFile(const Path& path) : name_{path}, file_{File::open(path)} {
   if (!std::filesystem::is_regular_file(path)) {
     reject("{} is a pipe or a device, but this array is read out of order. Name a file.", path);
   }
   InputStream input{path};
   layout_ = read_npy_layout(input);
-  std::string start(kMagic.size(), '\0');
-  file_.read_at(0, writable_bytes_of(start));
-  if (start != kMagic) reject("{} is compressed. Unpack it with gunzip.", path);
+  if (input.is_gzip()) reject("{} is compressed. Unpack it with gunzip.", path);
 
   const std::uint64_t claimed = layout_.count * size_of(layout_.dtype);
   const std::uint64_t held = file_.size() - layout_.start;

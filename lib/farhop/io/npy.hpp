@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,7 +19,7 @@ std::string npy_header(DType type, std::span<const std::uint64_t> shape);
 std::string shape_text(std::span<const std::uint64_t> shape);
 
 // No text starts with the first byte of a .npy file.
-inline bool is_npy(InputStream& input) { return input.peek() == 0x93; }
+inline bool is_npy(InputStream& input) { return input.start().starts_with('\x93'); }
 
 struct NpyLayout {
   DType dtype = DType::kFloat32;
@@ -31,7 +32,11 @@ struct NpyLayout {
   void to_little_endian(std::span<std::byte> values) const;
 };
 
-// Leaves `input` at the first value.
+// As InputStream::read.
+using ReadBytes = std::function<std::size_t(std::span<std::byte>)>;
+
+// Reads up to the first value.
+NpyLayout read_npy_layout(const Path& path, const ReadBytes& read);
 NpyLayout read_npy_layout(InputStream& input);
 
 // A file that has been checked to hold all the values that its header claims. Threads may share
@@ -39,8 +44,11 @@ NpyLayout read_npy_layout(InputStream& input);
 class NpyFile {
  public:
   explicit NpyFile(const Path& path);
+  // For values that were unpacked from `name` into `file`.
+  NpyFile(Path name, File file, NpyLayout layout)
+      : name_{std::move(name)}, file_{std::move(file)}, layout_{std::move(layout)} {}
 
-  const Path& path() const { return file_.path(); }
+  const Path& path() const { return name_; }
   const NpyLayout& layout() const { return layout_; }
   std::uint64_t rows() const { return layout_.shape.front(); }
   RowType row() const { return {layout_.dtype, {layout_.shape.begin() + 1, layout_.shape.end()}}; }
@@ -51,6 +59,7 @@ class NpyFile {
   void read_rows(std::uint64_t first, std::span<std::byte> out) const;
 
  private:
+  Path name_;
   File file_;
   NpyLayout layout_;
 };

@@ -23,7 +23,12 @@ struct Delimiter {
 constexpr std::array<Delimiter, 5> kDelimiters{
     {{'\t', "tab"}, {';', "semicolon"}, {',', "comma"}, {'|', "bar"}, {' ', "space"}}};
 
-bool has_number(const Fields& fields) { return std::ranges::any_of(fields, is_number); }
+// Also with a decimal comma.
+bool is_decimal(std::string_view field) {
+  return is_number(field) || (field.find(',') != std::string_view::npos && parse_value(field));
+}
+
+bool has_number(const Fields& fields) { return std::ranges::any_of(fields, is_decimal); }
 
 char choose_delimiter(std::span<const Line> lines, bool free_text) {
   const auto lines_split = [&](char delimiter, bool into_numbers) {
@@ -76,7 +81,7 @@ bool is_words_above_numbers(std::span<const TableRow> rows) {
   if (rows.size() < 2 || has_number(first)) return false;
   for (std::size_t column = 0; column < first.size(); ++column) {
     const auto holds_number = [&](const TableRow& row) {
-      return column < row.fields.size() && is_number(row.fields[column]);
+      return column < row.fields.size() && is_decimal(row.fields[column]);
     };
     const bool named = !first[column].empty() && first[column] != "NA";
     if (named && std::ranges::all_of(rows.subspan(1), holds_number)) return true;
@@ -96,18 +101,31 @@ std::size_t count_title_rows(std::span<const TableRow> rows, const TableOptions&
     const bool header_follows = count < most && options.is_header(rows[count + 1].fields);
     if ((options.is_header(fields) && !header_follows) || is_indexed_header(fields)) return count;
     const bool is_title = is_odd(fields) || (has_number(typical) && !options.free_text);
-    if (!is_title || std::ranges::all_of(fields, is_number)) break;
-    if (is_number(fields[0]) && !is_odd(fields)) break;
+    if (!is_title || std::ranges::all_of(fields, is_decimal)) break;
+    if (is_decimal(fields[0]) && !is_odd(fields)) break;
   }
   std::size_t count = 0;
   while (count < most && has_number(typical) && is_odd(rows[count].fields) &&
-         !is_number(rows[count].fields[0])) {
+         !is_decimal(rows[count].fields[0])) {
     ++count;
   }
   return count;
 }
 
 }  // namespace
+
+char delimiter_named(std::string_view given) {
+  if (given == "\\t") return '\t';
+  for (const auto& [symbol, name] : kDelimiters) {
+    if (plain_name(given) == name) return symbol;
+  }
+  if (given.size() != 1 || std::isalnum(static_cast<unsigned char>(given[0])) != 0 ||
+      given.find_first_of("\"\r\n") == 0) {
+    reject("--delimiter takes tab, semicolon, comma, bar, space or one symbol, not {}.",
+           shown(given));
+  }
+  return given[0];
+}
 
 std::size_t filled_width(const Fields& fields) {
   std::size_t width = fields.size();
@@ -121,21 +139,24 @@ TextTable::TextTable(InputStream& input, TableOptions options)
   std::vector<Line> comments;
   for (Line line; head.size() < kPreviewLines && lines_.next(line);) {
     if (line.is_comment() && plain_name(line.text).starts_with("matrixmarket")) {
-      reject_line(
-          line.number,
-          "this is a Matrix Market file, whose first row is no edge.\n"
-          "Save it as an edge list, as with np.save(path, scipy.io.mmread(file).nonzero()).");
+      reject_line(line.number,
+                  "this is a Matrix Market banner, which may only start a file of edges.\n"
+                  "Save a tensor as a table or a .npy file.");
     }
     if (line.text.find_first_not_of(",; \t") == std::string::npos) continue;
     (line.is_comment() ? comments : head).push_back(line);
   }
-  splitter_.emplace(choose_delimiter(head, options_.free_text));
+  splitter_.emplace(options_.delimiter.value_or(choose_delimiter(head, options_.free_text)));
   for (const Line& line : head) {
     TableRow row{line.number};
     if (!splitter_->split(line.text, row.fields)) reject_quotes(line.number);
     if (filled_width(row.fields) != 0) preview_.push_back(std::move(row));
   }
   if (!preview_.empty()) find_header(comments);
+  width_ = filled_width(pattern_.fields);
+  for (const TableRow& row : preview_) {
+    width_ = std::clamp(filled_width(row.fields), width_, pattern_.fields.size());
+  }
   for (const Line& comment : comments) {
     if (comment.number > header_.line) note_comment(comment);
   }
@@ -173,13 +194,21 @@ bool TextTable::first_row_in_doubt() const {
   const Fields& first = preview_.front().fields;
   return !has_number(first) ||
          (preview_.size() > 1 &&
-          !std::ranges::equal(first, preview_[1].fields, {}, is_number, is_number));
+          !std::ranges::equal(first, preview_[1].fields, {}, is_decimal, is_decimal));
+}
+
+bool TextTable::first_row_counts_columns() const {
+  for (std::size_t column = 0; column < width_; ++column) {
+    if (pattern_.fields[column] != std::to_string(column)) return false;
+  }
+  return width_ > 1;
 }
 
 std::string TextTable::description() const {
+  const auto* known = std::ranges::find(kDelimiters, delimiter(), &Delimiter::symbol);
   return fmt::format(
       "{}-separated text with {}{}",
-      std::ranges::find(kDelimiters, splitter_->delimiter(), &Delimiter::symbol)->name,
+      known != kDelimiters.end() ? std::string{known->name} : shown(std::string(1, delimiter())),
       title_rows_ != 0 ? "a title and " : "",
       header_.line != 0 ? fmt::format("a header on line {}", header_.line) : "no header");
 }
@@ -214,6 +243,7 @@ bool TextTable::next(TableRow& row) {
     reject_line(row.line,
                 fmt::format("it repeats the header of line {}. Remove it.", header_.line));
   }
+  if (row.fields.size() < width_) row.fields.resize(width_);
   return true;
 }
 

@@ -27,6 +27,7 @@ struct TableOptions {
   std::function<bool(const Fields&)> is_header;
   // Whether there is a header, if the user said so.
   std::optional<bool> header;
+  std::optional<char> delimiter;
   // Set where a row may be a single text id. Spaces then delimit nothing, and words above numbers
   // are no header.
   bool free_text = false;
@@ -45,10 +46,16 @@ class TextTable {
   std::span<const TableRow> preview() const { return preview_; }
   // Whether the first row was taken as data though it looks as much like a header.
   bool first_row_in_doubt() const;
+  // Whether the first row is 0,1,..., as pandas heads columns that have no names.
+  bool first_row_counts_columns() const;
+  // Up to the last column that the header or the first rows fill.
+  std::size_t width() const { return width_; }
+  char delimiter() const { return splitter_->delimiter(); }
   // Such as "comma-separated text with a header".
   std::string description() const;
 
-  // Refuses a row of another width than the first. Empty fields at the end don't count.
+  // Refuses a row of another width than the first. Empty fields at the end don't count, and
+  // are added up to width().
   bool next(TableRow& row);
   // Reads many rows at once. False if the next row, if any, is one for next().
   bool next_plain(IntegerRows& rows);
@@ -69,12 +76,15 @@ class TextTable {
   TableRow header_;
   TableRow pattern_;  // the header or the first row
   std::vector<TableRow> preview_;
+  std::size_t width_ = 0;
   std::size_t previewed_ = 0;
   std::size_t title_rows_ = 0;
   std::optional<Line> doubtful_comment_;
   Line line_;
 };
 
+// The delimiter that the user gave by its symbol or its name, such as ";" or "tab".
+char delimiter_named(std::string_view given);
 // The number of fields up to the last that isn't empty.
 std::size_t filled_width(const Fields& fields);
 

@@ -1,0 +1,13 @@
+// The options of `partition` that name the user's files and say how to read them.
+#pragma once
+
+#include "command.hpp"
+#include "partition/options.hpp"
+
+namespace farhop::app {
+
+void add_input_options(po::options_description& options);
+partition::EdgeSource edge_source(const Arguments& arguments);
+std::vector<partition::TensorSource> tensor_sources(const Arguments& arguments);
+
+}  // namespace farhop::app

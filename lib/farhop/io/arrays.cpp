@@ -1,0 +1,77 @@
+#include "farhop/io/arrays.hpp"
+
+#include <algorithm>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+#include "farhop/io/field.hpp"
+#include "farhop/io/scratch_array.hpp"
+
+namespace farhop::io {
+namespace {
+
+constexpr std::size_t kMostKeysShown = 12;
+constexpr std::size_t kBlockBytes = 256 << 10;
+
+bool is_zip(InputStream& input) { return input.start().starts_with("PK\x03\x04"); }
+bool is_hdf5(InputStream& input) { return input.start().starts_with("\x89HDF"); }
+
+}  // namespace
+
+bool holds_arrays(InputStream& input) { return is_npy(input) || is_zip(input) || is_hdf5(input); }
+
+NpyFile open_array(InputStream& input, const ArrayRequest& request) {
+  const Path& path = input.path();
+  const bool plain = std::filesystem::is_regular_file(path) && !input.is_gzip();
+  if (is_zip(input) || is_hdf5(input)) {
+    if (!plain) reject("{} is gzipped or a pipe, but it is read out of order. Unpack it.", path);
+    return is_zip(input) ? unpack_npz(path, request) : unpack_hdf5(path, request);
+  }
+  if (!request.key.empty()) {
+    reject("{} is a .npy file, which holds one array. Leave out :{}.", path, request.key);
+  }
+  if (plain) return NpyFile{path};
+  return unpack_npy(
+      path, [&](std::span<std::byte> out) { return input.read(out); }, request.scratch);
+}
+
+std::string choose_key(const Path& path, const std::vector<std::string>& keys,
+                       const ArrayRequest& request) {
+  if (keys.empty()) reject("{} holds no arrays. Unpack it, and name a file from it.", path);
+  if (request.key.empty() && keys.size() == 1) return keys.front();
+  const auto is_wanted = [&](const std::string& key) {
+    if (!request.key.empty()) return key == request.key || key == "/" + request.key;
+    return std::ranges::count(request.usual_keys, plain_name(key)) != 0;
+  };
+  if (std::ranges::count_if(keys, is_wanted) == 1) return *std::ranges::find_if(keys, is_wanted);
+
+  std::string list;
+  for (const std::string& key : std::span{keys}.first(std::min(keys.size(), kMostKeysShown))) {
+    list += (list.empty() ? "" : ", ") + shown(key);
+  }
+  reject("{} holds {}{}: {}{}.\nPick one, as in {}:NAME.", path,
+         request.key.empty() ? "" : fmt::format("no {} among its ", shown(request.key)),
+         counted(keys.size(), "array"), list, keys.size() > kMostKeysShown ? " and more" : "",
+         path);
+}
+
+NpyFile unpack_npy(const Path& name, const ReadBytes& read, const Path& scratch) {
+  const NpyLayout layout = read_npy_layout(name, read);
+  ScratchArray array{scratch};
+  array.check_room(name, layout);
+  const std::uint64_t claimed = layout.count * size_of(layout.dtype);
+  Buffer<std::byte> block(kBlockBytes);
+  std::uint64_t held = 0;
+  // Only a read that meets the end has the archive's checksum compared.
+  for (std::size_t size = 0; held <= claimed && (size = read(block)) != 0; held += size) {
+    array.append(std::span{block}.first(size));
+  }
+  if (held != claimed) {
+    reject("{} is {} for {} of shape {}. Copy or save it again.", name,
+           held < claimed ? "cut short" : "too long", name_of(layout.dtype),
+           shape_text(layout.shape));
+  }
+  return std::move(array).finish(name, layout);
+}
+
+}  // namespace farhop::io

@@ -1,0 +1,54 @@
+#include "farhop/io/source.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include <algorithm>
+#include <cstring>
+
+#include "farhop/core/fail.hpp"
+
+namespace farhop::io {
+
+Selection split_selection(const Path& given) {
+  const std::string& text = given.native();
+  std::error_code ignored;
+  if (std::filesystem::exists(given, ignored)) return {given};
+  for (auto colon = text.find(':'); colon != std::string::npos; colon = text.find(':', colon + 1)) {
+    if (std::filesystem::exists(text.substr(0, colon), ignored)) {
+      return {text.substr(0, colon), text.substr(colon + 1)};
+    }
+  }
+  return {given};
+}
+
+std::vector<Path> files_at(const Path& path) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(path, error)) return {path};
+  std::vector<Path> files;
+  for (const auto& entry : std::filesystem::directory_iterator{path, error}) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with('.') && !name.starts_with('_')) files.push_back(entry.path());
+  }
+  if (error) reject("cannot read {}: {}. Check the path.", path, error.message());
+  if (files.empty()) reject("the folder {} holds no files. Name a file.", path);
+  std::ranges::sort(
+      files, [](const Path& a, const Path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  return files;
+}
+
+std::vector<Selection> select_files(const Path& given, std::vector<Path> more) {
+  more.insert(more.begin(), given);
+  std::vector<Selection> files;
+  for (const Path& name : more) {
+    const auto [path, part] = split_selection(name);
+    for (Path& file : files_at(path)) files.push_back({std::move(file), part});
+  }
+  return files;
+}
+
+std::string ending_of(const Path& path) {
+  const Path name = boost::to_lower_copy(path.filename().string());
+  return name.extension() == ".gz" ? name.stem().extension() : name.extension();
+}
+
+}  // namespace farhop::io

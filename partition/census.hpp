@@ -1,0 +1,32 @@
+// What a user should know about a graph, found out at little cost.
+#pragma once
+
+#include <span>
+
+#include "farhop/core/text.hpp"
+#include "partition/arrays.hpp"
+
+namespace farhop::partition {
+
+// Counts loops, repeats and values that aren't finite as the arrays pass on their way to the
+// shards, where each node's in-edges lie together.
+class Census {
+ public:
+  // The census must outlive the filling of `arrays`.
+  Census(std::span<OutputArray> arrays, const Numbering& numbering);
+  void report(const Notify& note) const;
+
+ private:
+  void watch_edges(OutputArray& array, const Numbering& numbering);
+
+  struct Floats {
+    std::string array;
+    std::uint64_t not_finite = 0;
+  };
+
+  std::uint64_t loops_ = 0;
+  std::uint64_t repeats_ = 0;
+  std::vector<Floats> floats_;
+};
+
+}  // namespace farhop::partition

@@ -1,0 +1,140 @@
+#include "partition/tensor_columns.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+#include "farhop/io/columns.hpp"
+#include "farhop/io/field.hpp"
+#include "partition/edge_columns.hpp"
+
+namespace farhop::partition {
+namespace {
+
+constexpr std::array<std::string_view, 7> kLabelNames{
+    "label", "labels", "class", "classlabel", "classname", "category", "target"};
+
+bool is_label_name(const std::string& field) {
+  return std::ranges::count(kLabelNames, io::plain_name(field)) != 0;
+}
+
+// Such as "paper_id" and "userId", but not "lipid".
+bool ends_with_id(std::string_view name) {
+  return std::ranges::any_of(std::array{"_id", " id", ".id", "-id", "Id", "ID"},
+                             [&](const char* ending) { return name.ends_with(ending); });
+}
+
+// Nearly, so that a table with a repeated id doesn't pass for one without ids.
+bool starts_with_distinct_integers(std::span<const io::TableRow> rows) {
+  std::set<std::int64_t> seen;
+  for (const io::TableRow& row : rows) {
+    const auto id = io::parse_whole_id(row.fields[0]);
+    if (!id) return false;
+    seen.insert(*id);
+  }
+  return seen.size() > 2 && 4 * seen.size() >= 3 * rows.size();
+}
+
+void check_for_split_numbers(const io::TextTable& table, const TensorSource& source) {
+  const auto is_one_number = [](const io::TableRow& row) {
+    return row.fields.size() == 2 && io::is_number(row.fields[0] + "." + row.fields[1]);
+  };
+  if (!table.header().fields.empty() || source.delimiter || table.delimiter() != ',' ||
+      !std::ranges::all_of(table.preview(), is_one_number)) {
+    return;
+  }
+  reject(
+      "{0} may hold ids and values, two columns of values, or one with decimal commas.\n"
+      "Pass --id-column {1}=1, --delimiter {1}=comma or --delimiter {1}=semicolon for these.",
+      table.path(), source.name);
+}
+
+std::optional<std::size_t> id_column_of(const io::TextTable& table, const TensorSource& source,
+                                        std::span<const std::size_t> picked) {
+  if (source.domain == shard::Domain::kEdges || source.id_column == "none" || table.width() == 1) {
+    if (picked.empty()) check_for_split_numbers(table, source);
+    return std::nullopt;
+  }
+  if (!source.id_column.empty()) {
+    return io::given_column(table, source.id_column,
+                            "Give --id-column a name, a number from 1, or none.");
+  }
+  const io::Fields& names = table.header().fields;
+  const std::span<const io::TableRow> rows = table.preview();
+  if (const auto named = io::named_id_column(names)) return named;
+  const std::size_t first = table.has_index_column() ? 1 : 0;
+  if (first + 1 < names.size() && ends_with_id(names[first])) return first;
+  if (first == 1) return 0;
+  if (std::ranges::count(picked, 0) != 0) return std::nullopt;
+  const auto is_word = [](const io::TableRow& row) {
+    return !row.fields[0].empty() && !io::parse_value(row.fields[0]);
+  };
+  const auto is_fraction = [](const io::TableRow& row) {
+    const double value = io::parse_value(row.fields[0]).value_or(0);
+    return std::isfinite(value) && value != std::trunc(value);
+  };
+  if (std::ranges::any_of(rows, is_word) && std::ranges::none_of(rows, is_fraction)) return 0;
+  check_for_split_numbers(table, source);
+  if (starts_with_distinct_integers(rows)) {
+    reject(
+        "the first column of {} may hold node ids or values.\n"
+        "Pass --id-column {}=1 or --id-column {}=none.",
+        table.path(), source.name, source.name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+io::TableOptions tensor_table_options(const TensorSource& source, const std::string& picked) {
+  const auto is_header = [&source, picked](const io::Fields& fields) {
+    for (const std::string& name : {source.id_column, picked.substr(0, picked.find(','))}) {
+      if (!name.empty() && name != "none" && !io::is_number(name) &&
+          io::column_called(fields, name)) {
+        return true;
+      }
+    }
+    if (source.domain == shard::Domain::kEdges) return is_edge_header(fields, {});
+    return std::ranges::none_of(fields, io::is_number)
+               ? io::named_id_column(fields) || std::ranges::any_of(fields, is_label_name)
+               : fields.size() > 1 && io::named_id_column({fields[0]});
+  };
+  return {.is_header = is_header, .header = source.header, .delimiter = source.delimiter};
+}
+
+TensorColumns choose_tensor_columns(const io::TextTable& table, const TensorSource& source,
+                                    const std::string& picked) {
+  const io::Fields& names = table.header().fields;
+  if (names.empty() && !source.header && table.first_row_counts_columns()) {
+    table.reject_line(table.preview().front().line,
+                      fmt::format("it may be values, or the header that pandas gives to unnamed "
+                                  "columns.\nPass --header {0}=yes or --header {0}=no.",
+                                  source.name));
+  }
+  TensorColumns columns{.values = io::given_columns(table, picked)};
+  columns.id = id_column_of(table, source, columns.values);
+  if (!picked.empty()) return columns;
+  if (source.domain == shard::Domain::kEdges && is_edge_header(names, {})) {
+    reject("{0} is an edge list. Pick the columns of {1}, as in {1}={0}:3.", table.path(),
+           source.name);
+  }
+  // A table of nodes often holds both, and labels among the features would spoil every result.
+  const bool one_label = std::ranges::count_if(names, is_label_name) == 1;
+  for (std::size_t column = table.has_index_column() ? 1 : 0; column < table.width(); ++column) {
+    const bool is_label = column < names.size() && is_label_name(names[column]);
+    const bool belongs = !one_label || (source.name == "x"   ? !is_label
+                                        : source.name == "y" ? is_label
+                                                             : true);
+    if (column != columns.id && belongs) columns.values.push_back(column);
+  }
+  if (columns.values.empty()) {
+    reject("{} has no column of values for {}. Name another file, or pick one as in FILE:2.",
+           table.path(), source.name);
+  }
+  return columns;
+}
+
+}  // namespace farhop::partition

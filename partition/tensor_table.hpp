@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "farhop/io/input_stream.hpp"
+#include "partition/tensor_columns.hpp"
+#include "partition/tensor_input.hpp"
+#include "partition/tensor_values.hpp"
+
+namespace farhop::partition {
+
+// Makes a tensor of the rows of one or more text tables. The first settles the columns.
+class TensorTable {
+ public:
+  TensorTable(const TensorSource& source, const io::Path& scratch, const Notify& note)
+      : source_{source}, scratch_{scratch}, note_{note} {}
+
+  void read(io::InputStream& input, const std::string& picked);
+  TensorInput finish() &&;
+
+ private:
+  void start(const io::TextTable& table, const std::string& picked);
+  void add_id(const io::TextTable& table, const io::TableRow& row);
+
+  const TensorSource& source_;
+  const io::Path& scratch_;
+  const Notify& note_;
+  io::Fields header_;
+  std::size_t width_ = 0;
+  TensorColumns columns_;
+  std::optional<TensorValues> values_;
+  UserIds ids_;
+};
+
+}  // namespace farhop::partition
