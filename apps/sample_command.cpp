@@ -5,21 +5,28 @@
 namespace farhop::app {
 namespace {
 
+constexpr std::int64_t kMostEpochs = 1'000'000;
+
 void add_options(po::options_description& options) {
   add_sampling_options(options);
   add_seed_options(options);
-  add_output_options(options, "DIR", "The folder for the batches");
   auto add = options.add_options();
+  add("epochs", value("N", "1"), "Passes over the seeds, each with new draws");
+  add("shuffle", flag(), "Put the seeds in a new random order in each epoch");
+  add_output_options(options, "DIR", "The folder for the batches");
   add("no-features", flag(), "Leave out the node tensors");
   add("discard", flag(), "Do all the work but write nothing, for measuring");
   add_run_options(options);
 }
 
 job::SampleJob job_of(const Arguments& arguments) {
-  job::SampleJob job{.run = run_options(arguments),
-                     .seeds = seed_options(arguments),
-                     .sampling = sampling_options(arguments),
-                     .node_tensors = !arguments.flag("no-features")};
+  job::SampleJob job{
+      .run = run_options(arguments),
+      .seeds = seed_options(arguments),
+      .sampling = sampling_options(arguments),
+      .epochs = static_cast<std::uint64_t>(arguments.integer("epochs", 1, kMostEpochs)),
+      .shuffle = arguments.flag("shuffle"),
+      .node_tensors = !arguments.flag("no-features")};
   if (job.sampling.fanout.empty()) reject("--fanout is needed, such as --fanout 15,10,5.");
   if (!arguments.flag("discard")) {
     job.output = output_options(arguments);

@@ -1,9 +1,27 @@
 #include "farhop/job/sample_job.hpp"
 
+#include <mutex>
+
+#include "farhop/core/random.hpp"
 #include "farhop/job/batch_writer.hpp"
 #include "farhop/job/caching.hpp"
 
 namespace farhop::job {
+namespace {
+
+// Keeps the keys of the seeds' order apart from those of the draws.
+constexpr std::uint64_t kShuffleStream = 0x73687566666c65;
+
+// Item i is batch i / epochs of epoch i % epochs, so that a queue stays one range.
+store::Layout in_every_epoch(store::Layout queues, std::uint64_t epochs) {
+  for (store::RowRange& queue : queues) {
+    queue.first *= epochs;
+    queue.rows *= epochs;
+  }
+  return queues;
+}
+
+}  // namespace
 
 Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   Run run{cluster, job.run};

@@ -13,6 +13,8 @@ struct SampleJob {
   RunOptions run;
   SeedOptions seeds;
   sample::Options sampling;
+  std::uint64_t epochs = 1;
+  bool shuffle = false;
   bool node_tensors = true;
   std::optional<OutputOptions> output;  // none: do the work and drop the batches
 };

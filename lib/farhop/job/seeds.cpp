@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "farhop/job/permutation.hpp"
+
 namespace farhop::job {
 namespace {
 
@@ -90,16 +92,34 @@ store::Layout Seeds::queues() const {
   // A batch belongs with the part of its first seed.
   store::Layout queues;
   for (std::size_t part = 0; part < group_starts_.size(); ++part) {
-    const std::uint64_t end = part + 1 < group_starts_.size() ? group_starts_[part + 1] : size();
     const std::uint64_t first = divide_up(group_starts_[part], batch_size_);
     queues.push_back(
-        {first, divide_up(end, batch_size_) - first, shards_.node_layout()[part].rank});
+        {first, divide_up(group_end(part), batch_size_) - first, shards_.node_layout()[part].rank});
   }
   return store::merge_by_rank(queues);
 }
 
 std::span<const NodeId> Seeds::batch(std::uint64_t index, store::RangeFetch& fetch) const {
-  return read_seeds(grouped_ ? *grouped_ : *given_, index * batch_size_, batch_size_, fetch);
+  return read_seeds(batched(), index * batch_size_, batch_size_, fetch);
+}
+
+std::span<const NodeId> Seeds::shuffled_batch(std::uint64_t index, std::uint64_t key,
+                                              ShuffleBuffers& buffers) const {
+  const std::uint64_t first = index * batch_size_;
+  const std::uint64_t end = std::min(first + batch_size_, size());
+  buffers.places.resize(end - first);
+  for (std::uint64_t place = first; place < end;) {
+    const std::size_t group =
+        std::ranges::upper_bound(group_starts_, place) - group_starts_.begin() - 1;
+    const std::uint64_t start = group_starts_[group];
+    const Permutation order{group_end(group) - start, make_key(key, group)};
+    for (const std::uint64_t stop = std::min(end, group_end(group)); place < stop; ++place) {
+      buffers.places[place - first] = start + order(place - start);
+    }
+  }
+  buffers.seeds.resize(end - first);
+  buffers.fetch.start(batched(), buffers.places).copy_to<NodeId>(buffers.seeds);
+  return buffers.seeds;
 }
 
 std::span<const NodeId> Seeds::given(std::uint64_t first, std::uint64_t most,

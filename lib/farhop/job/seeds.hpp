@@ -37,6 +37,16 @@ class Seeds {
   std::span<const NodeId> given(std::uint64_t first, std::uint64_t most,
                                 store::RangeFetch& fetch) const;
 
+  struct ShuffleBuffers {
+    Buffer<std::uint64_t> places;
+    Buffer<NodeId> seeds;
+    store::Fetch<std::uint64_t> fetch;
+  };
+  // The batch that would be there if each group were put in the random order that `key` selects.
+  // It stays until `buffers` are used again.
+  std::span<const NodeId> shuffled_batch(std::uint64_t index, std::uint64_t key,
+                                         ShuffleBuffers& buffers) const;
+
   // The batches take the groups one after another. Under Order::kGiven there is one.
   const std::vector<std::uint64_t>& group_starts() const { return group_starts_; }
   std::size_t group_of(NodeId node) const;
@@ -45,6 +55,10 @@ class Seeds {
   std::unique_ptr<store::Table> make_table(std::uint64_t rows) const;
   void read_list(const store::IdMap& ids, const io::Path& path);
   void group_by_part();
+  const store::Table& batched() const { return grouped_ ? *grouped_ : *given_; }
+  std::uint64_t group_end(std::size_t group) const {
+    return group + 1 < group_starts_.size() ? group_starts_[group + 1] : size();
+  }
 
   const store::Shards& shards_;
   std::uint64_t batch_size_;
