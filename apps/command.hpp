@@ -79,6 +79,7 @@ std::string help_for(const Command& command);
 Arguments parse(const Command& command, const std::vector<std::string>& words);
 
 Command partition_command();
+Command attach_command();
 Command generate_command();
 Command info_command();
 Command sample_command();

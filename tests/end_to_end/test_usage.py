@@ -11,7 +11,7 @@ from graphs import AWKWARD
 from harness import THREE_RANKS, TIME_LIMIT, TWO_HOSTS, every_layout, read_batches
 from reference import assert_same_batches
 
-COMMANDS = ["partition", "generate", "info", "sample", "infer", "pull", "serve", "doctor"]
+COMMANDS = ["partition", "attach", "generate", "info", "sample", "infer", "pull", "serve", "doctor"]
 SAGE = AWKWARD / "models/sage.safetensors"
 
 

@@ -8,6 +8,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/ids.hpp"
+#include "farhop/shard/attached.hpp"
 #include "farhop/shard/document.hpp"
 #include "farhop/shard/reader.hpp"
 
@@ -159,7 +160,8 @@ Manifest read_manifest(const io::Path& folder) {
 }
 
 bool is_shard_file(const io::Path& name) {
-  return name == kManifestName || (name.native().starts_with("part-") && name.extension() == ".h5");
+  return name == kManifestName || name == kAttachLockName || is_attached_file(name) ||
+         (name.native().starts_with("part-") && name.extension() == ".h5");
 }
 
 }  // namespace farhop::shard

@@ -4,6 +4,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/parallel.hpp"
+#include "farhop/shard/attached.hpp"
 #include "farhop/shard/reader.hpp"
 #include "farhop/shard/saved.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 std::vector<std::uint64_t> bytes_of_parts(const shard::Manifest& manifest) {
   std::vector<std::uint64_t> bytes(manifest.parts.size());
   for (const auto& [name, array] : manifest.catalog.arrays) {
+    if (name.starts_with(shard::kRetiredPrefix)) continue;
     for (std::size_t part = 0; part < bytes.size(); ++part) {
       bytes[part] += array.pieces.at(part).rows * array.row.bytes();
     }
@@ -92,7 +94,7 @@ std::vector<shard::TensorInfo> Shards::tensors() const {
 void Shards::check_new_name(const std::string& name, bool overwrite) const {
   shard::check_tensor_name(name);
   if (std::ranges::count(manifest_.tensors(), name, &shard::TensorInfo::name) != 0) {
-    reject("{} has a tensor {} already, and shards never change. Choose another name.", folder_,
+    reject("{} has a tensor {} already, which jobs never change. Choose another name.", folder_,
            name);
   }
   if (!overwrite && is_saved(shard::tensor_array(shard::Domain::kNodes, name))) {
@@ -125,8 +127,11 @@ std::unique_ptr<Table> Shards::load(const std::string& array, std::uint64_t firs
       make_layout(counts(stored.pieces, std::mem_fn(&shard::Piece::rows)), owners_, first_row),
       stored.row.bytes());
   for_own_parts([&](std::size_t part) {
+    const std::string& file = stored.pieces[part].file;
     if (is_saved(array)) {
-      shard::check_file(saved_folder_, stored.pieces[part].file, saved_, manifest_.set_id);
+      shard::check_file(saved_folder_, file, saved_, manifest_.set_id);
+    } else if (shard::is_attached_file(file)) {
+      shard::check_file(folder_, file, manifest_.catalog, manifest_.set_id);
     }
     read(array, part, table->part(part));
     if (is_sound && !is_sound(*table, part)) reject_unsound(array, part);

@@ -1,0 +1,151 @@
+#include "partition/attach.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/shard/attached.hpp"
+#include "farhop/shard/reader.hpp"
+#include "partition/input_order.hpp"
+#include "partition/row_cursor.hpp"
+#include "partition/row_sorter.hpp"
+#include "partition/tensor_input.hpp"
+
+namespace farhop::partition {
+namespace {
+
+using shard::Domain;
+
+class Attacher {
+ public:
+  Attacher(const AttachOptions& options, const shard::Manifest& manifest, const Notify& note)
+      : options_{options}, manifest_{manifest}, note_{note} {}
+
+  // The rows in input order, checked to be one for each node or input edge.
+  io::NpyFile open(const TensorSource& source);
+  void stream_node_rows(const io::NpyFile& file, const ByteSink& sink);
+  void stream_edge_rows(const io::NpyFile& file, const ByteSink& sink) const;
+
+ private:
+  const InputNodes& nodes() {
+    if (!nodes_) nodes_ = read_input_nodes(options_.graph, manifest_);
+    return *nodes_;
+  }
+  std::uint64_t count_input_edges() const;
+  RowSorter sorter_of(std::uint64_t rows, std::size_t row_bytes) const {
+    return {rows, row_bytes, options_.window_bytes, options_.scratch};
+  }
+
+  const AttachOptions& options_;
+  const shard::Manifest& manifest_;
+  const Notify& note_;
+  std::optional<InputNodes> nodes_;
+};
+
+std::uint64_t Attacher::count_input_edges() const {
+  std::uint64_t count = 0;
+  for_each_edge_id(options_.graph, manifest_,
+                   [&](EdgePosition, std::uint64_t id) { count = std::max(count, id + 1); });
+  return count;
+}
+
+io::NpyFile Attacher::open(const TensorSource& source) {
+  TensorInput tensor = open_tensor(source, options_.scratch, note_);
+  const std::uint64_t rows = tensor.file.rows();
+  if (source.domain == Domain::kEdges) {
+    if (const std::uint64_t edges = count_input_edges(); rows != edges) {
+      reject("{} has {}, but {} was made from {}.\nGive an edge tensor one row for each of those.",
+             source.path, counted(rows, "row"), options_.graph, counted(edges, "edge"));
+    }
+    return std::move(tensor.file);
+  }
+  if (!tensor.ids && manifest_.id_kind != shard::IdKind::kDense) {
+    note_(
+        fmt::format("{} has no ids, so its rows go to the nodes in the order that farhop pull "
+                    "lists them without --nodes",
+                    source.path));
+  }
+  return in_node_order(std::move(tensor), nodes().ids, options_.scratch, note_);
+}
+
+void Attacher::stream_node_rows(const io::NpyFile& file, const ByteSink& sink) {
+  RowCursor input{file};
+  RowSorter sorter = sorter_of(file.rows(), file.row().bytes());
+  std::uint64_t row = 0;
+  for (const NodeId node : nodes().to_shard) sorter.put(node, input.row(row++));
+  sorter.drain(sink);
+}
+
+// A join by two sorts, so that neither the tensor nor the shards are read out of order.
+void Attacher::stream_edge_rows(const io::NpyFile& file, const ByteSink& sink) const {
+  constexpr EdgePosition kNone = std::numeric_limits<EdgePosition>::max();
+  // Each id has a slot for its edge's position, and one for its reverse's if any were added.
+  const std::uint64_t slots = file.rows() == manifest_.edges() ? 1 : 2;
+  RowSorter by_id = sorter_of(file.rows() * slots, sizeof(EdgePosition));
+  std::vector<bool> taken(file.rows() * slots);
+  for_each_edge_id(options_.graph, manifest_, [&](EdgePosition position, std::uint64_t id) {
+    const std::uint64_t slot =
+        id * slots + (slots == 2 && id < file.rows() && taken[2 * id] ? 1 : 0);
+    if (slot >= taken.size() || taken[slot]) {
+      shard::reject_damaged(options_.graph, "its edge ids are not the rows of an input");
+    }
+    taken[slot] = true;
+    by_id.put(slot, &position);
+  });
+  for (std::uint64_t slot = 0; slot < taken.size(); ++slot) {
+    if (!taken[slot]) by_id.put(slot, &kNone);
+  }
+
+  RowCursor input{file};
+  RowSorter by_position = sorter_of(manifest_.edges(), file.row().bytes());
+  std::uint64_t slot = 0;
+  by_id.drain([&](std::span<const std::byte> positions) {
+    for (std::size_t at = 0; at < positions.size(); at += sizeof(EdgePosition), ++slot) {
+      EdgePosition position = 0;
+      std::memcpy(&position, &positions[at], sizeof position);
+      if (position != kNone) by_position.put(position, input.row(slot / slots));
+    }
+  });
+  by_position.drain(sink);
+}
+
+void check_options(const AttachOptions& options, const shard::Manifest& manifest) {
+  if (options.tensors.empty()) {
+    reject("there is nothing to attach. Pass --features, --labels, --node-data or --edge-data.");
+  }
+  if (!std::filesystem::is_directory(options.scratch)) {
+    reject("--scratch {} is not a folder. Make it, or name another.", options.scratch);
+  }
+  for (const TensorSource& source : options.tensors) {
+    shard::check_tensor_name(source.name);
+    if (std::ranges::count(options.tensors, source.name, &TensorSource::name) > 1) {
+      reject("two tensors are named {}. Rename one; --features is x and --labels is y.",
+             source.name);
+    }
+    if (!options.overwrite) shard::check_name_is_free(options.graph, manifest, source.name);
+  }
+}
+
+}  // namespace
+
+void attach(AttachOptions options, const Notify& note) {
+  const shard::Manifest manifest = shard::read_manifest(options.graph);
+  if (options.scratch.empty()) options.scratch = options.graph;
+  check_options(options, manifest);
+
+  Attacher attacher{options, manifest, note};
+  std::vector<io::NpyFile> files;
+  files.reserve(options.tensors.size());
+  std::vector<shard::TensorToAttach> tensors;
+  for (const TensorSource& source : options.tensors) {
+    const io::NpyFile& file = files.emplace_back(attacher.open(source));
+    tensors.push_back({{source.name, source.domain, file.row()}, [&](const ByteSink& sink) {
+                         source.domain == Domain::kNodes ? attacher.stream_node_rows(file, sink)
+                                                         : attacher.stream_edge_rows(file, sink);
+                       }});
+  }
+  shard::attach_tensors(options.graph, manifest.set_id, tensors, options.overwrite);
+}
+
+}  // namespace farhop::partition

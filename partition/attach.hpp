@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "farhop/core/text.hpp"
+#include "partition/options.hpp"
+
+namespace farhop::partition {
+
+struct AttachOptions {
+  io::Path graph;
+  std::vector<TensorSource> tensors;
+  io::Path scratch;  // by default, `graph`
+  std::uint64_t window_bytes = Options{}.window_bytes;
+  bool overwrite = false;
+};
+
+// Adds the user's tensors to a shard set, all or none, with the rows that partitioning would have
+// given them. The nodes' ids are held in memory; the tensors and the edges are streamed.
+void attach(AttachOptions options, const Notify& note);
+
+}  // namespace farhop::partition
