@@ -1,0 +1,104 @@
+"""A client for the socket of `farhop serve`. docs/serving.md specifies the requests."""
+
+import json
+import os
+import socket
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self
+
+Reply = dict[str, Any]
+Nodes = Iterable[Any]  # the user's ids: a list, a range, an array or a tensor
+Fanout = Sequence[int | str] | None
+
+
+class RequestError(Exception):
+    """The server refused a request, and changed nothing. The connection is still good."""
+
+
+class Client:
+    """One connection to one rank, for one thread at a time."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, wait: float = 0, timeout: float | None = None
+    ) -> None:
+        """Waits up to `wait` seconds for a server that is loading, and `timeout` for each reply."""
+        self._socket = _connect(os.fspath(path), time.monotonic() + wait)
+        self._socket.settimeout(timeout)
+        self._replies = self._socket.makefile("rb")
+
+    def infer(self, nodes: Nodes, *, fanout: Fanout = None, seed: int | None = None) -> Reply:
+        """The model's `output` and `prediction` for each node."""
+        return self._ask("infer", nodes=nodes, fanout=fanout, seed=seed)
+
+    def sample(self, nodes: Nodes, *, fanout: Fanout = None, seed: int | None = None) -> Reply:
+        """A batch without its tensors: `n_id`, `edge_index`, `e_id` and the counts."""
+        return self._ask("sample", nodes=nodes, fanout=fanout, seed=seed)
+
+    def pull(self, tensor: str, nodes: Nodes) -> list[Any]:
+        """The nodes' rows, as nested lists. NaN and infinities come as None."""
+        return self._ask("pull", tensor=tensor, nodes=nodes)["rows"]
+
+    def push(
+        self,
+        tensor: str,
+        nodes: Nodes,
+        rows: Iterable[Any],
+        *,
+        mode: Literal["replace", "add"] = "replace",
+    ) -> None:
+        """Once it returns, every pull on any rank sees the rows."""
+        self._ask("push", tensor=tensor, nodes=nodes, rows=rows, mode=mode)
+
+    def save(self) -> list[str]:
+        """Saves the writable tensors, and returns their names."""
+        return self._ask("save")["saved"]
+
+    def stats(self) -> list[Reply]:
+        """Each rank's counters."""
+        return self._ask("stats")["ranks"]
+
+    def close(self) -> None:
+        self._replies.close()
+        self._socket.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _ask(self, op: str, **fields: object) -> Reply:
+        request = json.dumps({"op": op, **fields}, default=_plain, allow_nan=False)
+        try:
+            self._socket.sendall(request.encode() + b"\n")
+            line = self._replies.readline()
+            if not line.endswith(b"\n"):
+                raise ConnectionError("farhop serve ended before it replied")
+        except BaseException:
+            # A late reply would be taken for the next request's.
+            self.close()
+            raise
+        reply = json.loads(line)
+        if "error" in reply:
+            raise RequestError(reply["error"])
+        del reply["id"]
+        return reply
+
+
+def _plain(value: Any) -> object:
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
+def _connect(path: str, deadline: float) -> socket.socket:
+    while True:
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.connect(path)
+            return connection
+        except OSError as error:
+            connection.close()
+            is_early = isinstance(error, FileNotFoundError | ConnectionRefusedError)
+            if not is_early or time.monotonic() >= deadline:
+                raise type(error)(f"No farhop serve answers at {path}: {error}") from None
+        time.sleep(0.05)

@@ -1,0 +1,77 @@
+"""The parts of the Python package that need no PyTorch. `./run test-pyg` checks the others."""
+
+import contextlib
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from farhop import Client, RequestError
+from farhop.batch_folder import BatchFolder
+from graphs import DEMO, renamed
+from harness import ROOT, TIME_LIMIT, TWO_HOSTS
+from reference import assert_close
+from serving import serve_sockets
+
+
+def test_the_client_needs_only_the_standard_library():
+    code = "import farhop; farhop.Client"
+    subprocess.run([sys.executable, "-BS", "-c", code], cwd=ROOT / "data", check=True)
+
+
+def test_the_client_makes_every_request_across_hosts(farhop, shards, demo):
+    [batch] = farhop.sample(shards(demo), [3, 9], fanout=[2, 2], seed=7, no_features=True)
+    options = {"model": DEMO / "sage.safetensors", "new_tensor": "emb:2", "tensor_dir": "saved"}
+    with (
+        serve_sockets(farhop, shards(demo), TWO_HOSTS, **options) as server,
+        contextlib.chdir(farhop.folder),
+        Client("sock.0", wait=TIME_LIMIT, timeout=TIME_LIMIT) as first,
+        Client("sock.3", wait=TIME_LIMIT, timeout=TIME_LIMIT) as last,
+    ):
+        scores = np.array(first.infer(range(20))["output"], np.float32)
+        assert_close(scores, np.load(DEMO / "sage.logits.npy")[:20])
+        sampled = last.sample(np.array([3, 9]), fanout=(2, 2), seed=7)
+        assert sampled == {name: array.tolist() for name, array in batch.items()}
+        with pytest.raises(RequestError, match="node 99999 is not in the graph"):
+            first.pull("y", [99999])
+        assert first.pull("y", [np.int64(4)]) == [demo.node_data["y"][4]]
+        first.push("emb", [5, 6], np.array([[1, 2], [3, 4]], np.float32))
+        first.push("emb", [5], [[0.5, 0.5]], mode="add")
+        assert last.pull("emb", [6, 5]) == [[3, 4], [1.5, 2.5]]
+        assert last.save() == ["emb"]
+        assert [rank["errors"] for rank in last.stats()] == [1, 0, 0, 0]
+        server.stop()
+        with pytest.raises(ConnectionError):
+            first.stats()
+
+
+def test_a_late_reply_is_never_taken_for_the_next(tmp_path):
+    with contextlib.chdir(tmp_path), socket.socket(socket.AF_UNIX) as silent:
+        with pytest.raises(FileNotFoundError, match="No farhop serve answers at sock"):
+            Client("sock")
+        silent.bind("sock")
+        silent.listen()
+        client = Client("sock", timeout=0.01)
+        with silent.accept()[0] as connection:
+            with pytest.raises(TimeoutError):
+                client.pull("x", [1])
+            with pytest.raises(BrokenPipeError):
+                connection.sendall(b'{"id": null, "rows": [1]}\n')
+
+
+def test_a_folder_of_batches_is_read_whole_or_refused(farhop, shards, awkward):
+    graph = shards(renamed(awkward, [f"né{i}" for i in range(200)]))
+    batches = farhop.sample(graph, fanout=[2], batch_size=70, epochs=2)
+    path = farhop.folder / "batches"
+    folder = BatchFolder(path)
+    assert (folder.epochs, folder.batches_per_epoch) == (2, 3)
+    np.testing.assert_equal([folder.read(k) for k in range(len(folder))], batches)
+
+    [file] = path.iterdir()
+    (path / "batches-000009.h5").write_bytes(file.read_bytes())
+    with pytest.raises(ValueError, match="mixes the files of two runs"):
+        BatchFolder(path)
+    with pytest.raises(FileNotFoundError, match="holds no batches"):
+        BatchFolder(graph)
