@@ -128,7 +128,8 @@ store::Cache::Tables tables_for_inference(const store::Store& store, const Infer
 }
 
 std::unique_ptr<store::Cache> make_cache(Run& run, const store::Cache::Tables& tables,
-                                         const Seeds& seeds, std::span<const std::int64_t> fanout) {
+                                         const Seeds& seeds, std::span<const std::int64_t> fanout,
+                                         std::uint64_t epochs) {
   rma::Cluster& cluster = run.cluster();
   const std::optional<std::uint64_t> asked = run.cache_bytes();
   if (cluster.hosts().size() == 1 || asked == 0 || seeds.size() == 0) return nullptr;
@@ -141,7 +142,7 @@ std::unique_ptr<store::Cache> make_cache(Run& run, const store::Cache::Tables& t
       return {};
     }
     const Expected expected = expected_batches(cluster, seeds);
-    const double batches = expected.share * static_cast<double>(expected.count);
+    const double batches = expected.share * static_cast<double>(expected.count * epochs);
     const std::uint64_t most_edges =
         std::max({kFewestEdges, graph.edges().here().rows, budget / 8});
     const auto walked = static_cast<double>(std::min(most_edges, graph.edge_count()));

@@ -18,6 +18,7 @@ store::Cache::Tables tables_for_inference(const store::Store& store, const Infer
 // Collective. Fills each host's cache with what saves it the most traffic for its room, judging by
 // the seeds that the host is to take and the fanout. Null if the job is better off without.
 std::unique_ptr<store::Cache> make_cache(Run& run, const store::Cache::Tables& tables,
-                                         const Seeds& seeds, std::span<const std::int64_t> fanout);
+                                         const Seeds& seeds, std::span<const std::int64_t> fanout,
+                                         std::uint64_t epochs = 1);
 
 }  // namespace farhop::job

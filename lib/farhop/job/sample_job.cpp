@@ -34,7 +34,8 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   });
   run.load({.tensors = tensors});
   const Seeds seeds{run.store(), job.seeds};
-  const auto cache = make_cache(run, tables_for_batches(run.store()), seeds, job.sampling.fanout);
+  const auto cache =
+      make_cache(run, tables_for_batches(run.store()), seeds, job.sampling.fanout, job.epochs);
   const rma::Counters claims{cluster, 1};
   WorkQueues queues{cluster, claims, 0, in_every_epoch(seeds.queues(), job.epochs)};
 
