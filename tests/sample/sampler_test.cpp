@@ -136,7 +136,7 @@ TEST_CASE("a reader finishes while the owner on another host is still computing"
   cluster().barrier();
 
   if (cluster().is_root()) {
-    std::ofstream{test::shared_folder() / "owner is computing"};
+    std::ofstream{test::shared_folder() / "owner is computing"}.flush();
     std::uint64_t state = 1;
     for (const Stopwatch watch; watch.seconds() < 2;) state = mix(state);
     CHECK(state != 0);
