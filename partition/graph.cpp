@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "farhop/io/field.hpp"
 #include "farhop/io/source.hpp"
 #include "partition/budget.hpp"
 #include "partition/edge_input.hpp"
@@ -49,7 +50,15 @@ void add_nodes_of(const TensorInput& tensor, IdMapper& ids, const Notify& note) 
   const std::uint64_t known = ids.size();
   try {
     if (const auto* texts = std::get_if<TextIds>(&*tensor.ids)) {
-      for (const std::string& id : *texts) ids.number(id);
+      const bool all_integers = known != 0 && !ids.is_text();
+      for (const std::string& id : *texts) {
+        ids.number(id);
+        if (!all_integers || !ids.is_text()) continue;
+        throw BadId{
+            fmt::format("the id {} is text, but all ids in the edges are integers.\n"
+                        "Remove its row, or pass the right --id-column.",
+                        io::shown(id))};
+      }
     } else {
       for (const std::int64_t id : std::get<IntegerIds>(*tensor.ids)) {
         ids.takes_integers() ? ids.number(id) : ids.number(std::to_string(id));

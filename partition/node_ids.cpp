@@ -26,6 +26,16 @@ void check_spelling(std::string_view field) {
   }
 }
 
+// Such as "1,200", "12.000" or "1 200 000".
+bool groups_thousands(std::string_view field) {
+  if (field.size() < 5 || field.size() % 4 == 0 || field[0] == '0') return false;
+  for (std::size_t i = 0; i < field.size(); ++i) {
+    const std::string_view allowed = (field.size() - i) % 4 == 0 ? ",. '" : "0123456789";
+    if (allowed.find(field[i]) == std::string_view::npos) return false;
+  }
+  return true;
+}
+
 std::string rows_of(const DeclaredNodes& nodes) {
   if (nodes.count == 0) return fmt::format("{}, which has no rows", nodes.source);
   return fmt::format("{}, which has {} row{} ({} to {})", nodes.source, nodes.count,
@@ -101,6 +111,12 @@ NodeId IdMapper::number(std::string_view field) {
   }
   if (spellings_.size() == 0) {
     if (const auto id = parse_integer_id(field)) return number(*id);
+    if (integers_.size() != 0 && groups_thousands(field)) {
+      throw BadId{
+          fmt::format("{} stands among integer ids, and seems to group thousands.\n"
+                      "Write ids as plain digits.",
+                      io::shown(field))};
+    }
     for (const std::int64_t id : integers_.take()) spellings_.intern(std::to_string(id));
   }
   return number_spelling(field);

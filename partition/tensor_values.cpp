@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "farhop/io/field.hpp"
@@ -16,6 +17,17 @@ bool may_group_thousands(std::string_view field) {
   if (field.starts_with('-')) field.remove_prefix(1);
   const std::size_t comma = field.find(',');
   return comma >= 1 && comma <= 3 && field.size() == comma + 4 && field[0] != '0';
+}
+
+void note_similar_names(const io::Path& file, const std::vector<std::string>& names,
+                        const Notify& note) {
+  std::map<std::string, std::string_view> spellings;
+  for (const std::string& name : names) {
+    const auto [known, is_new] = spellings.emplace(io::plain_name(name), name);
+    if (is_new || known->first.empty()) continue;
+    return note(fmt::format("warning: {} has {} and {}, which are taken as two classes", file,
+                            io::shown(known->second), io::shown(name)));
+  }
 }
 
 }  // namespace
@@ -89,6 +101,7 @@ void TensorValues::number_classes(const io::Path& name, const Notify& note) {
   note(fmt::format("{}: {}, numbered in sorted order: {}{}", name,
                    counted(names.size(), "class name"), list,
                    names.size() > kMostClassesShown ? ", and so on" : ""));
+  note_similar_names(name, names, note);
 }
 
 io::NpyFile TensorValues::finish(const io::Path& name, std::uint64_t width, const Notify& note) && {

@@ -95,16 +95,17 @@ def test_an_hdf5_dataset_may_have_rows_longer_than_a_block(farhop):
 
 def test_text_ids_are_joined_and_stay_text(farhop):
     edges = farhop.write("edges.txt", ["From:To:w", "=1+1:007:0,5", "007:bob:1,5"])
-    nodes = farhop.write("nodes.tsv", ["name\tage\tclass", "bob\t\tyoung", "007\t50\told"])
+    nodes = farhop.write("nodes.tsv", ["name\tage\tclass", "bob\t\tOld", "007\t50\told"])
     options = {"edges": edges, "features": nodes, "labels": nodes, "delimiter": ":"}
     farhop.refuses("partition", parts=2, out="graph", saying=["'=1+1'", "--fill"], **options)
     said, _ = partition(farhop, fill_missing=True, edge_data="w=edges.txt:w", **options)
-    assert "0 is 'old', 1 is 'young'" in said
+    assert "0 is 'Old', 1 is 'old'" in said
+    assert "taken as two classes" in said
     assert "x has 1 NaN" in said
     np.testing.assert_array_equal(pull(farhop, "x"), [[0], [50], [np.nan]])
     farhop.run("pull", "graph", tensor="y", out="y.csv")
     rows = (farhop.folder / "y.csv").read_text().replace('"', "").split()
-    assert [re.sub("^'", "", row) for row in rows[1:]] == ["=1+1,-1", "007,0", "bob,1"]
+    assert [re.sub("^'", "", row) for row in rows[1:]] == ["=1+1,-1", "007,1", "bob,0"]
     assert rows[1].startswith("'")
     (batch,) = farhop.sample("graph", ["bob"], fanout=[1])
     assert batch["w"].tolist() == [1.5]

@@ -117,6 +117,8 @@ TEST_CASE("a file whose counts are wrong or huge is refused") {
   refused("g.graph", "2 2\n2\n1\n", "twice 2");
   refused("g.graph", "1 2\n2 3\n3 1\n", "--format table");
 
+  refused("edges", "1;2\n1.000;2\n", "line 2: '1.000' stands among integer ids");
+
   std::string counted_list = "21 20\n";
   for (int node = 0; node < 20; ++node) counted_list += fmt::format("{} {}\n", node, node + 1);
   refused("edges", counted_list.c_str(), "line 1: 21 and 20 match the file's counts");
@@ -159,6 +161,7 @@ TEST_CASE("a table that may be misread is refused") {
   refused("x", "id,a\n2,1\n5,1O\n9,1\n", "line 3: '1O' is no number");
   refused("x", "id,a\n2,1\n5,1\n9,1\n5,2\n", "rows 2 and 4 of its values are both for node 5");
   refused("x", "id,a\n2,1\n9,1\n", "no row for 1 node, starting with 5");
+  refused("x", "id,a\n2,1\n5,1\n9,1\nTotal,3\n", "the id 'Total' is text");
   refused("y", "id,y\n2,1\n5,l\n9,0\n", "line 3: 'l' is no number");
   refused("y", "animal\ncat\ndog\ncat\n", "may be a header or a class");
 }
