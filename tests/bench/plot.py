@@ -3,6 +3,7 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 
@@ -23,7 +24,7 @@ def main() -> None:
     parser.add_argument("figures", type=Path, nargs="+", help="later files take precedence")
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
-    rows = {}
+    rows: dict[str, Any] = {}
     for path in args.figures:
         rows |= json.loads(path.read_text())["rows"]
 
