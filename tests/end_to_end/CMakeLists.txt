@@ -16,3 +16,5 @@ foreach(module ${modules})
     # CTest hides the output of a pass, so a module that skipped any test is shown as skipped.
     SKIP_REGULAR_EXPRESSION "\n([0-9]+ passed, )?[0-9]+ skipped in ")
 endforeach()
+# Sixteen ranks leave no core for another test.
+set_tests_properties(end_to_end.cache PROPERTIES RUN_SERIAL ON)
