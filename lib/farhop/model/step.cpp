@@ -11,7 +11,7 @@ namespace farhop::model {
 namespace {
 
 template <class Kernel>
-Step in_place(std::size_t width, Kernel kernel) {
+Step in_place(std::size_t width, const Kernel& kernel) {
   return {true, [=](const float*, std::size_t rows, float* out, StepContext& context) {
             kernel(std::span{out, rows * width}, context);
           }};
