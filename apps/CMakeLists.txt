@@ -5,3 +5,11 @@ target_link_libraries(farhop PRIVATE farhop_serve farhop_partition Boost::progra
 set_source_files_properties(main.cpp doctor_command.cpp PROPERTIES
                             COMPILE_DEFINITIONS FARHOP_VERSION="${PROJECT_VERSION}")
 install(TARGETS farhop)
+
+add_custom_command(TARGET farhop POST_BUILD VERBATIM
+                   COMMAND farhop --man-page > farhop.1
+                   COMMAND farhop --bash-completion > farhop.bash
+                   BYPRODUCTS farhop.1 farhop.bash)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/farhop.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/farhop.bash RENAME farhop
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

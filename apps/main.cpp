@@ -11,6 +11,7 @@
 #include "farhop/core/stop_signal.hpp"
 #include "farhop/rma/launch.hpp"
 #include "job_options.hpp"
+#include "manual.hpp"
 
 namespace farhop::app {
 namespace {
@@ -83,6 +84,8 @@ int dispatch(std::vector<std::string> words) {
   const std::string name = words[0];
   if (name == "--help" || name == "-h" || name == "help") return show(overview(commands));
   if (name == "--version") return show("farhop " FARHOP_VERSION "\n");
+  if (name == "--man-page") return show(man_page(commands, FARHOP_VERSION));
+  if (name == "--bash-completion") return show(bash_completion(commands));
 
   const auto command = std::ranges::find(commands, name, &Command::name);
   if (command == commands.end()) reject("there is no command '{}'. See farhop --help.", name);
