@@ -28,10 +28,10 @@ bool ends_with_id(std::string_view name) {
 }
 
 // Nearly, so that a table with a repeated id doesn't pass for one without ids.
-bool starts_with_distinct_integers(std::span<const io::TableRow> rows) {
+bool has_distinct_integers(std::span<const io::TableRow> rows, std::size_t column) {
   std::set<std::int64_t> seen;
   for (const io::TableRow& row : rows) {
-    const auto id = io::parse_whole_id(row.fields[0]);
+    const auto id = io::parse_whole_id(row.fields[column]);
     if (!id) return false;
     seen.insert(*id);
   }
@@ -52,6 +52,29 @@ void check_for_split_numbers(const io::TextTable& table, const TensorSource& sou
       table.path(), source.name);
 }
 
+// pandas writes its index with no name, or as "index" after reset_index().
+bool starts_with_index(const io::TextTable& table) {
+  const io::Fields& names = table.header().fields;
+  return table.has_index_column() || (names.size() > 1 && io::may_number_rows(names[0]));
+}
+
+// An index that only counts the rows says nothing of ids, which may be in the next column.
+void check_index_holds_ids(const io::TextTable& table, const TensorSource& source) {
+  const std::span<const io::TableRow> rows = table.preview();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].fields[0] != std::to_string(i)) return;
+  }
+  const io::Fields& names = table.header().fields;
+  if (table.width() < 3 || io::is_number(names[1]) || is_label_name(names[1]) ||
+      !has_distinct_integers(rows, 1)) {
+    return;
+  }
+  reject(
+      "the node ids of {0} may be its row numbers or its column {1}.\n"
+      "Pass --id-column {2}=1 or --id-column {2}=2.",
+      table.path(), io::column_label(table, 1), source.name);
+}
+
 std::optional<std::size_t> id_column_of(const io::TextTable& table, const TensorSource& source,
                                         std::span<const std::size_t> picked) {
   if (source.domain == shard::Domain::kEdges || source.id_column == "none" || table.width() == 1) {
@@ -64,10 +87,14 @@ std::optional<std::size_t> id_column_of(const io::TextTable& table, const Tensor
   }
   const io::Fields& names = table.header().fields;
   const std::span<const io::TableRow> rows = table.preview();
-  if (const auto named = io::named_id_column(names)) return named;
-  const std::size_t first = table.has_index_column() ? 1 : 0;
+  const auto named = io::named_id_column(names);
+  if (named && (*named != 0 || !io::may_number_rows(names[0]))) return named;
+  const std::size_t first = starts_with_index(table) ? 1 : 0;
   if (first + 1 < names.size() && ends_with_id(names[first])) return first;
-  if (first == 1) return 0;
+  if (first == 1) {
+    if (std::ranges::count(picked, 1) == 0) check_index_holds_ids(table, source);
+    return 0;
+  }
   if (std::ranges::count(picked, 0) != 0) return std::nullopt;
   const auto is_word = [](const io::TableRow& row) {
     return !row.fields[0].empty() && !io::parse_value(row.fields[0]);
@@ -78,7 +105,7 @@ std::optional<std::size_t> id_column_of(const io::TextTable& table, const Tensor
   };
   if (std::ranges::any_of(rows, is_word) && std::ranges::none_of(rows, is_fraction)) return 0;
   check_for_split_numbers(table, source);
-  if (starts_with_distinct_integers(rows)) {
+  if (has_distinct_integers(rows, 0)) {
     reject(
         "the first column of {} may hold node ids or values.\n"
         "Pass --id-column {}=1 or --id-column {}=none.",
@@ -123,7 +150,7 @@ TensorColumns choose_tensor_columns(const io::TextTable& table, const TensorSour
   }
   // A table of nodes often holds both, and labels among the features would spoil every result.
   const bool one_label = std::ranges::count_if(names, is_label_name) == 1;
-  for (std::size_t column = table.has_index_column() ? 1 : 0; column < table.width(); ++column) {
+  for (std::size_t column = starts_with_index(table) ? 1 : 0; column < table.width(); ++column) {
     const bool is_label = column < names.size() && is_label_name(names[column]);
     const bool belongs = !one_label || (source.name == "x"   ? !is_label
                                         : source.name == "y" ? is_label

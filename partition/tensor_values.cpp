@@ -43,7 +43,9 @@ void TensorValues::note_separator(std::string_view field) {
 
 std::optional<std::string> TensorValues::add(std::string_view field) {
   if (kind_ == kClassNames) {
-    const std::int64_t number = field.empty() ? kNoClass : std::int64_t{names_.intern(field)};
+    const bool is_missing = field.empty() || std::isnan(io::parse_value(field).value_or(0));
+    if (is_missing && !field.empty()) missing_as_ = field;
+    const std::int64_t number = is_missing ? kNoClass : std::int64_t{names_.intern(field)};
     first_name_count_ += number == 0 ? 1 : 0;
     array_.add(number);
     return std::nullopt;
@@ -102,6 +104,9 @@ void TensorValues::number_classes(const io::Path& name, const Notify& note) {
                    counted(names.size(), "class name"), list,
                    names.size() > kMostClassesShown ? ", and so on" : ""));
   note_similar_names(name, names, note);
+  if (!missing_as_.empty()) {
+    note(fmt::format("{}: {} is taken as a missing label, -1", name, io::shown(missing_as_)));
+  }
 }
 
 io::NpyFile TensorValues::finish(const io::Path& name, std::uint64_t width, const Notify& note) && {

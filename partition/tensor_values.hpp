@@ -34,6 +34,7 @@ class TensorValues {
   std::uint64_t first_name_count_ = 0;
   // The first value with each. A comma is surely decimal once a value couldn't be 1,234.
   std::string with_point_;
+  std::string missing_as_;
   std::string with_comma_;
   bool comma_is_decimal_ = false;
 };

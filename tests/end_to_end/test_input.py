@@ -11,6 +11,8 @@ import h5py
 import numpy as np
 import pytest
 
+from harness import unavailable
+
 EDGES = np.array([[0, 1, 2, 2, 3, 3], [1, 2, 0, 0, 3, 1]])
 X = np.arange(10, dtype=np.float32).reshape(5, 2) + 0.5
 Y = np.array([1, 0, 2, 0, 1])
@@ -46,7 +48,7 @@ def save_table(path, rows, header=""):
 def test_published_graphs_keep_their_counts(farhop, file, nodes, edges, loops, one_way):
     path = Path(os.environ.get("FARHOP_TEST_DATA", ""), "published", file).resolve()
     if not path.is_file():
-        pytest.skip("FARHOP_TEST_DATA doesn't name a folder that has published/")
+        unavailable("FARHOP_TEST_DATA doesn't name a folder that has published/")
     said, _ = partition(farhop, edges=path)
     assert f"read {edges:,} edges and {nodes:,} nodes" in said
     assert f"{loops:,} self-loops and 0 repeats" in said
@@ -135,6 +137,23 @@ def test_a_first_row_that_may_be_a_header_is_pointed_out(farhop):
     edges = farhop.write("edges.csv", ["0,1", "5,6", "6,5"])
     assert "line 1: read as an edge" in partition(farhop, edges=edges)[0]
     assert "read 2 edges and 2 nodes" in partition(farhop, edges=edges, header="yes")[0]
+
+
+def test_row_numbers_are_not_taken_for_ids(farhop):
+    edges = farhop.write("edges.txt", [f"{src} {dst}" for src, dst in EDGES.T])
+    rows = [f"{row},{node},{Y[node]}" for row, node in enumerate([3, 0, 4, 2, 1])]
+    for header in ",paper,label", "index,paper,label":
+        options = {"edges": edges, "labels": farhop.write("y.csv", [header, *rows]), "parts": 1}
+        farhop.refuses("partition", out="other", saying=["'paper'", "--id-column"], **options)
+    partition(farhop, edges=edges, labels=farhop.write("y.csv", ["index,paper_id,label", *rows]))
+    np.testing.assert_array_equal(pull(farhop, "y"), Y)
+
+
+def test_a_missing_class_name_is_no_class(farhop):
+    edges = farhop.write("edges.txt", [f"{src} {dst}" for src, dst in EDGES.T])
+    labels = farhop.write("y.csv", ["label", "cat", "NA", "dog", "cat", "dog"])
+    assert "'NA' is taken as a missing label" in partition(farhop, edges=edges, labels=labels)[0]
+    assert pull(farhop, "y").tolist() == [0, -1, 1, 0, 1]
 
 
 def test_a_bad_archive_is_refused(farhop):

@@ -77,6 +77,16 @@ TEST_CASE("a node list is the same however it was saved") {
   CHECK(read(npy_bytes<char>(DType::kBool, {4}, {1, 0, 1, 0})) == Nodes{3, 1});
 }
 
+TEST_CASE("a first line that may be pandas' header is pointed out") {
+  NodeDirectory graph = kIntegers;
+  std::string said;
+  graph.note = [&](const std::string& line) { said += line; };
+  CHECK(read("0\n1\n20\n", graph) == Nodes{0, 1, 2});
+  CHECK(said.empty());
+  CHECK(read("0\n30\n20\n", graph) == Nodes{0, 3, 2});
+  CHECK(said.find("header=False") != std::string::npos);
+}
+
 TEST_CASE("text ids are kept as they are spelled") {
   CHECK(read("New York\n007\n12\n", kTexts) == Nodes{0, 1, 4});
   CHECK(read("id\n\"a,b\"\n\"#tag\"\n", kTexts) == Nodes{2, 3});
@@ -89,6 +99,7 @@ TEST_CASE("a bad node list is refused with its place") {
   refused("1\nabc\n", "line 2: node 'abc'");
   refused("abc\n", "line 1: node 'abc'");
   refused("2O\n1\n", "line 1: node '2O'");
+  refused("index,paper_id\n0,30\n1,20\n", "which is the node is unclear");
   refused("1,20,30\n", "one id a line");
   refused("1\n20 30\n1\n", "line 2: it has 2 fields");
   refused("0\n1\n1\n0\n", "mask");

@@ -96,6 +96,8 @@ TEST_CASE("options and descriptions give a state dict the layers that the export
 }
 
 TEST_CASE("what a state dict leaves open, and PyG has no default for, is refused") {
+  check_refused(altered(exported("gcn_weighted_max"), "farhop.edge_weight", "other"),
+                "exported with edge weights");
   check_refused(awkward("sage_custom"), "the order of its layers: conv1, conv2, lin.");
   check_refused(bare("gin_last"), "For jk='max', pass --layers convs.0,convs.0.nn.lins.0,");
   const Tensor one{{1, 1}, {1}};

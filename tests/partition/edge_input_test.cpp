@@ -50,6 +50,10 @@ TEST_CASE("an edge list is the same however it was saved") {
            ",a,b\n0,5,2\n1,2,9\n2,9,9\n",
            ",0,1\n0,5,2\n1,2,9\n2,9,9\n",
            "# Nodes: 3\n# dst src\n2 5\n% and\n9 2\n9 9\n",
+           "# src -> dst\n5 2 7\n2 9 8\n9 9 7\n",
+           "# Source to target\n5 2 7\n2 9 8\n9 9 7\n",
+           "# dst <- src\n2 5\n9 2\n9 9\n",
+           "5,2,2024-01-01 10:00\n2,9,2024-01-01 10:00\n9,9,2024-01-01 10:00\n",
            "Citations, 2024\n\nsrc dst\n5 2\n2 9\n9 9\n",
            "My graph,\nx,y\n5,2\n2,9\n9,9\n",
            "Citation graph\nsrc dst\n5 2\n2 9\n9 9\n",
@@ -92,6 +96,9 @@ TEST_CASE("what is ambiguous is refused until an option settles it") {
   CHECK(edges_in(square, {.axis = EdgeAxis::kColumns}) == "1>3 2>4 ");
 
   refused("0,7,8\n1,7,8\n2,7,8\n3,7,8\n4,8,7\n", "counts its rows");
+  const std::string decimals = "ann bob 0,5\nbob ann 1,25\n";
+  refused(decimals, "--delimiter");
+  CHECK(edges_in(decimals, {.delimiter = ' '}) == "ann>bob bob>ann ");
   refused("target,regulator\n1,2\n", "--src-column");
   CHECK(edges_in("target,regulator\n1,2\n", {.source_column = "Regulator", .target_column = "1"}) ==
         "2>1 ");

@@ -63,6 +63,10 @@ std::optional<std::size_t> named_id_column(const Fields& header) {
   return std::nullopt;
 }
 
+bool may_number_rows(const std::string& name) {
+  return plain_name(name) == "index" || plain_name(name) == "idx";
+}
+
 std::string column_label(const TextTable& table, std::size_t column) {
   const Fields& names = table.header().fields;
   const bool named = column < names.size() && !names[column].empty();

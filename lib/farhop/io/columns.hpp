@@ -17,6 +17,8 @@ std::size_t given_column(const TextTable& table, const std::string& given, std::
 std::vector<std::size_t> given_columns(const TextTable& table, const std::string& given);
 // The column with a usual name for nodes, such as node_id.
 std::optional<std::size_t> named_id_column(const Fields& header);
+// Whether the name, such as "index", is as likely to head row numbers as ids.
+bool may_number_rows(const std::string& name);
 // Its name, or its number from 1.
 std::string column_label(const TextTable& table, std::size_t column);
 

@@ -109,7 +109,8 @@ bool is_list_header(const Fields& fields, const NodeDirectory& graph) {
 
 std::size_t id_column(const TextTable& table, const NodeDirectory& graph) {
   const TableRow& header = table.header();
-  if (const auto named = list_column(header.fields)) return *named;
+  const auto named = list_column(header.fields);
+  if (named && !may_number_rows(header.fields[*named])) return *named;
   if (table.preview().empty()) return 0;
   const std::size_t column = table.has_index_column() ? 1 : 0;
   const TableRow& first = header.fields.empty() ? table.preview().front() : header;
@@ -126,6 +127,11 @@ std::size_t id_column(const TextTable& table, const NodeDirectory& graph) {
   return column;
 }
 
+bool may_start_with_pandas_header(const TextTable& table) {
+  const std::span<const TableRow> rows = table.preview();
+  return rows.size() > 1 && rows[0].fields[0] == "0" && rows[1].fields[0] != "1";
+}
+
 void read_text_list(InputStream& input, const std::string& picked, const NodeDirectory& graph,
                     const Sink& sink) {
   const auto is_header = [&](const Fields& row) {
@@ -137,6 +143,12 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
                                  ? id_column(table, graph)
                                  : given_column(table, picked, "Give a name, or a number from 1.");
   const bool one_column = picked.empty() && table.header().fields.empty();
+  if (one_column && may_start_with_pandas_header(table)) {
+    graph.note(
+        fmt::format("{}: its first line, 0, is read as a node. If that is the header that "
+                    "pandas writes, save the list with header=False.",
+                    table.path()));
+  }
   std::uint64_t count = 0;
   bool like_mask = !graph.text_ids && graph.nodes > 2;
   for (bool more = true; more;) {

@@ -21,6 +21,8 @@ struct NodeDirectory {
   std::function<void(const UserIds& ids, std::span<NodeId> out)> find;
   // The nodes at these places of the graph's input order, which is what a mask refers to.
   std::function<void(std::span<const NodeId> rows, std::span<NodeId> out)> at_rows;
+  // Is told of a reading that is in doubt.
+  std::function<void(const std::string&)> note = [](const std::string&) {};
 };
 
 // `path` may be a folder of lists, or FILE:PART for an archive's array or a table's column.

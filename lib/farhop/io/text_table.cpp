@@ -52,6 +52,26 @@ char choose_delimiter(std::span<const Line> lines, bool free_text) {
   return !free_text && lines_split(' ', false) > lines_split(',', false) ? ' ' : ',';
 }
 
+// As in "alice bob 0,5".
+bool may_have_decimal_commas(std::span<const Line> lines) {
+  const auto is_digit = [](char symbol) { return symbol >= '0' && symbol <= '9'; };
+  bool has_comma = false;
+  for (const Line& line : lines) {
+    const std::string& text = line.text;
+    for (std::size_t at = text.find(','); at != std::string::npos; at = text.find(',', at + 1)) {
+      if (std::ranges::count(text.substr(0, at), ' ') < 2) return false;
+      if (!is_digit(text[at - 1]) || !is_digit(text[at + 1])) return false;
+      has_comma = true;
+    }
+  }
+  return has_comma;
+}
+
+// As in "src -> dst" and "source to target".
+bool joins_names(const std::string& word) {
+  return !word.empty() && (plain_name(word).empty() || plain_name(word) == "to");
+}
+
 // One of the rows that have the most common number of fields.
 const Fields& typical_row(std::span<const TableRow> rows) {
   std::map<std::size_t, std::size_t> counts;
@@ -147,13 +167,19 @@ TextTable::TextTable(InputStream& input, TableOptions options)
     (line.is_comment() ? comments : head).push_back(line);
   }
   splitter_.emplace(options_.delimiter.value_or(choose_delimiter(head, options_.free_text)));
+  if (!options_.delimiter && !options_.free_text && delimiter() == ',' &&
+      may_have_decimal_commas(head)) {
+    reject("the commas in {} may part columns or mark decimals. Pass --delimiter comma or space.",
+           path_);
+  }
   for (const Line& line : head) {
     TableRow row{line.number};
     if (!splitter_->split(line.text, row.fields)) reject_quotes(line.number);
     if (filled_width(row.fields) != 0) preview_.push_back(std::move(row));
   }
   if (!preview_.empty()) find_header(comments);
-  width_ = filled_width(pattern_.fields);
+  // A header in a comment may name columns that the first row leaves empty.
+  width_ = std::max(filled_width(pattern_.fields), filled_width(header_.fields));
   for (const TableRow& row : preview_) {
     width_ = std::clamp(filled_width(row.fields), width_, pattern_.fields.size());
   }
@@ -179,8 +205,12 @@ void TextTable::find_header(std::span<const Line> comments) {
     const std::string text = comment.text.substr(1);
     for (const char delimiter : {splitter_->delimiter(), ',', ' '}) {
       Fields names;
-      if (FieldSplitter{delimiter}.split(text, names) && names.size() == pattern_.fields.size() &&
-          options_.is_header(names)) {
+      if (!FieldSplitter{delimiter}.split(text, names)) continue;
+      if (names.size() > 2 && joins_names(names[1]) && options_.is_header({names[0], names[2]})) {
+        names.erase(names.begin() + 1);
+        names.resize(std::max(names.size(), pattern_.fields.size()));
+      }
+      if (names.size() == pattern_.fields.size() && options_.is_header(names)) {
         header_ = {comment.number, std::move(names)};
       }
     }

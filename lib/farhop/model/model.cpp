@@ -122,6 +122,9 @@ Model::Model(const std::filesystem::path& path, const Options& options) : option
       reject("--edge-weight is for GCN layers, and {} has none. Leave it out.", path);
     }
     description_ += ", edges weighted by " + options_.edge_weight;
+  } else if (exported && weights.has(fmt::format("{}edge_weight", kExportPrefix))) {
+    reject("{} was exported with edge weights, but names no tensor of them. Pass --edge-weight.",
+           path);
   } else if (has_gcn_layer(model) && !exported) {
     model.assumptions.emplace_back("edge_weight=None");
   }
