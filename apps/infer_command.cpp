@@ -11,6 +11,7 @@ void add_options(po::options_description& options) {
   add("model", value("FILE"), "A PyG state dict, as safetensors");
   add_model_options(options);
   add_output_options(options, "FILE", "A .npy, .h5 or .csv file, with a row for each seed");
+  add_resume_options(options);
   add("save-as", value("NAME"), "Keep every node's output as a tensor, for pull and serve");
   add_tensor_dir_option(options);
   add_seed_options(options);
@@ -32,7 +33,13 @@ job::InferJob job_of(const Arguments& arguments) {
     if (arguments.has("nodes")) reject("--save-as needs a row for every node. Leave out --nodes.");
     job.save_as = {arguments.text("save-as"), tensor_dir(arguments), arguments.flag("overwrite")};
   }
-  if (arguments.has("out") || !job.save_as) job.output = output_options(arguments);
+  if (!job.save_as) {
+    job.output = resumable_output_options(arguments);
+  } else if (arguments.flag("resume")) {
+    reject("a run with --save-as can't be resumed. Leave out one of the two options.");
+  } else if (arguments.has("out")) {
+    job.output = output_options(arguments);
+  }
   if (job.sampling.fanout.empty() &&
       (job.sampling.replace || job.gcn_norm == job::GcnNorm::kBatch)) {
     reject("--replace and --gcn-norm batch are for sampled inference. Add --fanout, or drop them.");
@@ -42,14 +49,7 @@ job::InferJob job_of(const Arguments& arguments) {
 
 int run(const Arguments& arguments, rma::Cluster& cluster) {
   const job::Report report = run_job(cluster, cluster.agree_on([&] { return job_of(arguments); }));
-  if (!cluster.is_root()) return 0;
-  print_summary(arguments, report, "inferred");
-  if (const auto& accuracy = report.accuracy) {
-    arguments.notes()(fmt::format("accuracy {:.4f} ({} of {})", accuracy->fraction(),
-                                  with_commas(accuracy->correct),
-                                  counted(accuracy->labelled, "labelled seed")));
-  }
-  return 0;
+  return conclude(arguments, cluster, report, "inferred");
 }
 
 }  // namespace
@@ -60,6 +60,7 @@ Command infer_command() {
           .usage = "GRAPH --model FILE --out FILE [options]",
           .example = "mpirun farhop infer graph/ --model sage.safetensors --out scores.h5",
           .takes_graph = true,
+          .catches_stop_signals = true,
           .add_options = add_options,
           .run_on_ranks = run};
 }

@@ -6,15 +6,19 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/shard/document.hpp"
 #include "farhop/shard/reader.hpp"
+#include "farhop/store/footprint.hpp"
 #include "partition/partition.hpp"
 
 namespace farhop::app {
 namespace {
 
+constexpr std::int64_t kMostHosts = 1 << 24;
+
 void add_options(po::options_description& options) {
   auto add = options.add_options();
   add("json", flag(), "Print JSON");
   add("verify", flag(), "Check every byte against the manifest's checksums");
+  add("hosts", value("N"), "Estimate the memory that each of N hosts needs to hold the shards");
 }
 
 std::uint64_t bytes_on_disk(const shard::Manifest& manifest) {
@@ -34,7 +38,18 @@ const char* kind_of_id(const shard::Manifest& manifest) {
   return manifest.id_kind == shard::IdKind::kText ? "text" : "int64";
 }
 
-void print_json(const shard::Manifest& manifest) {
+struct HostNeed {
+  std::size_t hosts;
+  std::uint64_t bytes;
+};
+
+std::optional<HostNeed> host_need(const Arguments& arguments, const shard::Manifest& manifest) {
+  if (!arguments.has("hosts")) return std::nullopt;
+  const std::size_t hosts = arguments.integer("hosts", 1, kMostHosts);
+  return HostNeed{hosts, store::Footprint{manifest, true, manifest.tensors()}.on_fullest_of(hosts)};
+}
+
+void print_json(const shard::Manifest& manifest, std::optional<HostNeed> need) {
   nlohmann::ordered_json json{{"format_version", shard::kFormatVersion},
                               {"set_id", shard::to_hex(manifest.set_id)},
                               {"nodes", manifest.nodes()},
@@ -53,10 +68,11 @@ void print_json(const shard::Manifest& manifest) {
     json["part_nodes"].push_back(part.nodes);
     json["part_edges"].push_back(part.edges);
   }
+  if (need) json["host_bytes"] = need->bytes;
   fmt::print("{}\n", json.dump(2));
 }
 
-void print_table(const shard::Manifest& manifest) {
+void print_table(const shard::Manifest& manifest, std::optional<HostNeed> need) {
   const partition::Balance balance = partition::balance_of(manifest);
   fmt::print("nodes     {}, with {} ids\n", with_commas(manifest.nodes()), kind_of_id(manifest));
   fmt::print("edges     {}\n", with_commas(manifest.edges()));
@@ -70,16 +86,20 @@ void print_table(const shard::Manifest& manifest) {
     fmt::print("tensor    {}: {} {}, of {}\n", tensor.name, name_of(tensor.row.dtype),
                shape_of(tensor, manifest), of_nodes(tensor) ? "nodes" : "edges");
   }
+  if (!need) return;
+  fmt::print("memory    {} on the fullest of {}, with every tensor\n", format_bytes(need->bytes),
+             counted(need->hosts, "host"));
 }
 
 int run(const Arguments& arguments) {
   const io::Path folder = arguments.text("graph");
   const shard::Manifest manifest = shard::read_manifest(folder);
+  const std::optional<HostNeed> need = host_need(arguments, manifest);
   if (arguments.flag("verify")) {
     shard::verify(folder, manifest.catalog, manifest.set_id, omp_get_max_threads());
     arguments.notes()("every checksum matches");
   }
-  arguments.flag("json") ? print_json(manifest) : print_table(manifest);
+  arguments.flag("json") ? print_json(manifest, need) : print_table(manifest, need);
   return 0;
 }
 

@@ -14,6 +14,7 @@ constexpr std::int64_t kMostThreads = 1024;
 constexpr std::int64_t kLargestBatch = 1 << 30;
 constexpr std::int64_t kMostRanks = 1 << 24;
 constexpr double kLongestTimeout = 1e7;
+constexpr int kStopped = 75;  // EX_TEMPFAIL
 
 // Hosts may differ in their cores, and in where they keep the same files.
 const std::set<std::string> kPerRankOptions{"threads", "graph", "model", "config", "quiet"};
@@ -32,6 +33,23 @@ std::vector<std::int64_t> parse_fanout(const std::string& text) {
   }
   sample::check_fanout(fanout);
   return fanout;
+}
+
+void summarize(const job::Report& report, std::string_view deed, const Notify& note) {
+  using Figures = job::RankFigures;
+  const double seconds = report.slowest(&Figures::work_seconds);
+  const std::set hosts(report.host_of_rank.begin(), report.host_of_rank.end());
+  note(fmt::format(
+      "{} {} in {} ({} seeds/s) with {} on {}; loading took {}", deed,
+      counted(report.seeds, "seed"), format_seconds(seconds),
+      with_commas(static_cast<std::uint64_t>(static_cast<double>(report.seeds) / seconds)),
+      counted(report.ranks.size(), "rank"), counted(hosts.size(), "host"),
+      format_seconds(report.slowest(&Figures::load_seconds))));
+  if (hosts.size() > 1) {
+    note(fmt::format("{} crossed between hosts, with {}",
+                     format_bytes(report.sum(&Figures::remote_bytes)),
+                     counted(report.sum(&Figures::remote_rows), "tensor row")));
+  }
 }
 
 }  // namespace
@@ -108,7 +126,8 @@ job::SeedOptions seed_options(const Arguments& arguments) {
   return {
       .nodes = arguments.has("nodes") ? arguments.text("nodes") : "",
       .batch_size = static_cast<std::uint64_t>(arguments.integer("batch-size", 1, kLargestBatch)),
-      .order = static_cast<job::Order>(arguments.choice("order", {"given", "local"}))};
+      .order = static_cast<job::Order>(arguments.choice("order", {"given", "local"})),
+      .note = arguments.notes()};
 }
 
 void add_sampling_options(po::options_description& options) {
@@ -142,6 +161,19 @@ job::OutputOptions output_options(const Arguments& arguments) {
   return {.path = out, .overwrite = arguments.flag("overwrite")};
 }
 
+void add_resume_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("resume", flag(), "Finish the run that was stopped, if there was one; else start afresh");
+  add("checkpoint-every", value("SECONDS", "300"), "How often finished work is saved for --resume");
+}
+
+job::OutputOptions resumable_output_options(const Arguments& arguments) {
+  job::OutputOptions options = output_options(arguments);
+  options.resume = arguments.flag("resume");
+  options.checkpoint_seconds = arguments.number("checkpoint-every", 0, kLongestTimeout);
+  return options;
+}
+
 void add_tensor_dir_option(po::options_description& options) {
   options.add_options()("tensor-dir", value("DIR"),
                         "Where saved tensors are. Default: the shard folder");
@@ -151,23 +183,25 @@ io::Path tensor_dir(const Arguments& arguments) {
   return arguments.has("tensor-dir") ? arguments.text("tensor-dir") : "";
 }
 
-void print_summary(const Arguments& arguments, const job::Report& report, std::string_view deed) {
-  using Figures = job::RankFigures;
-  const Notify note = arguments.notes();
-  const double seconds = report.slowest(&Figures::work_seconds);
-  const std::set hosts(report.host_of_rank.begin(), report.host_of_rank.end());
-  note(fmt::format(
-      "{} {} in {} ({} seeds/s) with {} on {}; loading took {}", deed,
-      counted(report.seeds, "seed"), format_seconds(seconds),
-      with_commas(static_cast<std::uint64_t>(static_cast<double>(report.seeds) / seconds)),
-      counted(report.ranks.size(), "rank"), counted(hosts.size(), "host"),
-      format_seconds(report.slowest(&Figures::load_seconds))));
-  if (hosts.size() > 1) {
-    note(fmt::format("{} crossed between hosts, with {}",
-                     format_bytes(report.sum(&Figures::remote_bytes)),
-                     counted(report.sum(&Figures::remote_rows), "tensor row")));
+int conclude(const Arguments& arguments, const rma::Cluster& cluster, const job::Report& report,
+             std::string_view deed) {
+  const Notify note = cluster.is_root() ? arguments.notes() : [](const std::string&) {};
+  if (report.outcome == job::Outcome::kStopped) {
+    note(arguments.has("out") ? "stopped, with the work saved. Add --resume to finish it."
+                              : "stopped.");
+    return kStopped;
   }
+  if (report.outcome == job::Outcome::kFoundDone) {
+    note(fmt::format("{} is finished already, so --resume leaves it", arguments.text("out")));
+    return 0;
+  }
+  summarize(report, deed, note);
   if (arguments.has("out")) note(fmt::format("wrote {}", arguments.text("out")));
+  if (const auto& accuracy = report.accuracy) {
+    note(fmt::format("accuracy {:.4f} ({} of {})", accuracy->fraction(),
+                     with_commas(accuracy->correct), counted(accuracy->labelled, "labelled seed")));
+  }
+  return 0;
 }
 
 }  // namespace farhop::app

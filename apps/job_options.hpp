@@ -26,12 +26,15 @@ sample::Options sampling_options(const Arguments& arguments);
 void add_output_options(po::options_description& options, const char* placeholder,
                         const char* help);
 job::OutputOptions output_options(const Arguments& arguments);
+void add_resume_options(po::options_description& options);
+job::OutputOptions resumable_output_options(const Arguments& arguments);
 
 void add_tensor_dir_option(po::options_description& options);
 // Empty for the shard folder.
 io::Path tensor_dir(const Arguments& arguments);
 
-// `deed` is such as "sampled".
-void print_summary(const Arguments& arguments, const job::Report& report, std::string_view deed);
+// Has rank 0 say how the job ended, and returns the exit status. `deed` is such as "sampled".
+int conclude(const Arguments& arguments, const rma::Cluster& cluster, const job::Report& report,
+             std::string_view deed);
 
 }  // namespace farhop::app

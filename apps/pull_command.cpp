@@ -21,8 +21,7 @@ int run(const Arguments& arguments, rma::Cluster& cluster) {
                         .output = output_options(arguments)};
   });
   const job::Report report = run_job(cluster, job);
-  if (cluster.is_root()) print_summary(arguments, report, "pulled");
-  return 0;
+  return conclude(arguments, cluster, report, "pulled");
 }
 
 }  // namespace

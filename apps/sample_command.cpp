@@ -14,6 +14,7 @@ void add_options(po::options_description& options) {
   add("epochs", value("N", "1"), "Passes over the seeds, each with new draws");
   add("shuffle", flag(), "Put the seeds in a new random order in each epoch");
   add_output_options(options, "DIR", "The folder for the batches");
+  add_resume_options(options);
   add("no-features", flag(), "Leave out the node tensors");
   add("discard", flag(), "Do all the work but write nothing, for measuring");
   add_run_options(options);
@@ -29,7 +30,7 @@ job::SampleJob job_of(const Arguments& arguments) {
       .node_tensors = !arguments.flag("no-features")};
   if (job.sampling.fanout.empty()) reject("--fanout is needed, such as --fanout 15,10,5.");
   if (!arguments.flag("discard")) {
-    job.output = output_options(arguments);
+    job.output = resumable_output_options(arguments);
   } else if (arguments.has("out")) {
     reject("--discard writes nothing. Leave out either it or --out.");
   }
@@ -38,8 +39,7 @@ job::SampleJob job_of(const Arguments& arguments) {
 
 int run(const Arguments& arguments, rma::Cluster& cluster) {
   const job::Report report = run_job(cluster, cluster.agree_on([&] { return job_of(arguments); }));
-  if (cluster.is_root()) print_summary(arguments, report, "sampled");
-  return 0;
+  return conclude(arguments, cluster, report, "sampled");
 }
 
 }  // namespace
@@ -51,6 +51,7 @@ Command sample_command() {
       .usage = "GRAPH --fanout N,N,... --out DIR [options]",
       .example = "mpirun farhop sample graph/ --fanout 15,10,5 --nodes train.txt --out batches/",
       .takes_graph = true,
+      .catches_stop_signals = true,
       .add_options = add_options,
       .run_on_ranks = run};
 }

@@ -45,13 +45,14 @@ def time_requests(server: socket.socket, seeds: list[int]) -> list[float]:
 
 @dataclass(frozen=True)
 class Server:
-    """`farhop serve` with 2 ranks on 2 parts. Rank 0 is asked for seeds from both."""
+    """`farhop serve` on 2 parts and 2 cores. Rank 0 is asked for seeds from both."""
 
+    ranks: int = 2
     across_hosts: bool = False
 
     @property
     def label(self) -> str:
-        return "farhop, 2 hosts" if self.across_hosts else "farhop, 2 ranks"
+        return "farhop, 2 hosts" if self.across_hosts else f"farhop, ranks: {self.ranks}"
 
     def measure(self, workload: Workload, scratch: Path) -> Figures:
         seeds, times = first_seeds(workload), list[float]()
@@ -68,11 +69,12 @@ class Server:
                 rank = server.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
                 os.kill(struct.unpack("3i", rank)[0], signal.SIGUSR1)
 
-        launcher: list[object] = [*MPIRUN, "-n", 2]
+        launcher: list[object] = [*MPIRUN, "-n", self.ranks]
         if self.across_hosts:
             launcher = [ROOT / "tests/tools/testhosts", 2, *launcher, "--host", "host0,host1"]
         command = [workload.program, "serve", workload.shards(2), "--socket", "sock.{rank}"]
         options = ["--model", workload.folder / "sage.safetensors", "--fanout", "15,10,5"]
-        run(["env", "-C", scratch, *launcher, *command, *options, "--threads", 1], watch=ask)
+        options += ["--threads", 2 // self.ranks]
+        run(["env", "-C", scratch, *launcher, *command, *options], watch=ask)
         percentiles = quantiles(times, n=100, method="inclusive")
         return {"p50_ms": percentiles[49], "p99_ms": percentiles[98]}

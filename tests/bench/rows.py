@@ -97,7 +97,7 @@ ROWS = {
             Peer("PyG, 1 thread", "pyg", "request --threads 1"),
             Peer("PyG, 2 threads", "pyg", "request --threads 2"),
         ],
-        [Server(), Server(across_hosts=True)],
+        [Server(ranks=1), Server(), Server(across_hosts=True)],
         [Goal("p50_ms", 3), Goal("p99_ms", 2)],
     ),
     "pull-latency": Row(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("harness", "reference")
+pytest.register_assert_rewrite("harness", "reference", "resumable")
 
 from graphs import AWKWARD, DEMO, load_graph  # noqa: E402
 from harness import Farhop, unavailable  # noqa: E402

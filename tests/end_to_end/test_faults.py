@@ -7,28 +7,17 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
 from harness import TIME_LIMIT, Farhop, Layout, read_batches, user_environment
+from interruptions import Lingering, pid_of_rank
 from reference import check_batch
 
 TIMEOUT = 1
 THREE_HOSTS = Layout(ranks=1, hosts=3)
 # What Slurm gives the processes of a step when it has no PMIx to offer.
 STEP = {"SLURM_JOBID": "7", "SLURM_NODELIST": "n[1-2]", "SLURM_STEP_ID": "0", "SLURM_PROCID": "0"}
-
-
-@dataclass(frozen=True)
-class Lingering(Layout):
-    """Test hosts take their processes along when they end. These last until no rank is left."""
-
-    def launcher(self):
-        alive = "ls -l /proc/[0-9]*/exe 2>/dev/null | grep -q '/farhop$'"
-        wait = f'"$@"; status=$?; while {alive}; do sleep 0.1; done; exit $status'
-        return [word.replace('exec "$@"', wait) for word in super().launcher()]
 
 
 def with_prologue(farhop, rank, commands):
@@ -40,23 +29,6 @@ def with_prologue(farhop, rank, commands):
     )
     script.chmod(0o755)
     return Farhop(script, farhop.folder)
-
-
-def descendants(pid):
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in map(int, listing.read_text().split()):
-            yield child
-            yield from descendants(child)
-
-
-def pid_of_rank(process, rank):
-    wanted = f"OMPI_COMM_WORLD_RANK={rank}".encode()
-    [pid] = [
-        pid
-        for pid in descendants(process.pid)
-        if wanted in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-    ]
-    return pid
 
 
 def open_once_read(fifo, process):

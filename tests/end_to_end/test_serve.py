@@ -15,7 +15,7 @@ import pytest
 
 from graphs import AWKWARD, graph_of, renamed
 from harness import TIME_LIMIT, TWO_HOSTS, Layout
-from reference import assert_close, check_batch
+from reference import assert_close, check_batch, random_model, save_model
 from serving import (
     ends_well,
     line_of,
@@ -46,7 +46,7 @@ def random_requests(count):
 @pytest.mark.parametrize(("kind", "gather"), [("sage", "get"), ("gcn", "owner")])
 def test_uneven_streams_and_a_silent_one_on_three_hosts(farhop, shards, awkward, kind, gather):
     """Rank 1's FIFO stays silent past the timeout. Host 2 sees no shards at all."""
-    graph, timeout = shards(awkward), 3
+    graph, timeout = shards(awkward), 2
     on = Layout(ranks=1, hosts=3, prepare={"host2": f"mount -t tmpfs tmpfs '{graph}'"})
     streams = {0: random_requests(1000), 2: random_requests(3)}
     for rank, requests in streams.items():
@@ -64,7 +64,7 @@ def test_uneven_streams_and_a_silent_one_on_three_hosts(farhop, shards, awkward,
         for rank, requests in streams.items():
             check_scores(read_replies(farhop.folder / f"out.{rank}"), requests, kind)
         if gather == "get":
-            time.sleep(timeout + 1)
+            time.sleep(timeout + 4)  # past every grace of the watchdog
         assert process.poll() is None
         (farhop.folder / "in.1").write_bytes(b"")
         ends_well(process)
@@ -246,6 +246,18 @@ def test_clients_that_leave_or_stall_harm_no_other(farhop, shards, awkward, thre
         halfway.send(*in_hand)
         server.stop()
         check_scores([parse(line) for line in halfway.replies], in_hand)
+
+
+def test_a_stop_lets_a_slow_request_send_all_of_a_long_reply(farhop, shards, demo):
+    model = random_model("sage", [demo.node_data["x"].shape[1], *[1024] * 8, 64])
+    path = save_model(farhop.folder / "wide.safetensors", model)
+    with serve_sockets(farhop, shards(demo), model=path, threads=1) as server:
+        client = server.connect()
+        client.ask(op="stats")
+        client.send({"nodes": list(range(2000))})
+        os.kill(client.server_pid(), signal.SIGUSR1)
+        assert np.shape(client.receive()["output"]) == (2000, 64)
+        ends_well(server.process)
 
 
 def test_memory_does_not_grow_with_requests_or_clients(farhop, shards, awkward):

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "farhop/core/buffer.hpp"
 #include "farhop/shard/reader.hpp"
 #include "farhop/shard/writer.hpp"
@@ -62,6 +64,30 @@ TEST_CASE("a changed byte anywhere in a shard is found") {
     bad[at] ^= 1;
     scratch.write("part-00000.h5", bad);
     check_refusal([&] { open_and_verify(scratch.path()); }, "part-00000.h5");
+  }
+}
+
+TEST_CASE("of 1,000 random changes to one byte of a set, each is refused or changes nothing") {
+  const test::Scratch scratch;
+  const std::string expected = to_text(write_set(scratch.path()));
+  const std::array<std::string, 4> names{"manifest.json", "part-00000.h5", "part-00001.h5",
+                                         "part-00002.h5"};
+  std::mt19937 random{0};
+  for (int change = 0; change < 1000; ++change) {
+    const std::string& name = names[change % 2 == 0 ? 0 : 1 + random() % 3];
+    const std::string good = io::read_text(scratch / name);
+    std::string bad = good;
+    bad[random() % bad.size()] ^= static_cast<char>(1 + random() % 255);
+    scratch.write(name, bad);
+    CAPTURE(change);
+    try {
+      open_and_verify(scratch.path());
+      CHECK(name == kManifestName);  // where one kind of space may have become another
+      CHECK(to_text(read_manifest(scratch.path())) == expected);
+    } catch (const InputError& error) {
+      CHECK_MESSAGE(std::string{error.what()}.find(name) != std::string::npos, error.what());
+    }
+    scratch.write(name, good);
   }
 }
 

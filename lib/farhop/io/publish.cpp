@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <cstdio>
 #include <random>
+#include <thread>
+#include <vector>
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
@@ -15,6 +17,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::string_view kLockName = "farhop.lock";
+constexpr Seconds kLockRetry{0.05};
 
 // A link is followed, so that the result lands on the file system that the user linked to.
 Path resolved(const Path& target) {
@@ -67,7 +70,7 @@ void publish_text(const Path& target, std::string_view text) {
 
 Path Staging::folder_of(const Path& target) { return resolved(target) += ".partial"; }
 
-Staging::Staging(const Path& target, Overwrite overwrite)
+Staging::Staging(const Path& target, Overwrite overwrite, Seconds patience)
     : target_{resolved(target)}, folder_{folder_of(target)}, overwrite_{std::move(overwrite)} {
   check_target();
   if (fs::exists(folder_) && !fs::is_empty(folder_) && !fs::exists(folder_ / kLockName)) {
@@ -76,24 +79,39 @@ Staging::Staging(const Path& target, Overwrite overwrite)
   }
   make_folder(folder_);
   lock_ = File::update(folder_ / kLockName);
-  if (!lock_->try_lock()) {
+  for (const Stopwatch waiting; !lock_->try_lock(); std::this_thread::sleep_for(kLockRetry)) {
+    if (waiting.seconds() < patience.count()) continue;
     reject("another job is writing {}. Wait for it to end, or choose another output.", target_);
   }
-  for (const auto& entry : fs::directory_iterator{folder_}) {
-    if (entry.path().filename() != kLockName) fs::remove_all(entry);
-  }
+  drop_work_files();
   if (overwrite_.is_ours) make_folder(result());
 }
 
 Staging::~Staging() {
   // The lock goes last, since it marks the folder as ours if we are killed on the way.
+  drop_work_files();
   std::error_code error;
-  for (fs::directory_iterator entry{folder_, error}; entry != fs::directory_iterator{};
-       entry.increment(error)) {
-    if (entry->path().filename() != kLockName) fs::remove_all(*entry, error);
-  }
+  if (fs::exists(kept(), error)) return;
   lock_.reset();
   fs::remove_all(folder_, error);
+}
+
+// The rename makes it vanish at once, for a later job and for any process that still writes there.
+void Staging::drop(const Path& entry) const {
+  const Path aside = folder_ / fmt::format("dropped-{:08x}", std::random_device{}());
+  std::error_code error;
+  fs::rename(entry, aside, error);
+  fs::remove_all(error ? entry : aside, error);
+}
+
+void Staging::drop_work_files() const {
+  std::error_code error;
+  std::vector<Path> entries;
+  for (fs::directory_iterator entry{folder_, error}; entry != fs::directory_iterator{};
+       entry.increment(error)) {
+    if (entry->path().filename() != kLockName && entry->path() != kept()) entries.push_back(*entry);
+  }
+  for (const Path& entry : entries) drop(entry);
 }
 
 void Staging::check_target() const {
@@ -119,6 +137,7 @@ void Staging::check_target() const {
 void Staging::publish() {
   check_target();
   io::publish(result(), target_);
+  drop_kept();
 }
 
 }  // namespace farhop::io

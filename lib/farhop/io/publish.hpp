@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "farhop/core/clock.hpp"
 #include "farhop/io/file.hpp"
 
 namespace farhop::io {
@@ -25,23 +26,29 @@ struct Overwrite {
 class Staging {
  public:
   // Refuses an output that exists, unless it is an empty folder or may be overwritten, and one
-  // that a live process has claimed. What a dead one left is deleted.
-  Staging(const Path& target, Overwrite overwrite);
+  // that a live process still claims after `patience`. What a dead one left is deleted, but for
+  // kept().
+  Staging(const Path& target, Overwrite overwrite, Seconds patience = {});
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
-  // Removes the folder.
+  // Removes the folder, unless it has kept().
   ~Staging();
 
   static Path folder_of(const Path& target);
   // For work files.
   const Path& folder() const { return folder_; }
   // Where to make the result. Where that is a folder, it exists.
-  Path result() const { return result_in(folder_); }
-  static Path result_in(const Path& folder) { return folder / "result"; }
+  Path result() const { return folder_ / "result"; }
+  // A folder that the caller may make. It outlives the claim, until the result is published.
+  Path kept() const { return kept_in(folder_); }
+  static Path kept_in(const Path& folder) { return folder / "saved"; }
+  void drop_kept() const { drop(kept()); }
   void publish();
 
  private:
   void check_target() const;
+  void drop(const Path& entry) const;
+  void drop_work_files() const;
 
   Path target_;
   Path folder_;

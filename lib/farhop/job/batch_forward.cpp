@@ -26,8 +26,10 @@ std::span<const float> BatchForward::run(const sample::Batch& batch) {
     reuse(out, targets * stride);
     for (std::size_t first = 0; first < targets; first += kTargetsPerRun) {
       const std::size_t count = std::min(kTargetsPerRun, targets - first);
-      stage->run(neighborhoods(batch, stage->edge_rule(), inputs, first, count),
-                 out.data() + first * stride, *workspace_);
+      const auto nodes = neighborhoods(batch, stage->edge_rule(), inputs, first, count);
+      std::byte* const rows = out.data() + first * stride;
+      shared_ != nullptr ? shared_->run(*stage, nodes, rows, *workspace_)
+                         : stage->run(nodes, rows, *workspace_);
     }
     hidden_rows_.resize(targets);
     for (std::size_t i = 0; i < targets; ++i) hidden_rows_[i] = out.data() + i * stride;

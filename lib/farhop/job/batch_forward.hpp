@@ -5,6 +5,7 @@
 #include <span>
 
 #include "farhop/job/inference.hpp"
+#include "farhop/job/shared_stage.hpp"
 #include "farhop/sample/batch.hpp"
 
 namespace farhop::job {
@@ -13,12 +14,14 @@ namespace farhop::job {
 // reads, and the first reads the features where they lie. One thread uses it at a time.
 class BatchForward {
  public:
-  explicit BatchForward(const Inference& inference)
-      : inference_{inference}, workspace_{inference.plan().make_workspace()} {}
+  explicit BatchForward(const Inference& inference, SharedStage* shared = nullptr)
+      : inference_{inference}, shared_{shared}, workspace_{inference.plan().make_workspace()} {}
 
   // The batch has as many hops as the model. Returns a row for each seed as given, which stay until
   // the next call.
   std::span<const float> run(const sample::Batch& batch);
+  // Between runs: computes pieces of the shared stage, and returns whether there were any.
+  bool help() { return shared_->help(*workspace_); }
 
  private:
   void read_edge_weights(const sample::Batch& batch);
@@ -29,6 +32,7 @@ class BatchForward {
                                      std::size_t count);
 
   const Inference& inference_;
+  SharedStage* shared_;
   std::unique_ptr<model::Workspace> workspace_;
   store::NodeFetch features_;
   store::NodeFetch factor_fetch_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "farhop/core/free_memory.hpp"
 #include "farhop/sample/inclusion.hpp"
 
 namespace farhop::job {
@@ -42,7 +43,7 @@ std::uint64_t default_budget(const rma::Cluster& cluster, const store::Cache::Ta
   const std::uint64_t held =
       tables.graph.nodes().here().rows * tables.row_bytes() +
       tables.graph.edges().here().rows * (tables.list_bytes(1) - tables.list_bytes(0));
-  std::uint64_t left = rma::available_memory();
+  std::uint64_t left = free_memory().bytes;
   if (cluster.host().ranks.size() > 1) left = std::min(left, rma::free_shared_memory());
   return std::min(held / 2, left / 4);
 }

@@ -52,6 +52,11 @@ store::Store::Contents contents_for(const InferJob& job, const model::Model& mod
     if (tensor.name == "y" && classes && model.output_width() > 1 && !model.gives_embeddings())
       contents.tensors.push_back(tensor);
   }
+  if (job.sampling.fanout.empty() && job.seeds.nodes.empty()) {
+    const DType features = contents.tensors.front().row.dtype;
+    contents.later_node_bytes =
+        Layerwise::node_bytes(model.plan(model::Workload::kWholeGraph, features)->stages());
+  }
   return contents;
 }
 
@@ -81,6 +86,18 @@ void save_output(Run& run, const std::string& name, const RowType& row, const st
   run.note(fmt::format("saved the tensor {} in {}", name, run.shards().saved_folder()));
 }
 
+Identity identity_of(const InferJob& job, const model::Model& model, const store::Shards& shards) {
+  const model::Options& options = job.model_options;
+  Identity identity = identity_of(shards.manifest(), tensors_for(model, job.model, shards),
+                                  job.seeds, job.sampling);
+  identity.insert(
+      {{"the model", as_checksum(model.fingerprint())},
+       {"--precision", options.precision == model::Precision::kFloat32 ? "float32" : "bf16"},
+       {"--layer", options.layer == 0 ? "" : std::to_string(options.layer)},
+       {"--gcn-norm", job.gcn_norm == GcnNorm::kGraph ? "graph" : "batch"}});
+  return identity;
+}
+
 }  // namespace
 
 Report run_job(rma::Cluster& cluster, const InferJob& job) {
@@ -93,11 +110,15 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   });
   if (job.save_as) check_save(run, *job.save_as);
   std::optional<RowResult> result;
-  if (job.output) result.emplace(run, *job.output);
+  if (job.output) {
+    result.emplace(run, *job.output, identity_of(job, model, run.shards()));
+    if (result->output().is_finished()) return confirm_finished(run, result->output(), job.seeds);
+  }
   run.note(fmt::format("model: {}", model.description()));
 
   run.load(contents);
   const Seeds seeds{run.store(), job.seeds};
+  if (result) result->output().begin(seeds, seeds.batches());
   const sample::Options sampling =
       exact ? sample::Options{std::vector(model.hops(), sample::kEveryEdge)} : job.sampling;
   const bool layerwise = exact && (job.save_as || !is_small_walk(run, seeds, sampling));
@@ -110,12 +131,16 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   const auto make_lane = [&] { return batch_lane(run, inference, sampling); };
   const auto deliver = [&](const store::Table& output) {
     if (result) result->copy(seeds, inference.output(), output);
+    if (job.save_as && run.was_cut_short()) return;
     run.count_remote_rows(output.remote_rows());
     if (job.save_as) save_output(run, job.save_as->name, inference.output(), output);
   };
 
   if (layerwise) {
-    deliver(Layerwise{run, inference}.compute());
+    Layerwise passes{run, inference,
+                     job.save_as ? std::nullopt : std::optional{result->output().passes()}};
+    if (const store::Table* output = passes.compute()) deliver(*output);
+    if (run.was_cut_short()) passes.save();
   } else if (job.save_as) {
     const store::Table output{cluster, run.shards().node_layout(), inference.output().bytes()};
     compute_rows(run, seeds, "inferring", make_lane, [&](auto nodes, auto, auto rows) {
@@ -127,7 +152,11 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   } else {
     result->compute(seeds, inference.output(), "inferring", make_lane);
   }
-  return run.finish(seeds.size(), result ? result->publish(seeds, true) : std::nullopt);
+  if (job.save_as && run.was_cut_short()) {
+    throw rma::AgreedError{
+        "stopped by a signal. A run with --save-as saves nothing until it ends."};
+  }
+  return result ? result->finish(seeds, true) : run.finish(seeds.size());
 }
 
 }  // namespace farhop::job

@@ -20,21 +20,31 @@ constexpr Seconds kLongestWait = 20ms;
 std::size_t claimed_counter(std::size_t stage) { return 2 * stage; }
 std::size_t done_counter(std::size_t stage) { return 2 * stage + 1; }
 
+std::array<std::uint64_t, 2> table_row_bytes(Layerwise::Stages stages) {
+  std::array<std::uint64_t, 2> bytes{};
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    bytes[i % 2] = std::max(bytes[i % 2], stages[i]->output_bytes());
+  }
+  return bytes;
+}
+
 }  // namespace
 
-Layerwise::Layerwise(Run& run, const Inference& inference)
+std::uint64_t Layerwise::node_bytes(Stages stages) {
+  const auto [even, odd] = table_row_bytes(stages);
+  return even + odd;
+}
+
+Layerwise::Layerwise(Run& run, const Inference& inference, std::optional<SavedPasses> saved)
     : run_{run},
       inference_{inference},
       stages_{inference.plan().stages()},
-      counters_{run.cluster(), 2 * stages_.size()} {
-  std::array<std::uint64_t, 2> row_bytes{};
-  for (std::size_t i = 0; i < stages_.size(); ++i) {
-    row_bytes[i % 2] = std::max(row_bytes[i % 2], stages_[i]->output_bytes());
-  }
+      counters_{run.cluster(), 2 * stages_.size()},
+      saved_{std::move(saved)} {
+  const auto row_bytes = table_row_bytes(stages_);
   const store::Table& nodes = inference.graph().nodes();
-  run.cluster().agree([&] {
-    rma::require_shared_memory(run.cluster(), nodes.here().rows * (row_bytes[0] + row_bytes[1]));
-  });
+  run.cluster().agree(
+      [&] { rma::require_memory(run.cluster(), nodes.here().rows * node_bytes(stages_)); });
   for (std::size_t i = 0; i < tables_.size(); ++i) {
     tables_[i] = std::make_unique<store::Table>(run.cluster(), nodes.parts(), row_bytes[i]);
   }
@@ -44,15 +54,33 @@ Layerwise::Layerwise(Run& run, const Inference& inference)
   }
 }
 
-const store::Table& Layerwise::compute() {
-  run_.work([&] {
-    for (std::size_t index = 0; index < stages_.size(); ++index) {
+const store::Table* Layerwise::compute() {
+  if (saved_) restore();
+  for (std::size_t index = finished_stages_; index < stages_.size(); ++index) {
+    if (saved_ && saved_->is_due()) save();
+    run_.work([&] {
       compute_stage(index);
       wait_for_stage(index);
-    }
-  });
+    });
+    if (!run_.cluster().broadcast_value(run_.cluster().is_root() && is_finished(index))) break;
+    ++finished_stages_;
+  }
   for (const auto& table : tables_) run_.count_remote_rows(table->remote_rows().exchange(0));
-  return rows_of(stages_.size() - 1);
+  return finished_stages_ == stages_.size() ? &rows_of(stages_.size() - 1) : nullptr;
+}
+
+void Layerwise::restore() {
+  const std::size_t pass = saved_->last();
+  if (pass == 0 || pass > stages_.size()) return;
+  saved_->read(pass, run_.shards(), rows_of(pass - 1));
+  finished_stages_ = saved_stages_ = pass;
+  run_.note(fmt::format("resuming after pass {} of {}", pass, stages_.size()));
+}
+
+void Layerwise::save() {
+  if (!saved_ || saved_stages_ == finished_stages_) return;
+  saved_->write(finished_stages_, run_.shards(), rows_of(finished_stages_ - 1));
+  saved_stages_ = finished_stages_;
 }
 
 void Layerwise::compute_stage(std::size_t index) {
@@ -93,10 +121,13 @@ void Layerwise::compute_stage(std::size_t index) {
       lane);
 }
 
+bool Layerwise::is_finished(std::size_t index) const {
+  return std::cmp_equal(counters_.read(0, done_counter(index)), queues_.back().end());
+}
+
 void Layerwise::wait_for_stage(std::size_t index) const {
   const Stopwatch waiting;
-  while (!run_.cluster().stop_requested() &&
-         std::cmp_less(counters_.read(0, done_counter(index)), queues_.back().end())) {
+  while (!run_.cluster().stop_requested() && !is_finished(index)) {
     std::this_thread::sleep_for(
         std::clamp(Seconds{waiting.seconds() / 8}, kShortestWait, kLongestWait));
   }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -11,15 +12,11 @@
 #include <vector>
 
 #include "farhop/io/hdf5.hpp"
-#include "farhop/io/publish.hpp"
-#include "farhop/rma/cluster.hpp"
+#include "farhop/job/run.hpp"
+#include "farhop/job/saved_passes.hpp"
+#include "farhop/job/saved_work.hpp"
 
 namespace farhop::job {
-
-struct OutputOptions {
-  io::Path path;
-  bool overwrite = false;
-};
 
 // The group or dataset of a batch in its segment.
 std::string batch_name(std::uint64_t batch);
@@ -31,9 +28,17 @@ class Output {
     kSegments,  // the result is the folder of segments
     kFile,      // the result is a file that is made from them
   };
+  using Attributes = std::map<std::string, std::string>;
 
   // Collective. Claims the output, and checks that every rank can write there.
-  Output(rma::Cluster& cluster, const OutputOptions& options, Kind kind);
+  Output(rma::Cluster& cluster, const OutputOptions& options, Kind kind, const Identity& identity);
+
+  // Whether --resume has found the result whole.
+  bool is_finished() const { return finished_; }
+  // Collective. Finds which of the batches are saved already. Every segment gets the attributes.
+  void begin(const Seeds& seeds, std::uint64_t batches, Attributes attributes = {});
+  bool has(std::uint64_t batch) const { return saved_batches_[batch] != 0; }
+  SavedPasses passes() const { return {cluster_, attempt_, passes_, checkpoint_seconds_}; }
 
   // Has `fill` add one batch to this rank's segment. Any thread may call it.
   void write(std::uint64_t batch, const std::function<void(io::Hdf5Writer&)>& fill);
@@ -43,19 +48,31 @@ class Output {
   // These are for rank 0.
   std::vector<io::Path> segments() const;
   // Where a result of kind kFile is to be made.
-  io::Path result() const { return staging_->result(); }
-  void publish() { staging_->publish(); }
+  io::Path result() const { return work_->staging().result(); }
+  void publish() { work_->publish(kind_ == kSegments); }
 
  private:
   struct Segment;
 
+  std::shared_ptr<Segment> enter_segment(std::uint64_t batch);
+  // Returns whether the caller was the last writer of a segment that is due.
+  bool leave_segment(const std::shared_ptr<Segment>& segment);
+
   rma::Cluster& cluster_;
   Kind kind_;
-  io::Path work_folder_;
-  io::Path segment_folder_;
-  std::optional<io::Staging> staging_;
+  double checkpoint_seconds_;
+  std::optional<SavedWork> work_;
+  bool finished_ = false;
+  io::Path attempt_;
+  io::Path segments_;
+  io::Path passes_;
+  Attributes attributes_;
+  std::vector<std::uint8_t> saved_batches_;
   std::mutex mutex_;
   std::shared_ptr<Segment> open_;
 };
+
+// Collective. Ends a job whose output is finished. It loads only the ids, to check the seeds.
+Report confirm_finished(Run& run, Output& output, const SeedOptions& options);
 
 }  // namespace farhop::job

@@ -12,9 +12,9 @@ Report run_job(rma::Cluster& cluster, const PullJob& job) {
   RowResult result{run, job.output};
   run.load({.edges = false, .tensors = {tensor}});
   const Seeds seeds{run.store(), job.seeds};
+  result.output().begin(seeds, seeds.batches());
   result.copy(seeds, tensor.row, *run.store().find(tensor.name)->table);
-  result.publish(seeds, false);
-  return run.finish(seeds.size());
+  return result.finish(seeds, false);
 }
 
 }  // namespace farhop::job

@@ -43,7 +43,8 @@ void write_report(const Report& report, const io::Path& path) {
                               {"remote_rows", report.sum(&RankFigures::remote_rows)},
                               {"remote_bytes", report.sum(&RankFigures::remote_bytes)},
                               {"round_trips", report.sum(&RankFigures::round_trips)},
-                              {"gather", report.gather}};
+                              {"gather", report.gather},
+                              {"finished", report.outcome != Outcome::kStopped}};
   if (report.accuracy) json["accuracy"] = report.accuracy->fraction();
   for (std::size_t rank = 0; rank < report.ranks.size(); ++rank) {
     const RankFigures& figures = report.ranks[rank];

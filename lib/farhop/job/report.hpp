@@ -29,8 +29,15 @@ struct Accuracy {
   double fraction() const { return static_cast<double>(correct) / static_cast<double>(labelled); }
 };
 
-// The figures of a finished run.
+enum class Outcome {
+  kDone,
+  kStopped,    // by a signal, before the end
+  kFoundDone,  // by --resume
+};
+
+// The figures of a run that has ended.
 struct Report {
+  Outcome outcome = Outcome::kDone;
   std::vector<RankFigures> ranks;
   std::vector<std::string> host_of_rank;
   std::string gather;

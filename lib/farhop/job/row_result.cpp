@@ -79,13 +79,15 @@ void score(const store::Tensor& labels, std::span<const NodeId> nodes,
 }  // namespace
 
 void compute_rows(Run& run, const Seeds& seeds, const std::string& task,
-                  const std::function<Lane()>& make_lane, const RowSink& sink) {
+                  const std::function<Lane()>& make_lane, const RowSink& sink,
+                  const Output* saved) {
   const rma::Counters claims{run.cluster(), 1};
   WorkQueues queues{run.cluster(), claims, 0, seeds.queues()};
   const auto lane = [&](const Run::Claim& claim) {
     store::RangeFetch seed_fetch;
     const Lane rows_of = make_lane();
     while (const auto index = claim()) {
+      if (saved != nullptr && saved->has(*index)) continue;
       const std::span<const NodeId> nodes = seeds.batch(*index, seed_fetch);
       sink(nodes, *index, rows_of(nodes, *index));
       run.count_batch(0);
@@ -94,19 +96,21 @@ void compute_rows(Run& run, const Seeds& seeds, const std::string& task,
   run.work([&] { run.drain(queues, {task, "seeds", 0, seeds.size()}, lane); });
 }
 
-RowResult::RowResult(Run& run, const OutputOptions& options)
+RowResult::RowResult(Run& run, const OutputOptions& options, const Identity& identity)
     : run_{run},
       format_{run.cluster().agree_on([&] { return row_format_of(options.path); })},
-      output_{run.cluster(), options, Output::kFile} {}
+      output_{run.cluster(), options, Output::kFile, identity} {}
 
 void RowResult::compute(const Seeds& seeds, const RowType& row, const std::string& task,
                         const std::function<Lane()>& make_lane) {
   row_ = row;
-  compute_rows(run_, seeds, task, make_lane, [&](auto nodes, std::uint64_t batch, auto rows) {
+  const auto write = [&](auto nodes, std::uint64_t batch, auto rows) {
     output_.write(batch, [&](io::Hdf5Writer& file) {
       file.write(batch_name(batch), row.dtype, row.shape_with(nodes.size()), rows);
     });
-  });
+  };
+  compute_rows(run_, seeds, task, make_lane, write, &output_);
+  output_.commit();
 }
 
 void RowResult::copy(const Seeds& seeds, const RowType& row, const store::Table& table) {
@@ -120,14 +124,14 @@ void RowResult::copy(const Seeds& seeds, const RowType& row, const store::Table&
   });
 }
 
-std::optional<Accuracy> RowResult::publish(const Seeds& seeds, bool predict) {
-  output_.commit();
+Report RowResult::finish(const Seeds& seeds, bool predict) {
+  if (run_.was_cut_short()) return run_.finish(seeds.size(), Outcome::kStopped);
   std::optional<Accuracy> accuracy;
   run_.cluster().agree_on_root([&] {
     accuracy = assemble(seeds, predict);
     output_.publish();
   });
-  return accuracy;
+  return run_.finish(seeds.size(), Outcome::kDone, accuracy);
 }
 
 std::optional<Accuracy> RowResult::assemble(const Seeds& seeds, bool predict) {

@@ -17,16 +17,20 @@ using RowSink = std::function<void(std::span<const NodeId> seeds, std::uint64_t 
                                    std::span<const std::byte> rows)>;
 
 // Collective. Computes every batch once, on whichever rank claims it. `make_lane` is called once on
-// each working thread.
+// each working thread. Batches that `saved` has are left out.
 void compute_rows(Run& run, const Seeds& seeds, const std::string& task,
-                  const std::function<Lane()>& make_lane, const RowSink& sink);
+                  const std::function<Lane()>& make_lane, const RowSink& sink,
+                  const Output* saved = nullptr);
 
 // A result with one row for each seed. Ranks write their batches to segments, and rank 0 streams
 // those into one file, in the order of the user's list.
 class RowResult {
  public:
   // Collective. Claims the output.
-  RowResult(Run& run, const OutputOptions& options);
+  RowResult(Run& run, const OutputOptions& options, const Identity& identity = {});
+
+  // The caller begins it, once the seeds are known.
+  Output& output() { return output_; }
 
   // Collective.
   void compute(const Seeds& seeds, const RowType& row, const std::string& task,
@@ -34,9 +38,9 @@ class RowResult {
   // Collective. Computes the result as rows of a table, or as the start of each.
   void copy(const Seeds& seeds, const RowType& row, const store::Table& table);
 
-  // Collective. The rows are scores if `predict` is set; on rank 0 it then returns how well they
-  // predict the labels, if those are loaded.
-  std::optional<Accuracy> publish(const Seeds& seeds, bool predict);
+  // Collective. Ends the run, with the result published unless it was cut short. The rows are
+  // scores if `predict` is set, and are then checked against the labels, if those are loaded.
+  Report finish(const Seeds& seeds, bool predict);
 
  private:
   std::optional<Accuracy> assemble(const Seeds& seeds, bool predict);

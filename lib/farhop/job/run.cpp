@@ -9,6 +9,7 @@
 #include "farhop/core/core_pool.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/parallel.hpp"
+#include "farhop/core/stop_signal.hpp"
 #include "farhop/core/ticker.hpp"
 #include "farhop/rma/cores.hpp"
 #include "farhop/rma/probe.hpp"
@@ -19,6 +20,7 @@ namespace {
 // With rows on other hosts, each core has this many batches, to work on one while the rest wait.
 constexpr int kLanesPerCore = 2;
 constexpr Seconds kAdvancePeriod{0.5};
+constexpr Seconds kRelayPeriod{0.05};
 
 std::uint64_t peak_resident_bytes() {
   rusage usage{};
@@ -79,6 +81,12 @@ void Run::work(const std::function<void()>& step) {
   const RankFigures before{.remote_rows = store_->remote_rows(),
                            .remote_bytes = traffic.bytes,
                            .round_trips = traffic.round_trips};
+  // On a thread of its own, since a rank that has nothing to do must pass a signal on too.
+  const auto relay = [&] {
+    if (stop_signalled()) cluster_.request_stop();
+  };
+  relay();
+  const Ticker relaying{kRelayPeriod, relay};
   cluster_.agree([&] {
     const Stopwatch watch;
     step();
@@ -99,7 +107,11 @@ void Run::drain(WorkQueues& queues, Advance task, const std::function<void(const
       options_.advance(task);
     });
   }
-  const Claim claim = [&] { return cluster_.stop_requested() ? std::nullopt : queues.claim(); };
+  const Claim claim = [&]() -> std::optional<std::uint64_t> {
+    if (!cluster_.stop_requested()) return queues.claim();
+    cut_short_ = true;
+    return std::nullopt;
+  };
   const int lanes = cluster_.hosts().size() > 1 ? threads_ * kLanesPerCore : threads_;
   CorePool cores{threads_};
   parallel_for(lanes, lanes, [&](std::size_t) {
@@ -113,17 +125,22 @@ void Run::drain(WorkQueues& queues, Advance task, const std::function<void(const
   });
 }
 
+bool Run::was_cut_short() const {
+  return std::ranges::max(cluster_.all_gather_values<int>(cut_short_)) != 0;
+}
+
 void Run::count_batch(std::uint64_t edges) {
   ++batches_;
   count_edges(edges);
 }
 
-Report Run::finish(std::uint64_t seeds, std::optional<Accuracy> accuracy) {
+Report Run::finish(std::uint64_t seeds, Outcome outcome, std::optional<Accuracy> accuracy) {
   figures_.threads = threads_;
   figures_.batches = batches_;
   figures_.sampled_edges = edges_;
   figures_.peak_rss_bytes = peak_resident_bytes();
-  Report report{.ranks = cluster_.all_gather_values(figures_),
+  Report report{.outcome = outcome,
+                .ranks = cluster_.all_gather_values(figures_),
                 .gather = cluster_.gather() == rma::Gather::kGet ? "get" : "owner",
                 .seeds = seeds,
                 .total_seconds = cluster_.age(),

@@ -40,8 +40,12 @@ class Run {
 
   // Collective.
   void load(const store::Store::Contents& contents);
-  // Collective. The first call ends the loading time, and each adds to the working time.
+  // Collective. The first call ends the loading time, and each adds to the working time. A stop
+  // signal that any rank has caught asks them all to stop.
   void work(const std::function<void()>& step);
+
+  // Collective. Whether a rank has left items unclaimed because of a stop.
+  bool was_cut_short() const;
 
   // Gives the next item, or nothing once all are taken or the job is stopping.
   using Claim = std::function<std::optional<std::uint64_t>()>;
@@ -55,7 +59,8 @@ class Run {
   void count_remote_rows(std::uint64_t rows) { figures_.remote_rows += rows; }
   void count_cache(std::uint64_t bytes) { figures_.cache_bytes = bytes; }
   // Collective. Writes the report if one was asked for.
-  Report finish(std::uint64_t seeds, std::optional<Accuracy> accuracy = {});
+  Report finish(std::uint64_t seeds, Outcome outcome = Outcome::kDone,
+                std::optional<Accuracy> accuracy = {});
 
  private:
   void choose_threads();
@@ -68,6 +73,7 @@ class Run {
   RankFigures figures_;
   std::atomic<std::uint64_t> batches_ = 0;
   std::atomic<std::uint64_t> edges_ = 0;
+  std::atomic<bool> cut_short_ = false;
 };
 
 }  // namespace farhop::job

@@ -1,7 +1,5 @@
 #include "farhop/job/sample_job.hpp"
 
-#include <mutex>
-
 #include "farhop/core/random.hpp"
 #include "farhop/job/batch_writer.hpp"
 #include "farhop/job/caching.hpp"
@@ -21,32 +19,41 @@ store::Layout in_every_epoch(store::Layout queues, std::uint64_t epochs) {
   return queues;
 }
 
+Identity identity_of(const SampleJob& job, const shard::Manifest& manifest,
+                     std::span<const shard::TensorInfo> tensors) {
+  Identity identity = identity_of(manifest, tensors, job.seeds, job.sampling);
+  identity.insert({{"--epochs", std::to_string(job.epochs)},
+                   {"--shuffle", as_flag(job.shuffle)},
+                   {"--no-features", as_flag(!job.node_tensors)}});
+  return identity;
+}
+
 }  // namespace
 
 Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   Run run{cluster, job.run};
-  std::optional<Output> output;
-  if (job.output) output.emplace(cluster, *job.output, Output::kSegments);
-
   std::vector<shard::TensorInfo> tensors = run.shards().manifest().tensors();
   std::erase_if(tensors, [&](const shard::TensorInfo& tensor) {
     return !job.node_tensors && tensor.domain == shard::Domain::kNodes;
   });
+  std::optional<Output> output;
+  if (job.output) {
+    output.emplace(cluster, *job.output, Output::kSegments,
+                   identity_of(job, run.shards().manifest(), tensors));
+    if (output->is_finished()) return confirm_finished(run, *output, job.seeds);
+  }
   run.load({.tensors = tensors});
   const Seeds seeds{run.store(), job.seeds};
+  if (output) {
+    // These tell a reader which batches make an epoch, and whether the folder has them all.
+    output->begin(seeds, seeds.batches() * job.epochs,
+                  {{"epochs", std::to_string(job.epochs)},
+                   {"batches_per_epoch", std::to_string(seeds.batches())}});
+  }
   const auto cache =
       make_cache(run, tables_for_batches(run.store()), seeds, job.sampling.fanout, job.epochs);
   const rma::Counters claims{cluster, 1};
   WorkQueues queues{cluster, claims, 0, in_every_epoch(seeds.queues(), job.epochs)};
-
-  // Tells a reader which batches make an epoch, and whether the folder has them all.
-  std::once_flag described;
-  const auto describe = [&](io::Hdf5Writer& file) {
-    std::call_once(described, [&] {
-      file.set_attribute("epochs", std::to_string(job.epochs));
-      file.set_attribute("batches_per_epoch", std::to_string(seeds.batches()));
-    });
-  };
 
   const auto lane = [&](const Run::Claim& claim) {
     store::RangeFetch seed_fetch;
@@ -55,16 +62,15 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
     BatchWriter writer{run.store()};
     while (const auto item = claim()) {
       const sample::BatchKey key{.batch = *item / job.epochs, .epoch = *item % job.epochs};
+      const std::uint64_t number = key.epoch * seeds.batches() + key.batch;
+      if (output && output->has(number)) continue;
       const std::uint64_t order = make_key(kShuffleStream, job.sampling.seed, key.epoch);
       const auto nodes = job.shuffle ? seeds.shuffled_batch(key.batch, order, shuffling)
                                      : seeds.batch(key.batch, seed_fetch);
       const sample::Batch& batch = sampler.sample(nodes, job.sampling, key);
       if (output) {
-        const std::uint64_t number = key.epoch * seeds.batches() + key.batch;
-        output->write(number, [&](io::Hdf5Writer& file) {
-          describe(file);
-          writer.write(batch, &file, batch_name(number));
-        });
+        output->write(
+            number, [&](io::Hdf5Writer& file) { writer.write(batch, &file, batch_name(number)); });
       } else {
         writer.write(batch, nullptr, {});
       }
@@ -76,10 +82,11 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
 
   if (output) {
     // A result with no batches is still a folder with a file in it.
-    if (total == 0) cluster.agree_on_root([&] { output->write(0, describe); });
+    if (total == 0) cluster.agree_on_root([&] { output->write(0, [](auto&) {}); });
     output->commit();
-    cluster.agree_on_root([&] { output->publish(); });
   }
+  if (run.was_cut_short()) return run.finish(total, Outcome::kStopped);
+  if (output) cluster.agree_on_root([&] { output->publish(); });
   return run.finish(total);
 }
 

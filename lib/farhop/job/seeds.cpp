@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "farhop/core/hash.hpp"
 #include "farhop/job/permutation.hpp"
 
 namespace farhop::job {
@@ -19,7 +20,7 @@ std::span<const NodeId> read_seeds(const store::Table& table, std::uint64_t firs
 
 Seeds::Seeds(const store::Store& store, const SeedOptions& options)
     : shards_{store.shards()}, batch_size_{options.batch_size}, given_{&store.ids().input_order()} {
-  if (!options.nodes.empty()) read_list(store.ids(), options.nodes);
+  if (!options.nodes.empty()) read_list(store.ids(), options);
   if (options.order == Order::kLocal) group_by_part();
 }
 
@@ -32,14 +33,16 @@ std::unique_ptr<store::Table> Seeds::make_table(std::uint64_t rows) const {
   return std::make_unique<store::Table>(shards_.cluster(), layout, sizeof(NodeId));
 }
 
-void Seeds::read_list(const store::IdMap& ids, const io::Path& path) {
+void Seeds::read_list(const store::IdMap& ids, const SeedOptions& options) {
   // The table's size must be known first, and the list may be a pipe, which can't be read twice.
   rma::Cluster& cluster = shards_.cluster();
   std::optional<io::File> spool;
   std::uint64_t count = 0;
   cluster.agree_on_root([&] {
     spool = io::File::temporary(std::filesystem::temp_directory_path());
-    io::read_node_list(path, ids.directory(), [&](std::span<const NodeId> nodes) {
+    io::NodeDirectory directory = ids.directory();
+    directory.note = options.note;
+    io::read_node_list(options.nodes, directory, [&](std::span<const NodeId> nodes) {
       spool->write_at(count * sizeof(NodeId), bytes_of(nodes));
       count += nodes.size();
     });
@@ -85,6 +88,15 @@ void Seeds::group_by_part() {
 std::size_t Seeds::group_of(NodeId node) const {
   const store::Layout& parts = shards_.node_layout();
   return grouped_ ? &store::range_of(parts, node) - parts.data() : 0;
+}
+
+std::uint64_t Seeds::checksum() const {
+  store::RangeFetch fetch;
+  Checksum sum;
+  for (std::uint64_t first = 0; first < size(); first += kBlockSeeds) {
+    sum.add(bytes_of(given(first, kBlockSeeds, fetch)));
+  }
+  return sum.value();
 }
 
 store::Layout Seeds::queues() const {

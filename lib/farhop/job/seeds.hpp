@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "farhop/core/text.hpp"
 #include "farhop/store/store.hpp"
 
 namespace farhop::job {
@@ -18,6 +19,7 @@ struct SeedOptions {
   io::Path nodes;  // empty: every node, in input order
   std::uint64_t batch_size = 1024;
   Order order = Order::kGiven;
+  Notify note = [](const std::string&) {};  // called on rank 0 only
 };
 
 // A job's seed nodes, cut into batches. The list is sharded like a tensor.
@@ -29,6 +31,8 @@ class Seeds {
   std::uint64_t size() const { return given_->end_row(); }
   std::uint64_t batch_size() const { return batch_size_; }
   std::uint64_t batches() const { return divide_up(size(), batch_size_); }
+  // Of the list as given. It reads all of it.
+  std::uint64_t checksum() const;
   // For each rank, the batches that it should take first.
   store::Layout queues() const;
 
@@ -53,7 +57,7 @@ class Seeds {
 
  private:
   std::unique_ptr<store::Table> make_table(std::uint64_t rows) const;
-  void read_list(const store::IdMap& ids, const io::Path& path);
+  void read_list(const store::IdMap& ids, const SeedOptions& options);
   void group_by_part();
   const store::Table& batched() const { return grouped_ ? *grouped_ : *given_; }
   std::uint64_t group_end(std::size_t group) const {

@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <random>
 #include <system_error>
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/core/free_memory.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/rma/cluster.hpp"
 
@@ -69,22 +69,20 @@ class Segment {
 
 std::uint64_t free_shared_memory() { return std::filesystem::space(kSharedMemoryFolder).available; }
 
-std::uint64_t available_memory() {
-  std::ifstream lines{"/proc/meminfo"};
-  std::string word;
-  while (lines >> word && word != "MemAvailable:") continue;
-  std::uint64_t kibibytes = 0;
-  lines >> kibibytes;
-  return kibibytes << 10;
-}
-
-void require_shared_memory(const Cluster& cluster, std::uint64_t bytes) {
-  if (cluster.host().ranks.size() == 1 || bytes <= free_shared_memory()) return;
-  fail(
-      "{} on {} has {} free, and its ranks need {}.\nEnlarge it (docker run --shm-size, or mount "
-      "-o remount,size=), use more hosts, or run one rank a host with --threads.",
-      kSharedMemoryFolder, cluster.host().name, format_bytes(free_shared_memory()),
-      format_bytes(bytes));
+void require_memory(const Cluster& cluster, std::uint64_t bytes,
+                    const std::function<std::string(std::uint64_t)>& advice) {
+  FreeMemory room = free_memory();
+  std::string_view cure = "Ask for more memory, or use more hosts.";
+  if (cluster.host().ranks.size() > 1 && free_shared_memory() < room.bytes) {
+    room = {free_shared_memory(), kSharedMemoryFolder};
+    cure =
+        "Enlarge it (docker run --shm-size, or mount -o remount,size=), use more hosts, or run one "
+        "rank a host with --threads.";
+  }
+  if (bytes <= room.bytes) return;
+  fail("{} on {} has {} free, and its ranks need {}.\n{}{}", room.within, cluster.host().name,
+       format_bytes(room.bytes), format_bytes(bytes), cure,
+       advice ? "\n" + advice(room.bytes) : "");
 }
 
 void HostMemory::reserve_addresses(std::uint64_t bytes) {
@@ -111,10 +109,9 @@ HostMemory::HostMemory(Cluster& cluster, std::uint64_t bytes, std::uint64_t own_
   {
     const std::shared_ptr<void> unlink{nullptr, [&](void*) { shm_unlink(name.c_str()); }};
     cluster.agree([&] {
+      require_memory(cluster, bytes);
       reserve_addresses(bytes);
-      if (!shared) return;
-      require_shared_memory(cluster, bytes);
-      segment.open(name);
+      if (shared) segment.open(name);
     });
   }
   cluster.agree([&] {

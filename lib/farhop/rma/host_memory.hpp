@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -13,10 +14,10 @@ class Cluster;
 
 inline const std::string kSharedMemoryFolder = "/dev/shm";
 std::uint64_t free_shared_memory();
-// What this host could still give without swapping.
-std::uint64_t available_memory();
-// Refuses to go on if this host has several ranks and less room than this for them to share.
-void require_shared_memory(const Cluster& cluster, std::uint64_t bytes);
+// Refuses to go on if this host has less room than this, in memory, under the job's limit or, if it
+// has several ranks, for them to share. `advice` may add a sentence, given the room that there is.
+void require_memory(const Cluster& cluster, std::uint64_t bytes,
+                    const std::function<std::string(std::uint64_t)>& advice = {});
 
 class HostMemory {
  public:

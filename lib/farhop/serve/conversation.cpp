@@ -1,6 +1,7 @@
 #include "farhop/serve/conversation.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -61,6 +62,17 @@ void Conversation::answer_line(Responder& responder) {
 
 bool Conversation::reply_to(int descriptor, Responder& responder) {
   if (!is_sending() && has_request()) answer_line(responder);
+  return send_to(descriptor);
+}
+
+void Conversation::finish_reply(int descriptor, const Stopwatch& watch) {
+  pollfd room{descriptor, POLLOUT};
+  while (is_sending() && watch.seconds() < kStopGrace.count() &&
+         poll(&room, 1, 2 * kStopCheckPeriod.count()) > 0 && send_to(descriptor)) {
+  }
+}
+
+bool Conversation::send_to(int descriptor) {
   if (!is_sending() || descriptor < 0) return true;
   const ssize_t count = write(descriptor, reply_.data() + sent_, reply_.size() - sent_);
   if (count < 0) return would_block();

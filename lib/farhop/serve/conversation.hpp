@@ -26,10 +26,14 @@ class Conversation {
   bool read_from(int descriptor, bool can_write);
   // Answers one request, unless the last reply is still unsent, and sends what it can.
   bool reply_to(int descriptor, Responder& responder);
+  // At a stop: sends the rest of the reply in hand, for as long as the client takes it, up to
+  // kStopGrace on the watch.
+  void finish_reply(int descriptor, const Stopwatch& watch);
 
  private:
   bool is_sending() const { return sent_ < reply_.size(); }
   bool has_request() const { return line_end_ != std::string::npos; }
+  bool send_to(int descriptor);
   void find_line(std::size_t from);
   void answer_line(Responder& responder);
 

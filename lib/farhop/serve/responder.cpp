@@ -42,9 +42,9 @@ void check_reply_size(const Request& request, const RowType& row) {
 
 }  // namespace
 
-Responder::Responder(Service& service)
+Responder::Responder(Service& service, job::SharedStage* shared)
     : service_{service}, store_{service.store()}, sampler_{store_.graph()} {
-  if (service.inference() != nullptr) forward_.emplace(*service.inference());
+  if (service.inference() != nullptr) forward_.emplace(*service.inference(), shared);
 }
 
 std::string Responder::answer(std::string_view line) {

@@ -17,10 +17,12 @@ inline constexpr std::uint64_t kMostValues = 1 << 24;
 // uses it at a time; it keeps its buffers between requests.
 class Responder {
  public:
-  explicit Responder(Service& service);
+  explicit Responder(Service& service, job::SharedStage* shared = nullptr);
 
   std::string answer(std::string_view line);
   std::string refuse(std::string_view message, std::string_view id = "null");
+  // Works on another thread's request, and returns whether there was anything to do.
+  bool help() { return forward_ && forward_->help(); }
 
  private:
   // These append the reply's fields, and return how many edges they drew.

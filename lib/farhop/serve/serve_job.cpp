@@ -7,8 +7,6 @@
 #include <numeric>
 
 #include "farhop/core/fail.hpp"
-#include "farhop/core/stop_signal.hpp"
-#include "farhop/core/ticker.hpp"
 #include "farhop/job/caching.hpp"
 #include "farhop/serve/socket_server.hpp"
 #include "farhop/serve/stream_server.hpp"
@@ -79,10 +77,6 @@ void answer_requests(job::Run& run, Service& service, const ServeJob& job) {
   });
   run.note(fmt::format("serving {} with {}", socket ? job.socket : job.requests,
                        counted(cluster.size(), "rank")));
-  // On a thread of its own, since a rank whose stream has ended must pass a signal on too.
-  const Ticker relay{kStopCheckPeriod, [&] {
-                       if (stop_signalled()) cluster.request_stop();
-                     }};
   run.work([&] {
     if (socket) socket->serve(service, cluster, run.threads());
     if (stream) std::move(*stream).serve(service, cluster);

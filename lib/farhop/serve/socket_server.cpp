@@ -1,7 +1,6 @@
 #include "farhop/serve/socket_server.hpp"
 
 #include <poll.h>
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -35,18 +34,6 @@ bool at_path(Call call, const Descriptor& socket, const io::Path& path) {
   return call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
-// A client often asks again at once, and waking a core that has gone to sleep costs as much as a
-// small request. So a worker looks for a moment before it sleeps.
-epoll_event next_event(const Descriptor& epoll) {
-  constexpr auto kLooking = 300us;
-  epoll_event event{};
-  for (const auto end = Clock::now() + kLooking;
-       epoll_wait(epoll.get(), &event, 1, Clock::now() < end ? 0 : -1) != 1;) {
-    std::this_thread::yield();
-  }
-  return event;
-}
-
 }  // namespace
 
 void SocketServer::check(const io::Path& path) {
@@ -70,12 +57,15 @@ SocketServer::SocketServer(io::Path path)
     : path_{std::move(path)},
       listener_{new_socket()},
       epoll_{made(epoll_create1(EPOLL_CLOEXEC))},
-      ending_{made(eventfd(0, EFD_CLOEXEC))} {
+      ending_{made(eventfd(0, EFD_CLOEXEC))},
+      bell_{made(eventfd(0, EFD_CLOEXEC))} {
   check(path_);
   fs::remove(path_);
   epoll_event event{.events = EPOLLIN, .data = {.ptr = nullptr}};
+  epoll_event ring{.events = EPOLLIN | EPOLLET, .data = {.ptr = &bell_}};
   // Linux gives the file the socket's mode, so it is never open to others.
   if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, ending_.get(), &event) != 0 ||
+      epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, bell_.get(), &ring) != 0 ||
       fchmod(listener_.get(), S_IRUSR | S_IWUSR) != 0 || !at_path(bind, listener_, path_) ||
       listen(listener_.get(), SOMAXCONN) != 0) {
     fail("cannot listen on {}: {}. Put the socket on a local file system.", path_, errno_text());
@@ -91,10 +81,11 @@ void SocketServer::stop_listening() {
 }
 
 void SocketServer::serve(Service& service, rma::Cluster& cluster, int threads) {
+  job::SharedStage shared{threads};
   std::vector<std::future<void>> workers;
   const auto work_or_stop = [&] {
     try {
-      work(service);
+      work(service, shared, threads > 1 && service.inference() != nullptr);
     } catch (...) {
       cluster.request_stop();
       throw;
@@ -111,6 +102,8 @@ void SocketServer::serve(Service& service, rma::Cluster& cluster, int threads) {
   }
   eventfd_write(ending_.get(), 1);
   for (std::future<void>& worker : workers) worker.get();
+  const Stopwatch finishing;
+  for (Client& client : clients_) client.conversation.finish_reply(client.socket.get(), finishing);
   clients_.clear();
 }
 
@@ -147,12 +140,32 @@ void SocketServer::let_clients_finish() {
   }
 }
 
-void SocketServer::work(Service& service) {
-  Responder responder{service};
+// A client often asks again at once, and waking a core that has gone to sleep costs as much as a
+// small request. So a worker looks for a moment, for an event or a stage to help with, before it
+// sleeps.
+epoll_event SocketServer::next_event(Responder& responder) {
+  constexpr auto kLooking = 300us;
+  for (epoll_event event{};;) {
+    int found = 0;
+    ++looking_;
+    for (auto end = Clock::now() + kLooking; found != 1 && Clock::now() < end;) {
+      if (responder.help()) end = Clock::now() + kLooking;
+      found = epoll_wait(epoll_.get(), &event, 1, 0);
+      if (found != 1) std::this_thread::yield();
+    }
+    --looking_;
+    if (found != 1) found = epoll_wait(epoll_.get(), &event, 1, -1);
+    if (found == 1 && event.data.ptr != &bell_) return event;
+  }
+}
+
+void SocketServer::work(Service& service, job::SharedStage& shared, bool wants_help) {
+  Responder responder{service, &shared};
   for (;;) {
-    const epoll_event event = next_event(epoll_);
+    const epoll_event event = next_event(responder);
     auto* const client = static_cast<Client*>(event.data.ptr);
     if (client == nullptr) return;
+    if (wants_help && looking_ == 0) eventfd_write(bell_.get(), 1);
     Conversation& conversation = client->conversation;
     const int socket = client->socket.get();
     if (conversation.read_from(socket, (event.events & EPOLLOUT) != 0) &&

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/epoll.h>
+
+#include <atomic>
 #include <list>
 #include <mutex>
 
@@ -11,7 +14,8 @@ namespace farhop::serve {
 
 // Serves the clients of a Unix socket. The workers wait on one epoll set, and the one that is woken
 // for a client reads, answers one request and replies, so nothing is handed between threads. The
-// client then queues up behind the others that are ready.
+// client then queues up behind the others that are ready. Idle workers help with its model's
+// stages.
 class SocketServer {
  public:
   // Later ones wait to be accepted. This leaves descriptors for MPI under the usual limit of 1024.
@@ -39,7 +43,8 @@ class SocketServer {
   bool accept_waiting();
   void let_clients_finish();
   void stop_listening();
-  void work(Service& service);
+  void work(Service& service, job::SharedStage& shared, bool wants_help);
+  epoll_event next_event(Responder& responder);
   bool watch(Client& client, int operation) const;
   std::size_t client_count();
 
@@ -47,6 +52,8 @@ class SocketServer {
   Descriptor listener_;
   Descriptor epoll_;
   Descriptor ending_;  // an event that sends every worker home
+  Descriptor bell_;    // and one that wakes one of them, to help
+  std::atomic<int> looking_ = 0;
   std::mutex mutex_;
   std::list<Client> clients_;
 };

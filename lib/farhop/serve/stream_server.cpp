@@ -88,6 +88,7 @@ void StreamServer::serve(Service& service, const rma::Cluster& cluster) && {
       break;
     }
   }
+  conversation.finish_reply(replies_.get(), Stopwatch{});
   // The client sees the end now, though other ranks may go on for long.
   requests_ = Descriptor{};
   replies_ = Descriptor{};

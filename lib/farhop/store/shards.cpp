@@ -7,20 +7,10 @@
 #include "farhop/shard/attached.hpp"
 #include "farhop/shard/reader.hpp"
 #include "farhop/shard/saved.hpp"
+#include "farhop/store/footprint.hpp"
 
 namespace farhop::store {
 namespace {
-
-std::vector<std::uint64_t> bytes_of_parts(const shard::Manifest& manifest) {
-  std::vector<std::uint64_t> bytes(manifest.parts.size());
-  for (const auto& [name, array] : manifest.catalog.arrays) {
-    if (name.starts_with(shard::kRetiredPrefix)) continue;
-    for (std::size_t part = 0; part < bytes.size(); ++part) {
-      bytes[part] += array.pieces.at(part).rows * array.row.bytes();
-    }
-  }
-  return bytes;
-}
 
 template <class Item, class Count>
 std::vector<std::uint64_t> counts(const std::vector<Item>& items, Count count) {
@@ -64,7 +54,7 @@ Shards::Shards(rma::Cluster& cluster, io::Path folder, Holders holders, int thre
     }
   });
 
-  owners_ = place_parts(bytes_of_parts(manifest_), eligible);
+  owners_ = place_parts(stored_bytes(manifest_), eligible);
   nodes_ = make_layout(counts(manifest_.parts, std::mem_fn(&shard::Part::nodes)), owners_);
   edges_ = make_layout(counts(manifest_.parts, std::mem_fn(&shard::Part::edges)), owners_,
                        manifest_.first_edge);

@@ -6,34 +6,29 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/rma/host_memory.hpp"
 #include "farhop/shard/saved.hpp"
+#include "farhop/store/footprint.hpp"
 
 namespace farhop::store {
 namespace {
 
-std::uint64_t bytes_here(const Shards& shards, const Store::Contents& contents) {
+void require_room(const Shards& shards, const Store::Contents& contents) {
+  std::uint64_t node_bytes = contents.later_node_bytes;
+  for (const NewTensor& tensor : contents.new_tensors) node_bytes += tensor.width * sizeof(float);
+  const Footprint footprint{shards.manifest(), contents.edges, contents.tensors, node_bytes};
+  const Layout& parts = shards.node_layout();
   std::uint64_t bytes = 0;
-  for (const auto& array : {shard::kInputOrder, shard::kIds, shard::kIdSpans, shard::kIdText,
-                            shard::kIdIndex, shard::kIdBuckets}) {
-    if (shards.manifest().catalog.arrays.contains(array)) bytes += shards.bytes_here(array);
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    if (shards.cluster().is_here(parts[part].rank)) bytes += footprint.of_part(part);
   }
-  if (contents.edges) {
-    bytes += shards.bytes_here(shard::kInEdges) +
-             shards.bytes_here(shard::kInOffsets) / sizeof(EdgePosition) * sizeof(NodeRecord);
-  }
-  for (const shard::TensorInfo& tensor : contents.tensors) {
-    bytes += shards.bytes_here(shard::tensor_array(tensor.domain, tensor.name));
-  }
-  for (const NewTensor& tensor : contents.new_tensors) {
-    bytes += shards.bytes_here(shard::kInputOrder) / sizeof(NodeId) * tensor.width * sizeof(float);
-  }
-  return bytes;
+  rma::require_memory(shards.cluster(), bytes,
+                      [&](std::uint64_t room) { return footprint.hosts_for(room); });
 }
 
 }  // namespace
 
 Store::Store(const Shards& shards, const Contents& contents) : shards_{shards} {
   rma::Cluster& cluster = shards.cluster();
-  cluster.agree([&] { rma::require_shared_memory(cluster, bytes_here(shards, contents)); });
+  cluster.agree([&] { require_room(shards, contents); });
   ids_.emplace(shards);
   if (contents.edges) graph_.emplace(shards, *ids_);
   for (const shard::TensorInfo& tensor : contents.tensors) {

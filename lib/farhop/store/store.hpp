@@ -36,6 +36,8 @@ class Store {
     bool saved_are_writable = false;
     // Writable tensors of zeros. Check their names with Shards::check_new_name first.
     std::vector<NewTensor> new_tensors;
+    // What the caller will allocate for each node, so that too little memory shows before loading.
+    std::uint64_t later_node_bytes = 0;
   };
 
   // Collective. Loads what is asked for and no more. The shards must outlive it.

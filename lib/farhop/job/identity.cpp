@@ -1,0 +1,74 @@
+#include "farhop/job/identity.hpp"
+
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/hash.hpp"
+
+namespace farhop::job {
+namespace {
+
+// Of the saved work as a whole: this text, the segments and the passes.
+constexpr int kFormatVersion = 1;
+
+Identity parse_identity(const std::string& text, const io::Path& source) {
+  try {
+    const auto json = nlohmann::json::parse(text);
+    if (json.at("format_version").get<int>() > kFormatVersion) {
+      reject("{} was made by a newer farhop. Use that one, or pass --overwrite without --resume.",
+             source);
+    }
+    return json.at("job").get<Identity>();
+  } catch (const nlohmann::json::exception&) {
+    reject("{} is damaged. Pass --overwrite without --resume, to start afresh.", source);
+  }
+}
+
+}  // namespace
+
+std::string as_checksum(std::uint64_t sum) { return fmt::format("{:016x}", sum); }
+std::string as_flag(bool given) { return given ? "on" : "off"; }
+
+Identity identity_of(const shard::Manifest& manifest, std::span<const shard::TensorInfo> tensors,
+                     const SeedOptions& seeds, const sample::Options& sampling) {
+  // A tensor may have been attached or replaced, which leaves the set's id as it was.
+  std::uint64_t values = 0;
+  for (const shard::TensorInfo& tensor : tensors) {
+    const std::string array = shard::tensor_array(tensor.domain, tensor.name);
+    values = make_key(values, checksum(array));
+    for (const shard::Piece& piece : manifest.catalog.arrays.at(array).pieces) {
+      values = make_key(values, piece.checksum);
+    }
+  }
+  return {{"the graph", as_checksum(manifest.set_id)},
+          {"the tensors' content", as_checksum(values)},
+          {"--batch-size", std::to_string(seeds.batch_size)},
+          {"--order", seeds.order == Order::kLocal ? "local" : "given"},
+          {"--fanout", fmt::to_string(fmt::join(sampling.fanout, ","))},
+          {"--replace", as_flag(sampling.replace)},
+          {"--seed", std::to_string(sampling.seed)}};
+}
+
+std::string to_text(const Identity& identity) {
+  return nlohmann::json{{"format_version", kFormatVersion}, {"job", identity}}.dump() + "\n";
+}
+
+void require_same_job(const Identity& identity, const std::string& text, const io::Path& source) {
+  Identity earlier = parse_identity(text, source);
+  const auto shown = [](const std::string& value) { return value.empty() ? "not given" : value; };
+  std::vector<std::string> differences;
+  for (const auto& [name, value] : identity) {
+    if (earlier[name] == value) continue;
+    differences.push_back(name.starts_with("--") ? fmt::format("{} was {} and is now {}", name,
+                                                               shown(earlier[name]), shown(value))
+                                                 : name + " has changed");
+  }
+  if (differences.empty()) return;
+  reject(
+      "{} is from another job: {}.\nRun that job again, or pass --overwrite without --resume, to "
+      "start afresh.",
+      source, fmt::join(differences, "; "));
+}
+
+}  // namespace farhop::job

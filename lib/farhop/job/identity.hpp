@@ -1,0 +1,27 @@
+// All that a job's result depends on, so that --resume never joins the work of two different jobs.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "farhop/job/seeds.hpp"
+#include "farhop/sample/neighbor_sampler.hpp"
+
+namespace farhop::job {
+
+// A name that starts with -- has that option's value. Any other has a checksum.
+using Identity = std::map<std::string, std::string>;
+
+// The part that is known before loading.
+Identity identity_of(const shard::Manifest& manifest, std::span<const shard::TensorInfo> tensors,
+                     const SeedOptions& seeds, const sample::Options& sampling);
+std::string as_checksum(std::uint64_t sum);
+std::string as_flag(bool given);
+
+std::string to_text(const Identity& identity);
+// Refuses, naming each difference, unless the text of an earlier job agrees with all of `identity`.
+// `source` is where that text was kept.
+void require_same_job(const Identity& identity, const std::string& text, const io::Path& source);
+
+}  // namespace farhop::job

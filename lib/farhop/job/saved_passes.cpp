@@ -1,0 +1,78 @@
+#include "farhop/job/saved_passes.hpp"
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/hash.hpp"
+#include "farhop/core/text.hpp"
+#include "farhop/io/publish.hpp"
+
+namespace farhop::job {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPrefix = "pass-";
+
+std::string pass_name(std::size_t pass) { return fmt::format("{}{}", kPrefix, pass); }
+std::string part_name(std::size_t part) { return fmt::format("part-{}", part); }
+
+std::size_t pass_named(const std::string& name) {
+  return name.starts_with(kPrefix) ? parse_integer_id(name.substr(kPrefix.size())).value_or(0) : 0;
+}
+
+}  // namespace
+
+SavedPasses::SavedPasses(rma::Cluster& cluster, io::Path attempt, io::Path folder,
+                         double period_seconds)
+    : cluster_{cluster},
+      attempt_{std::move(attempt)},
+      folder_{std::move(folder)},
+      period_seconds_{period_seconds} {}
+
+std::size_t SavedPasses::last() const {
+  std::size_t pass = 0;
+  cluster_.agree_on_root([&] {
+    for (const auto& entry : fs::directory_iterator{folder_}) {
+      pass = std::max(pass, pass_named(entry.path().filename()));
+    }
+  });
+  return cluster_.broadcast_value(pass);
+}
+
+bool SavedPasses::is_due() const {
+  return cluster_.broadcast_value(unsaved_.seconds() >= period_seconds_);
+}
+
+void SavedPasses::read(std::size_t pass, const store::Shards& shards,
+                       const store::Table& rows) const {
+  shards.for_own_parts([&](std::size_t part) {
+    const io::File file = io::File::open(folder_ / pass_name(pass) / part_name(part));
+    const std::span bytes = rows.part(part);
+    std::uint64_t sum = 0;
+    if (file.size() == bytes.size() + sizeof sum) {
+      file.read_at(0, bytes);
+      file.read_at(bytes.size(), std::as_writable_bytes(std::span{&sum, 1}));
+      if (sum == checksum(bytes)) return;
+    }
+    reject("{} is damaged. Delete its folder, and --resume will compute it again.", file.path());
+  });
+}
+
+void SavedPasses::write(std::size_t pass, const store::Shards& shards, const store::Table& rows) {
+  const io::Path staged = attempt_ / pass_name(pass);
+  cluster_.agree_on_root([&] { fs::create_directory(staged); });
+  shards.for_own_parts([&](std::size_t part) {
+    const io::File file = io::File::create(staged / part_name(part));
+    const std::span bytes = rows.part(part);
+    const std::uint64_t sum = checksum(bytes);
+    file.write_at(0, bytes);
+    file.write_at(bytes.size(), std::as_bytes(std::span{&sum, 1}));
+    io::sync(file.path());
+  });
+  cluster_.agree_on_root([&] {
+    io::publish(staged, folder_ / pass_name(pass));
+    for (std::size_t older = 1; older < pass; ++older) fs::remove_all(folder_ / pass_name(older));
+  });
+  unsaved_ = Stopwatch{};
+}
+
+}  // namespace farhop::job

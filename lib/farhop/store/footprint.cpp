@@ -1,0 +1,75 @@
+#include "farhop/store/footprint.hpp"
+
+#include <algorithm>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+#include "farhop/shard/attached.hpp"
+#include "farhop/store/graph.hpp"
+#include "farhop/store/placement.hpp"
+
+namespace farhop::store {
+namespace {
+
+void add_array(std::vector<std::uint64_t>& bytes, const shard::Array& array) {
+  for (std::size_t part = 0; part < bytes.size(); ++part) {
+    bytes[part] += array.pieces.at(part).rows * array.row.bytes();
+  }
+}
+
+}  // namespace
+
+std::vector<std::uint64_t> stored_bytes(const shard::Manifest& manifest) {
+  std::vector<std::uint64_t> bytes(manifest.parts.size());
+  for (const auto& [name, array] : manifest.catalog.arrays) {
+    if (!name.starts_with(shard::kRetiredPrefix)) add_array(bytes, array);
+  }
+  return bytes;
+}
+
+Footprint::Footprint(const shard::Manifest& manifest, bool edges,
+                     std::span<const shard::TensorInfo> tensors, std::uint64_t node_bytes)
+    : stored_{stored_bytes(manifest)}, needs_(stored_.size()) {
+  const auto& arrays = manifest.catalog.arrays;
+  for (const auto& name : {shard::kInputOrder, shard::kIds, shard::kIdSpans, shard::kIdText,
+                           shard::kIdIndex, shard::kIdBuckets}) {
+    if (arrays.contains(name)) add_array(needs_, arrays.at(name));
+  }
+  if (edges) {
+    add_array(needs_, arrays.at(shard::kInEdges));
+    node_bytes += sizeof(NodeRecord);
+  }
+  std::uint64_t edge_bytes = 0;
+  for (const shard::TensorInfo& tensor : tensors) {
+    (tensor.domain == shard::Domain::kNodes ? node_bytes : edge_bytes) += tensor.row.bytes();
+  }
+  for (std::size_t part = 0; part < needs_.size(); ++part) {
+    const shard::Part& counts = manifest.parts[part];
+    needs_[part] += counts.nodes * node_bytes + counts.edges * edge_bytes;
+  }
+}
+
+std::uint64_t Footprint::on_fullest_of(std::size_t hosts) const {
+  std::vector<std::vector<int>> one_rank_each;
+  for (int host = 0; std::cmp_less(host, std::min(hosts, needs_.size())); ++host) {
+    one_rank_each.push_back({host});
+  }
+  std::vector<std::uint64_t> bytes(one_rank_each.size());
+  const std::vector<int> owners = place_parts(stored_, one_rank_each);
+  for (std::size_t part = 0; part < owners.size(); ++part) bytes[owners[part]] += needs_[part];
+  return std::ranges::max(bytes);
+}
+
+std::string Footprint::hosts_for(std::uint64_t room) const {
+  const std::uint64_t largest = std::ranges::max(needs_);
+  if (largest > room) {
+    return fmt::format(
+        "One part alone takes {}, so partition into more --parts, or find more room.",
+        format_bytes(largest));
+  }
+  std::size_t hosts = divide_up(on_fullest_of(1), std::max<std::uint64_t>(room, 1));
+  while (on_fullest_of(hosts) > room) ++hosts;
+  return fmt::format("With that much on each, {} would be enough.", counted(hosts, "host"));
+}
+
+}  // namespace farhop::store

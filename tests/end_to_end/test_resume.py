@@ -1,0 +1,155 @@
+"""Jobs that are stopped or killed, and then finished on other ranks."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+
+import pytest
+
+from harness import ALONE, THREE_RANKS, TIME_LIMIT, Layout, read_batches
+from interruptions import pid_of_rank, wait_for_file
+from reference import assert_same_batches, random_model, save_model
+from resumable import EXACT, JOBS, SAMPLE, SAMPLED, SMALL_BATCHES, save_deep_model
+
+TWO_HOSTS = Layout(ranks=1, hosts=2)
+STOPPED = 75
+
+
+@pytest.fixture
+def graph(farhop, shards, demo):
+    save_deep_model(farhop, demo)
+    return shards(demo)
+
+
+def stop(farhop, graph, job, **options):
+    with job.start(farhop, graph, **options) as process:
+        job.wait_for_work(farhop, process)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(TIME_LIMIT) == STOPPED
+
+
+def report_in(farhop, name):
+    return json.loads((farhop.folder / name).read_text())
+
+
+@pytest.mark.parametrize("blow", [signal.SIGUSR1, signal.SIGKILL], ids=["stopped", "killed"])
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+def test_a_job_on_two_hosts_is_finished_by_three_ranks(farhop, graph, job, blow):
+    with job.start(farhop, graph, on=TWO_HOSTS) as process:
+        wait_for_file(process, farhop.folder, f"{job.out}.partial")
+        victim = pid_of_rank(process, 1)
+        job.wait_for_work(farhop, process)
+        os.kill(victim, blow)
+        status = process.wait(TIME_LIMIT)
+    assert status == (STOPPED if blow == signal.SIGUSR1 else 128 + blow)
+    assert not (farhop.folder / job.out).exists()
+
+    said = job.run(farhop, graph, resume=True, on=THREE_RANKS, report="second.json").stderr
+    job.assert_unbroken_result(farhop, graph)
+    if job is EXACT:
+        assert "resuming after pass" in said
+        return
+    second = report_in(farhop, "second.json")
+    batches = -(-second["seeds"] // SMALL_BATCHES["batch_size"])
+    assert 0 < second["batches"] < batches
+    if blow == signal.SIGUSR1:
+        first = report_in(farhop, "first.json")
+        assert (first["finished"], second["finished"]) == (False, True)
+        assert first["batches"] + second["batches"] == batches
+
+
+def test_another_job_is_refused_by_its_difference(farhop, graph, shards, demo):
+    stop(farhop, graph, SAMPLED)
+    same = {"out": SAMPLED.out, **SAMPLED.options}
+    save_model(
+        farhop.folder / "other.safetensors",
+        random_model("sage", [demo.node_data["x"].shape[1], 8, 4]),
+    )
+    for options, saying in [
+        ({"seed": 3}, "--seed was 0 and is now 3"),
+        ({"fanout": [5, 4]}, "--fanout was 5,5 and is now 5,4"),
+        ({"model": "other.safetensors"}, "the model has changed"),
+        ({"nodes": farhop.write("some.txt", [1, 2])}, "the seed list has changed"),
+        ({"resume": False}, "holds unfinished work"),
+    ]:
+        farhop.refuses("infer", graph, saying=[saying], **(same | {"resume": True} | options))
+    farhop.refuses("infer", shards(demo, 3), saying=["the graph has changed"], resume=True, **same)
+    SAMPLED.run(farhop, graph, resume=True)
+    SAMPLED.assert_unbroken_result(farhop, graph)
+
+
+@pytest.mark.parametrize("job", [SAMPLE, EXACT], ids=["folder", "file"])
+def test_resume_starts_afresh_and_then_leaves_the_result(farhop, graph, job):
+    job.run(farhop, graph, resume=True)
+    before = farhop.contents()
+    assert "finished already" in job.run(farhop, graph, resume=True).stderr
+    assert farhop.contents() == before
+    other = job.options | {"out": job.out, "resume": True, "batch_size": 9}
+    farhop.refuses(job.command, graph, saying=["--batch-size was"], **other)
+
+
+def test_an_old_result_stays_until_the_one_that_overwrites_it_is_whole(farhop, graph):
+    old = farhop.sample(graph, fanout=[1])
+    stop(farhop, graph, SAMPLE, overwrite=True)
+    assert_same_batches(read_batches(farhop.folder / "batches"), old)
+    SAMPLE.run(farhop, graph, resume=True)
+    SAMPLE.assert_unbroken_result(farhop, graph)
+
+
+def test_a_damaged_pass_is_named(farhop, graph):
+    stop(farhop, graph, EXACT)
+    [part] = farhop.folder.glob("y.npy.partial/saved/passes/*/part-1")
+    part.write_bytes(bytes([part.read_bytes()[0] ^ 1]) + part.read_bytes()[1:])
+    options = {"out": EXACT.out, "resume": True, **EXACT.options}
+    farhop.refuses("infer", graph, saying=["part-1 is damaged"], **options)
+
+
+def test_a_second_job_on_one_output_is_refused(farhop, graph):
+    with SAMPLE.start(farhop, graph, on=ALONE) as process:
+        SAMPLE.wait_for_work(farhop, process)
+        process.send_signal(signal.SIGSTOP)
+        said = SAMPLE.run(farhop, graph, overwrite=True, status=2).stderr
+        process.send_signal(signal.SIGCONT)
+        assert process.wait(TIME_LIMIT) == 0
+    assert "another job is writing" in said
+    SAMPLE.assert_unbroken_result(farhop, graph)
+
+
+def test_a_cut_link_ends_every_rank_and_resume_finishes_the_job(farhop, graph):
+    timeout, log = 1, farhop.folder / "log"
+    with (
+        log.open("w") as errors,
+        SAMPLE.start(farhop, graph, on=TWO_HOSTS, timeout=timeout, stderr=errors) as process,
+    ):
+        wait_for_file(process, farhop.folder, "batches.partial")
+        pids = [pid_of_rank(process, rank) for rank in range(2)]
+        ends = [os.pidfd_open(pid) for pid in pids]
+        SAMPLE.wait_for_work(farhop, process)
+        cut = ["nsenter", "--net", "--target", str(pids[1]), "ip", "link", "set", "eth0", "down"]
+        subprocess.run(cut, check=True)
+        deadline = time.monotonic() + timeout + 10
+        for end in ends:
+            assert select.select([end], [], [], max(deadline - time.monotonic(), 0))[0]
+            os.close(end)
+    assert "has not answered" in log.read_text()
+    SAMPLE.run(farhop, graph, resume=True)
+    SAMPLE.assert_unbroken_result(farhop, graph)
+
+
+@dataclass(frozen=True)
+class ListingSharedMemory(Layout):
+    def launcher(self):
+        listing = '"$@"; status=$?; ls -A /dev/shm; exit $status'
+        return [word.replace('exec "$@"', listing) for word in super().launcher()]
+
+
+def test_a_graceful_stop_leaves_nothing_in_shared_memory(farhop, graph):
+    with SAMPLE.start(farhop, graph, on=ListingSharedMemory(ranks=3, hosts=1)) as process:
+        SAMPLE.wait_for_work(farhop, process)
+        os.kill(pid_of_rank(process, 2), signal.SIGUSR1)
+        listing, _ = process.communicate(timeout=TIME_LIMIT)
+    assert (process.returncode, listing) == (STOPPED, b"")
