@@ -31,6 +31,7 @@ bool ends_with_id(std::string_view name) {
 bool has_distinct_integers(std::span<const io::TableRow> rows, std::size_t column) {
   std::set<std::int64_t> seen;
   for (const io::TableRow& row : rows) {
+    if (column >= row.fields.size()) return false;
     const auto id = io::parse_whole_id(row.fields[column]);
     if (!id) return false;
     seen.insert(*id);

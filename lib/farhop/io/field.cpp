@@ -44,7 +44,7 @@ bool has_lost_digits(std::string_view field, double value) {
 }  // namespace
 
 std::optional<double> parse_number(std::string_view field) {
-  if (field.starts_with('+')) field.remove_prefix(1);
+  if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
   double value = 0;
   const auto [rest, error] = std::from_chars(field.data(), field.data() + field.size(), value);
   if (error != std::errc{} || rest != field.data() + field.size()) return std::nullopt;
