@@ -9,6 +9,19 @@
 namespace farhop::shard {
 namespace {
 
+constexpr int kDeepestNesting = 16;
+
+// Printing a document, for its checksum, takes stack for each level.
+void check_nesting(const Json& json, int depth) {
+  if (!json.is_structured()) return;
+  if (depth > kDeepestNesting) throw std::out_of_range{"it is nested too deeply"};
+  for (const Json& inner : json) check_nesting(inner, depth + 1);
+}
+
+[[noreturn]] void throw_bad_number() {
+  throw std::out_of_range{"a value is no whole number in its range"};
+}
+
 Json describe(const Array& array) {
   Json pieces = Json::array();
   for (const Piece& piece : array.pieces) {
@@ -20,12 +33,24 @@ Json describe(const Array& array) {
   return {{"dtype", name_of(array.row.dtype)}, {"row_shape", array.row.shape}, {"pieces", pieces}};
 }
 
+RowType parse_row(const Json& json) {
+  RowType row{dtype_named(json.at("dtype").get<std::string>()).value()};
+  std::uint64_t bytes = size_of(row.dtype);
+  for (const Json& extent : json.at("row_shape").get_ref<const Json::array_t&>()) {
+    row.shape.push_back(to_count(extent));
+    if (__builtin_mul_overflow(bytes, row.shape.back(), &bytes) || bytes == 0) {
+      throw std::out_of_range{"an array has an impossible shape"};
+    }
+  }
+  return row;
+}
+
 Array parse_array(const Json& json, const Catalog& catalog) {
-  Array array{.row = {dtype_named(json.at("dtype").get<std::string>()).value(),
-                      json.at("row_shape").get<std::vector<std::uint64_t>>()}};
+  Array array{.row = parse_row(json)};
   for (const Json& entry : json.at("pieces")) {
-    const Piece& piece = array.pieces.emplace_back(Piece{
-        entry.at("file"), entry.at("offset"), entry.at("rows"), from_hex(entry.at("checksum"))});
+    const Piece& piece = array.pieces.emplace_back(
+        Piece{entry.at("file"), to_count(entry.at("offset")), to_count(entry.at("rows")),
+              from_hex(entry.at("checksum"))});
     if (piece.offset + static_cast<__uint128_t>(piece.rows) * array.row.bytes() >
         catalog.files.at(piece.file).bytes) {
       throw std::out_of_range{"an array runs past the end of " + piece.file};
@@ -38,7 +63,7 @@ Catalog parse_catalog(const Json& json) {
   Catalog catalog;
   for (const auto& [name, file] : json.at("files").items()) {
     if (name.find('/') != std::string::npos) throw std::out_of_range{"it lists the path " + name};
-    catalog.files[name] = {file.at("bytes"), from_hex(file.at("frame_checksum"))};
+    catalog.files[name] = {to_count(file.at("bytes")), from_hex(file.at("frame_checksum"))};
   }
   for (const auto& [name, array] : json.at("arrays").items()) {
     catalog.arrays[name] = parse_array(array, catalog);
@@ -52,6 +77,18 @@ std::string to_hex(std::uint64_t value) { return fmt::format("{:016x}", value); 
 
 std::uint64_t from_hex(const Json& text) {
   return std::stoull(text.get<std::string>(), nullptr, 16);
+}
+
+std::uint64_t to_count(const Json& number) {
+  if (!number.is_number_unsigned()) throw_bad_number();
+  return number;
+}
+
+std::int64_t to_integer(const Json& number) {
+  const bool fits = number.is_number_unsigned() ? std::in_range<std::int64_t>(to_count(number))
+                                                : number.is_number_integer();
+  if (!fits) throw_bad_number();
+  return number;
 }
 
 std::string write_document(std::string_view format, Json fields, const Catalog& catalog) {
@@ -73,10 +110,12 @@ Catalog read_document(std::string_view format, std::string_view text, const io::
     Json json = Json::parse(text);
     if (json.at("format") != format)
       reject("{} is not a file of {}. Check the path.", source, format);
-    if (const std::int64_t version = json.at("format_version"); version > kFormatVersion) {
+    if (const std::int64_t version = to_integer(json.at("format_version"));
+        version > kFormatVersion) {
       reject("{} has format version {}, and this farhop reads up to {}. Use a newer farhop.",
              source, version, kFormatVersion);
     }
+    check_nesting(json, 1);
     const std::string sum = json.at("checksum");
     json.erase("checksum");
     if (sum != to_hex(checksum(json.dump()))) reject_damaged(source, "its checksum does not match");

@@ -15,6 +15,9 @@ using Json = nlohmann::json;
 
 std::string to_hex(std::uint64_t value);
 std::uint64_t from_hex(const Json& text);
+// For read_fields. The library's own conversions would round a fraction and wrap what doesn't fit.
+std::uint64_t to_count(const Json& number);
+std::int64_t to_integer(const Json& number);
 
 std::string write_document(std::string_view format, Json fields, const Catalog& catalog);
 // Hands the checked document's own fields to `read_fields`, and returns its catalog.

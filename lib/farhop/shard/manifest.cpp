@@ -23,6 +23,19 @@ constexpr std::array<std::string_view, 9> kBatchArrays{
     "seed_index", "batch", "edge_label", "edge_label_index"};
 constexpr std::size_t kLongestName = 64;
 
+// Whether every node, id and edge position has a number. The sums are wide so as not to wrap.
+bool has_possible_parts(const Manifest& manifest) {
+  __int128_t nodes = 0;
+  __int128_t edges_end = manifest.first_edge;
+  for (const Part& part : manifest.parts) {
+    nodes += part.nodes;
+    edges_end += part.edges;
+  }
+  return !manifest.parts.empty() && nodes <= kMaxNodes &&
+         manifest.first_id + nodes - 1 <= std::numeric_limits<std::int64_t>::max() &&
+         edges_end <= std::numeric_limits<EdgePosition>::max();
+}
+
 // Sizes and types become addresses, so they must agree before any array is read.
 void check_arrays(const Manifest& manifest, const io::Path& source) {
   const auto require = [&](const std::string& name, const RowType& row, auto rows_of) {
@@ -38,9 +51,7 @@ void check_arrays(const Manifest& manifest, const io::Path& source) {
   const auto nodes = [](const Piece&, const Part& part) { return part.nodes; };
   const auto edges = [](const Piece&, const Part& part) { return part.edges; };
 
-  if (manifest.parts.empty() || manifest.nodes() > kMaxNodes) {
-    reject_damaged(source, "its parts are impossible");
-  }
+  if (!has_possible_parts(manifest)) reject_damaged(source, "its parts are impossible");
   require(kInOffsets, {DType::kUint64}, [](const Piece&, const Part& p) { return p.nodes + 1; });
   const auto entries = manifest.catalog.arrays.find(kInEdges);
   const bool wide =
@@ -130,14 +141,14 @@ Manifest parse_manifest(std::string_view text, const io::Path& source) {
   manifest.catalog = read_document(kFormat, text, source, [&](const Json& json) {
     manifest.set_id = from_hex(json.at("set_id"));
     for (const Json& part : json.at("parts")) {
-      manifest.parts.push_back({part.at("nodes"), part.at("edges")});
+      manifest.parts.push_back({to_count(part.at("nodes")), to_count(part.at("edges"))});
     }
-    manifest.first_edge = json.at("first_edge");
-    manifest.cut_edges = json.at("cut_edges");
+    manifest.first_edge = to_count(json.at("first_edge"));
+    manifest.cut_edges = to_count(json.at("cut_edges"));
     const auto* kind = std::ranges::find(kIdKinds, json.at("id_kind").get<std::string>());
     if (kind == kIdKinds.end()) reject_damaged(source, "its kind of id is unknown");
     manifest.id_kind = static_cast<IdKind>(kind - kIdKinds.begin());
-    manifest.first_id = json.at("first_id");
+    manifest.first_id = to_integer(json.at("first_id"));
   });
   check_arrays(manifest, source);
   return manifest;
