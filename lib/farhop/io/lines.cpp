@@ -13,6 +13,7 @@
 namespace farhop::io {
 namespace {
 
+constexpr std::size_t kFirstBufferBytes = 1 << 10;
 constexpr std::size_t kBufferBytes = 1 << 20;
 constexpr std::size_t kLongestLine = 16 << 20;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
@@ -40,7 +41,7 @@ bool Line::is_comment() const {
          !is_missing_number(std::string_view{text}.substr(0, text.find_first_of(",;| \t")));
 }
 
-LineReader::LineReader(InputStream& input) : input_{input}, buffer_(kBufferBytes, '\0') {
+LineReader::LineReader(InputStream& input) : input_{input}, buffer_(kFirstBufferBytes, '\0') {
   refill();
   if (unread_.starts_with(kByteOrderMark)) unread_.remove_prefix(kByteOrderMark.size());
 }
@@ -53,7 +54,13 @@ bool LineReader::refill() {
 void LineReader::read_more() {
   const std::size_t kept = unread_.size();
   if (kept != 0) std::memmove(buffer_.data(), unread_.data(), kept);
-  unread_ = {buffer_.data(), kept + input_.read(writable_bytes_of(buffer_).subspan(kept))};
+  std::size_t size = kept + input_.read(writable_bytes_of(buffer_).subspan(kept));
+  // Zeroing the whole buffer would take far longer than reading a small file.
+  while (size == buffer_.size() && size < kBufferBytes) {
+    buffer_.resize(std::min(4 * size, kBufferBytes));
+    size += input_.read(writable_bytes_of(buffer_).subspan(size));
+  }
+  unread_ = {buffer_.data(), size};
   if (unread_.find('\0') != std::string_view::npos) {
     reject(
         "{} holds NUL bytes, so it is UTF-16 or a binary format.\n"
