@@ -32,7 +32,7 @@ function(farhop_ranks_suite name)
   endforeach()
 endfunction()
 
-foreach(suite core io shard rma store sample model partition end_to_end)
+foreach(suite core io shard rma store sample model partition fuzz end_to_end)
   add_subdirectory(${suite})
 endforeach()
 
