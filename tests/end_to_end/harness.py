@@ -7,6 +7,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -167,6 +168,8 @@ class Farhop:
         with self.start(*words, **options) as process:
             stdout, stderr = (data.decode() for data in process.communicate(timeout=TIME_LIMIT))
         print(stdout, stderr, sep="", end="")
+        # mpirun says this when a test host starts faster than ssh would.
+        stderr = re.sub(r".* plm:.sh: Warning: setpgid.*\n", "", stderr)
         assert process.returncode == status
         return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 

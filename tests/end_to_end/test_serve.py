@@ -260,6 +260,15 @@ def test_a_stop_lets_a_slow_request_send_all_of_a_long_reply(farhop, shards, dem
         ends_well(server.process)
 
 
+@pytest.mark.parametrize("kind", ["sage", "gcn", "gat"])
+def test_idle_workers_that_help_with_a_request_change_no_answer(farhop, shards, awkward, kind):
+    requests = [{"id": i, "nodes": list(range(i))} for i in range(1, 200, 3)]
+    model = AWKWARD / f"models/{kind}.safetensors"
+    with serve_sockets(farhop, shards(awkward), model=model, threads=3) as server:
+        client = server.connect()
+        check_scores([client.ask(**request) for request in requests], requests, kind)
+
+
 def test_memory_does_not_grow_with_requests_or_clients(farhop, shards, awkward):
     # The sanitizer would otherwise hold on to freed memory.
     on = Layout(env={"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"})
@@ -276,7 +285,8 @@ def test_memory_does_not_grow_with_requests_or_clients(farhop, shards, awkward):
             return int(pages) * os.sysconf("SC_PAGE_SIZE") // 1024
 
         before = resident_kib_after(10)
-        assert resident_kib_after(150) - before < 4096  # 30 MB went each way
+        count = int(os.environ.get("FARHOP_SOAK_REQUESTS", 15_000))  # 2 kB each way
+        assert resident_kib_after(count // len(requests)) - before < 4096
         server.stop()
 
 
