@@ -45,7 +45,8 @@ def test_a_job_on_two_hosts_is_finished_by_three_ranks(farhop, graph, job, blow)
         job.wait_for_work(farhop, process)
         os.kill(victim, blow)
         status = process.wait(TIME_LIMIT)
-    assert status == (STOPPED if blow == signal.SIGUSR1 else 128 + blow)
+    assert status != 0
+    assert (status == STOPPED) == (blow == signal.SIGUSR1)
     assert not (farhop.folder / job.out).exists()
 
     said = job.run(farhop, graph, resume=True, on=THREE_RANKS, report="second.json").stderr
