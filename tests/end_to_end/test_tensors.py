@@ -63,9 +63,13 @@ def test_pull_names_the_tensors_that_exist(farhop, shards, awkward):
     farhop.refuses("pull", shards(awkward), tensor="z", out="rows.npy", saying=["z", "half"])
 
 
+# Open MPI's rdma component can deadlock whenever this buffer wraps, so it is made to wrap often.
+SMALL_RDMA_BUFFER = replace(TWO_HOSTS, env={"OMPI_MCA_osc_rdma_buffer_size": "128"})
+
+
 @pytest.mark.parametrize(
     ("on", "gather"),
-    [(TWO_HOSTS, "get"), (Layout(ranks=1, hosts=4), "owner"), (Layout(ranks=4), None)],
+    [(SMALL_RDMA_BUFFER, "get"), (Layout(ranks=1, hosts=4), "owner"), (Layout(ranks=4), None)],
     ids=str,
 )
 def test_concurrent_adds_all_count_and_are_saved(farhop, shards, awkward, on, gather):

@@ -47,6 +47,9 @@ void for_each_run(const Window& window, std::span<const Place> places, std::size
     progress.nudge(rank);
     start(rank, first * width, checked_cast<int>(offsets.size() * width), type, &request);
     progress.track(request, rank, completion, type);
+    // The rdma component ends an accumulation inside a TCP callback, and there waits for room in a
+    // buffer that only another callback could free. With none other in flight there is room.
+    if (window.exposed().component == "rdma") window.flush(rank);
   }
   progress.wait(completion);
 }

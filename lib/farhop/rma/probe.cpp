@@ -66,16 +66,7 @@ double Probe::time_read(int rank, std::uint64_t pieces, std::uint64_t bytes) {
   return seconds;
 }
 
-std::string Probe::component() const {
-  if (window_.exposed().window == MPI_WIN_NULL) return {};
-  std::array<char, MPI_MAX_OBJECT_NAME> name{};
-  int length = 0;
-  const std::scoped_lock lock{mpi_mutex()};
-  FARHOP_MPI(MPI_Win_get_name, window_.exposed().window, name.data(), &length);
-  // Open MPI's components sign their windows, as in "rdma window 3".
-  const std::string text = name.data();
-  return text.empty() ? "unnamed" : text.substr(0, text.find(" window"));
-}
+std::string Probe::component() const { return window_.exposed().component; }
 
 void Probe::choose_gather(std::optional<Gather> forced) {
   Cluster& cluster = window_.cluster();

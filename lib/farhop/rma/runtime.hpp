@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <optional>
+#include <string>
 
 #include "farhop/rma/calls.hpp"
 #include "farhop/rma/host_memory.hpp"
@@ -17,6 +18,7 @@ struct Exposed {
   HostMemory memory;
   std::span<std::byte> own_slice;
   MPI_Win window = MPI_WIN_NULL;  // none in a job on one host
+  std::string component;          // the one that MPI chose for it, such as "pt2pt"
 };
 
 static_assert(Progress::kNoPeer == Watchdog::kEveryone);

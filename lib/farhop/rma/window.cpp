@@ -1,6 +1,7 @@
 #include "farhop/rma/window.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "farhop/core/fail.hpp"
@@ -10,6 +11,15 @@ namespace farhop::rma {
 namespace {
 
 constexpr std::uint64_t kLargestPut = 16 << 20;
+
+// Open MPI's components sign their windows, as in "rdma window 3".
+std::string component_of(MPI_Win window) {
+  std::array<char, MPI_MAX_OBJECT_NAME> name{};
+  int length = 0;
+  FARHOP_MPI(MPI_Win_get_name, window, name.data(), &length);
+  const std::string text = name.data();
+  return text.empty() ? "unnamed" : text.substr(0, text.find(" window"));
+}
 
 void open_window(Runtime& runtime, Exposed& exposed) {
   // Empty windows have a history of faults. Every HostMemory has addresses to spare at its end.
@@ -28,6 +38,7 @@ void open_window(Runtime& runtime, Exposed& exposed) {
   }
   FARHOP_MPI(MPI_Win_set_errhandler, exposed.window, MPI_ERRORS_RETURN);
   FARHOP_MPI(MPI_Win_lock_all, MPI_MODE_NOCHECK, exposed.window);
+  exposed.component = component_of(exposed.window);
 }
 
 }  // namespace
