@@ -1,13 +1,12 @@
 #include "command.hpp"
 
-#include <boost/algorithm/string.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/positional_options.hpp>
 
 #include <sstream>
 
 #include "farhop/core/fail.hpp"
-#include "farhop/io/lines.hpp"
+#include "farhop/io/settings.hpp"
 
 namespace farhop::app {
 namespace {
@@ -17,39 +16,20 @@ constexpr unsigned kHelpColumns = 100;
 // An abbreviation that works today would break when an option is added.
 constexpr int kStyle = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
 
-// Stores one line of a config file. It may be typed as on the command line, with dashes and quotes.
-po::parsed_options parse_setting(std::string line, const po::options_description& options) {
-  boost::trim_left_if(line, boost::is_any_of("- \t"));
-  const std::size_t name_end = std::min(line.find_first_of("=: \t"), line.size());
-  const std::string name =
-      boost::replace_all_copy(boost::to_lower_copy(line.substr(0, name_end)), "_", "-");
-  std::string text = boost::trim_copy(line.substr(name_end));
-  if (text.starts_with('=') || text.starts_with(':')) text = boost::trim_copy(text.substr(1));
-  const std::size_t closing =
-      text.find_first_of("\"'") == 0 ? text.find(text[0], 1) : std::string::npos;
-  text = closing != std::string::npos
-             ? text.substr(1, closing - 1)
-             : boost::trim_copy(text.substr(0, std::min(text.find(" #"), text.find("\t#"))));
-  if (options.find_nothrow(name, false) == nullptr) throw po::unknown_option{name};
-  po::parsed_options parsed{&options};
-  parsed.options.emplace_back(name, std::vector{text});
-  return parsed;
-}
-
 void read_config(const io::Path& path, const po::options_description& options,
                  po::variables_map& values) {
   po::parsed_options settings{&options};
-  io::InputStream input{path};
-  io::LineReader lines{input};
   std::string where;
   try {
-    for (io::Line line; lines.next(line);) {
-      if (line.is_comment()) continue;
-      where = fmt::format(", line {}", line.number);
-      const po::parsed_options parsed = parse_setting(line.text, options);
+    for (const auto& [line, name, text] : io::read_settings(path)) {
+      where = fmt::format(", line {}", line);
+      if (options.find_nothrow(name, false) == nullptr) throw po::unknown_option{name};
+      // Stored alone first, so that a bad value is named with its line.
+      po::parsed_options alone{&options};
+      alone.options.emplace_back(name, std::vector{text});
       po::variables_map checked;
-      po::store(parsed, checked);
-      settings.options.push_back(parsed.options.front());
+      po::store(alone, checked);
+      settings.options.push_back(alone.options.front());
     }
     where.clear();
     po::store(settings, values);

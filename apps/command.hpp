@@ -30,6 +30,7 @@ class Arguments {
   // Whether it has a value, be that its default.
   bool has(const std::string& name) const { return values_.count(name) != 0; }
   bool flag(const std::string& name) const;
+  std::string text_or_empty(const std::string& name) const { return has(name) ? text(name) : ""; }
   // Each of these refuses an option that has no value.
   std::string text(const std::string& name) const;
   std::int64_t integer(const std::string& name, std::int64_t least, std::int64_t most) const;
@@ -84,6 +85,7 @@ Command generate_command();
 Command info_command();
 Command sample_command();
 Command infer_command();
+Command walk_command();
 Command pull_command();
 Command serve_command();
 Command doctor_command();

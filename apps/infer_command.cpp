@@ -2,6 +2,7 @@
 #include "farhop/job/infer_job.hpp"
 #include "job_options.hpp"
 #include "model_options.hpp"
+#include "sampling_options.hpp"
 
 namespace farhop::app {
 namespace {
@@ -15,34 +16,46 @@ void add_options(po::options_description& options) {
   add("save-as", value("NAME"), "Keep every node's output as a tensor, for pull and serve");
   add_tensor_dir_option(options);
   add_seed_options(options);
-  add_sampling_options(options);
-  add("gcn-norm", value("BY", "graph"),
-      "Whose degrees a sampled GCN uses: graph, or batch as PyG does on a loader's batch");
+  add_seed_file_options(options);
+  add_picking_options(options);
+  add_gcn_norm_option(options);
   add_run_options(options);
 }
 
+void refuse_if_exact(const job::InferJob& job) {
+  const sample::Options& sampling = job.sampling;
+  for (const auto& [is_given, name] : {std::pair{sampling.replace, "--replace"},
+                                       {job.gcn_norm == job::GcnNorm::kBatch, "--gcn-norm batch"},
+                                       {!sampling.weight.empty(), "--weight"},
+                                       {!sampling.time.empty(), "--time"},
+                                       {sampling.strategy != Strategy::kRandom, "--strategy"},
+                                       {sampling.disjoint, "--disjoint"},
+                                       {sampling.exclude != Exclude::kNone, "--exclude"}}) {
+    if (!is_given || !sampling.fanout.empty()) continue;
+    reject("{} is for sampled inference. Add --fanout, which may be all,all, or drop it.", name);
+  }
+}
+
 job::InferJob job_of(const Arguments& arguments) {
-  job::InferJob job{
-      .run = run_options(arguments),
-      .seeds = seed_options(arguments),
-      .sampling = sampling_options(arguments),
-      .model = arguments.text("model"),
-      .model_options = model_options(arguments),
-      .gcn_norm = static_cast<job::GcnNorm>(arguments.choice("gcn-norm", {"graph", "batch"}))};
+  const sample::Options sampling = sampling_options(arguments);
+  job::InferJob job{.run = run_options(arguments),
+                    .seeds = seed_options(arguments, sampling),
+                    .sampling = sampling,
+                    .model = arguments.text("model"),
+                    .model_options = model_options(arguments),
+                    .gcn_norm = gcn_norm(arguments)};
+  refuse_if_exact(job);
   if (arguments.has("save-as")) {
-    if (arguments.has("nodes")) reject("--save-as needs a row for every node. Leave out --nodes.");
-    job.save_as = {arguments.text("save-as"), tensor_dir(arguments), arguments.flag("overwrite")};
+    if (!job.seeds.file.empty()) {
+      reject("--save-as needs a row for every node. Leave out --nodes and --links.");
+    }
+    job.save_as = {arguments.text("save-as"), tensor_dir(arguments)};
   }
-  if (!job.save_as) {
-    job.output = resumable_output_options(arguments);
-  } else if (arguments.flag("resume")) {
-    reject("a run with --save-as can't be resumed. Leave out one of the two options.");
-  } else if (arguments.has("out")) {
-    job.output = output_options(arguments);
-  }
-  if (job.sampling.fanout.empty() &&
-      (job.sampling.replace || job.gcn_norm == job::GcnNorm::kBatch)) {
-    reject("--replace and --gcn-norm batch are for sampled inference. Add --fanout, or drop them.");
+  if (job.save_as && !arguments.has("out")) {
+    job.output = resumable_output_options(arguments, receipt_of(*job.save_as, job.run.graph));
+  } else {
+    job.output = resumable_output_options(arguments, arguments.text("out"));
+    job.format = job::row_format_of(job.output.path);
   }
   return job;
 }

@@ -46,7 +46,8 @@ struct HostNeed {
 std::optional<HostNeed> host_need(const Arguments& arguments, const shard::Manifest& manifest) {
   if (!arguments.has("hosts")) return std::nullopt;
   const std::size_t hosts = arguments.integer("hosts", 1, kMostHosts);
-  return HostNeed{hosts, store::Footprint{manifest, true, manifest.tensors()}.on_fullest_of(hosts)};
+  return HostNeed{hosts,
+                  store::Footprint{manifest, {.tensors = manifest.tensors()}}.on_fullest_of(hosts)};
 }
 
 void print_json(const shard::Manifest& manifest, std::optional<HostNeed> need) {
@@ -56,6 +57,7 @@ void print_json(const shard::Manifest& manifest, std::optional<HostNeed> need) {
                               {"edges", manifest.edges()},
                               {"parts", manifest.parts.size()},
                               {"edge_cut", manifest.edge_cut()},
+                              {"out_edges", manifest.has_out_edges()},
                               {"ids", kind_of_id(manifest)},
                               {"bytes", bytes_on_disk(manifest)},
                               {"tensors", nlohmann::ordered_json::object()}};
@@ -75,7 +77,8 @@ void print_json(const shard::Manifest& manifest, std::optional<HostNeed> need) {
 void print_table(const shard::Manifest& manifest, std::optional<HostNeed> need) {
   const partition::Balance balance = partition::balance_of(manifest);
   fmt::print("nodes     {}, with {} ids\n", with_commas(manifest.nodes()), kind_of_id(manifest));
-  fmt::print("edges     {}\n", with_commas(manifest.edges()));
+  fmt::print("edges     {}{}\n", with_commas(manifest.edges()),
+             manifest.has_out_edges() ? ", also stored as out-edges" : "");
   fmt::print("parts     {}, {} in all\n", manifest.parts.size(),
              format_bytes(bytes_on_disk(manifest)));
   fmt::print("edge cut  {:.1f}%\n", 100 * manifest.edge_cut());

@@ -11,29 +11,12 @@ namespace farhop::app {
 namespace {
 
 constexpr std::int64_t kMostThreads = 1024;
-constexpr std::int64_t kLargestBatch = 1 << 30;
 constexpr std::int64_t kMostRanks = 1 << 24;
 constexpr double kLongestTimeout = 1e7;
 constexpr int kStopped = 75;  // EX_TEMPFAIL
 
 // Hosts may differ in their cores, and in where they keep the same files.
 const std::set<std::string> kPerRankOptions{"threads", "graph", "model", "config", "quiet"};
-
-std::vector<std::int64_t> parse_fanout(const std::string& text) {
-  std::vector<std::string> words;
-  boost::split(words, boost::trim_copy_if(text, boost::is_any_of("[]() ")), boost::is_any_of(",; "),
-               boost::token_compress_on);
-  std::vector<std::int64_t> fanout;
-  for (const std::string& word : words) {
-    const auto count = boost::iequals(word, "all") ? sample::kEveryEdge : parse_integer_id(word);
-    if (!count || *count < sample::kEveryEdge || text.find(",,") != std::string::npos) {
-      reject("--fanout takes a count for each hop, or -1 or all, such as 15,10,5, not '{}'.", text);
-    }
-    fanout.push_back(*count);
-  }
-  sample::check_fanout(fanout);
-  return fanout;
-}
 
 void summarize(const job::Report& report, std::string_view deed, const Notify& note) {
   using Figures = job::RankFigures;
@@ -108,40 +91,9 @@ job::RunOptions run_options(const Arguments& arguments, const io::Path& graph) {
           .gather = gathers[arguments.choice("gather", {"auto", "get", "owner"})],
           .cache_bytes =
               arguments.has("cache") ? std::optional{arguments.bytes("cache")} : std::nullopt,
-          .report = arguments.has("report") ? arguments.text("report") : "",
+          .report = arguments.text_or_empty("report"),
           .note = arguments.notes(),
           .advance = arguments.flag("quiet") ? nullptr : print_advance};
-}
-
-void add_seed_options(po::options_description& options) {
-  auto add = options.add_options();
-  add("nodes", value("FILE"),
-      "The seeds: ids, one a line, or a .npy of ids or a boolean mask. Default: every node");
-  add("batch-size", value("N", "1024"), "Seeds in a batch");
-  add("order", value("ORDER", "given"),
-      "given: batches follow the list. local: they are grouped by shard, for less traffic");
-}
-
-job::SeedOptions seed_options(const Arguments& arguments) {
-  return {
-      .nodes = arguments.has("nodes") ? arguments.text("nodes") : "",
-      .batch_size = static_cast<std::uint64_t>(arguments.integer("batch-size", 1, kLargestBatch)),
-      .order = static_cast<job::Order>(arguments.choice("order", {"given", "local"})),
-      .note = arguments.notes()};
-}
-
-void add_sampling_options(po::options_description& options) {
-  auto add = options.add_options();
-  add("fanout", value("N,N,..."),
-      "In-neighbours for each hop, from the seeds out; -1 or all takes every one");
-  add("replace", flag(), "Draw with replacement");
-  add("seed", value("N", "0"), "The seed of the random numbers");
-}
-
-sample::Options sampling_options(const Arguments& arguments) {
-  sample::Options options{.replace = arguments.flag("replace"), .seed = arguments.seed()};
-  if (arguments.has("fanout")) options.fanout = parse_fanout(arguments.text("fanout"));
-  return options;
 }
 
 void add_output_options(po::options_description& options, const char* placeholder,
@@ -151,8 +103,7 @@ void add_output_options(po::options_description& options, const char* placeholde
   add("overwrite", flag(), "Replace --out, once the new result is whole");
 }
 
-job::OutputOptions output_options(const Arguments& arguments) {
-  const io::Path out = arguments.text("out");
+job::OutputOptions output_options(const Arguments& arguments, const io::Path& out) {
   if (arguments.has("report") &&
       std::filesystem::absolute(arguments.text("report")).lexically_normal() ==
           std::filesystem::absolute(out).lexically_normal()) {
@@ -167,11 +118,21 @@ void add_resume_options(po::options_description& options) {
   add("checkpoint-every", value("SECONDS", "300"), "How often finished work is saved for --resume");
 }
 
-job::OutputOptions resumable_output_options(const Arguments& arguments) {
-  job::OutputOptions options = output_options(arguments);
+job::OutputOptions resumable_output_options(const Arguments& arguments, const io::Path& out) {
+  job::OutputOptions options = output_options(arguments, out);
   options.resume = arguments.flag("resume");
   options.checkpoint_seconds = arguments.number("checkpoint-every", 0, kLongestTimeout);
   return options;
+}
+
+void add_discard_option(po::options_description& options) {
+  options.add_options()("discard", flag(), "Do all the work but write nothing, for measuring");
+}
+
+std::optional<job::OutputOptions> output_unless_discarded(const Arguments& arguments) {
+  if (!arguments.flag("discard")) return resumable_output_options(arguments, arguments.text("out"));
+  if (arguments.has("out")) reject("--discard writes nothing. Leave out either it or --out.");
+  return std::nullopt;
 }
 
 void add_tensor_dir_option(po::options_description& options) {
@@ -179,20 +140,18 @@ void add_tensor_dir_option(po::options_description& options) {
                         "Where saved tensors are. Default: the shard folder");
 }
 
-io::Path tensor_dir(const Arguments& arguments) {
-  return arguments.has("tensor-dir") ? arguments.text("tensor-dir") : "";
-}
+io::Path tensor_dir(const Arguments& arguments) { return arguments.text_or_empty("tensor-dir"); }
 
 int conclude(const Arguments& arguments, const rma::Cluster& cluster, const job::Report& report,
              std::string_view deed) {
   const Notify note = cluster.is_root() ? arguments.notes() : [](const std::string&) {};
+  const std::string result = arguments.text_or_empty(arguments.has("out") ? "out" : "save-as");
   if (report.outcome == job::Outcome::kStopped) {
-    note(arguments.has("out") ? "stopped, with the work saved. Add --resume to finish it."
-                              : "stopped.");
+    note(!result.empty() ? "stopped, with the work saved. Add --resume to finish it." : "stopped.");
     return kStopped;
   }
   if (report.outcome == job::Outcome::kFoundDone) {
-    note(fmt::format("{} is finished already, so --resume leaves it", arguments.text("out")));
+    note(fmt::format("{} is finished already, so --resume leaves it", result));
     return 0;
   }
   summarize(report, deed, note);

@@ -2,11 +2,8 @@
 #pragma once
 
 #include "command.hpp"
-#include "farhop/job/inference.hpp"
 #include "farhop/job/output.hpp"
 #include "farhop/job/run.hpp"
-#include "farhop/job/seeds.hpp"
-#include "farhop/sample/neighbor_sampler.hpp"
 
 namespace farhop::app {
 
@@ -17,17 +14,13 @@ void add_run_options(po::options_description& options);
 job::RunOptions run_options(const Arguments& arguments);
 job::RunOptions run_options(const Arguments& arguments, const io::Path& graph);
 
-void add_seed_options(po::options_description& options);
-job::SeedOptions seed_options(const Arguments& arguments);
-
-void add_sampling_options(po::options_description& options);
-sample::Options sampling_options(const Arguments& arguments);
-
 void add_output_options(po::options_description& options, const char* placeholder,
                         const char* help);
-job::OutputOptions output_options(const Arguments& arguments);
+job::OutputOptions output_options(const Arguments& arguments, const io::Path& out);
 void add_resume_options(po::options_description& options);
-job::OutputOptions resumable_output_options(const Arguments& arguments);
+job::OutputOptions resumable_output_options(const Arguments& arguments, const io::Path& out);
+void add_discard_option(po::options_description& options);
+std::optional<job::OutputOptions> output_unless_discarded(const Arguments& arguments);
 
 void add_tensor_dir_option(po::options_description& options);
 // Empty for the shard folder.

@@ -19,15 +19,12 @@ void add_model_options(po::options_description& options) {
 }
 
 model::Options model_options(const Arguments& arguments) {
-  const auto text = [&](const char* name) {
-    return arguments.has(name) ? arguments.text(name) : std::string{};
-  };
   model::Options options{.precision = static_cast<model::Precision>(
                              arguments.choice("precision", {"float32", "bf16"})),
-                         .layers = text("layers"),
-                         .aggregation = text("aggregation"),
-                         .activation = text("activation"),
-                         .edge_weight = text("edge-weight")};
+                         .layers = arguments.text_or_empty("layers"),
+                         .aggregation = arguments.text_or_empty("aggregation"),
+                         .activation = arguments.text_or_empty("activation"),
+                         .edge_weight = arguments.text_or_empty("edge-weight")};
   if (arguments.has("layer")) options.layer = arguments.integer("layer", 1, kMostLayers);
   return options;
 }

@@ -17,6 +17,7 @@ void add_options(po::options_description& options) {
   auto add = options.add_options();
   add("parts", value("N"), "How many shards to make; best a multiple of the number of ranks");
   add("out", value("DIR"), "The folder for the shards");
+  add("out-edges", flag(), "Store each node's out-edges too, for --direction out or both");
   add("method", value("NAME", "auto"), "How to cut: auto, multilevel, metis or random");
   add("balance", value("FILE"), "A list of nodes, such as training seeds, to spread evenly");
   add("assignment", value("FILE"), "A cut made elsewhere: each node's part, in input order");
@@ -30,24 +31,22 @@ void add_options(po::options_description& options) {
 int run(const Arguments& arguments) {
   using Limits = std::numeric_limits<std::int64_t>;
   const Stopwatch watch;
-  const auto path_if_given = [&](const char* name) {
-    return arguments.has(name) ? arguments.text(name) : "";
-  };
   const partition::Options options{
       .edges = edge_source(arguments),
       .tensors = tensor_sources(arguments),
       .undirected = arguments.flag("undirected"),
+      .out_edges = arguments.flag("out-edges"),
       .first_id = arguments.integer("first-id", Limits::min(), Limits::max()),
       .parts = static_cast<std::uint32_t>(arguments.integer("parts", 1, partition::kMaxParts)),
       .method = static_cast<partition::Method>(
           arguments.choice("method", {"auto", "multilevel", "metis", "random"})),
-      .balance = path_if_given("balance"),
-      .assignment = path_if_given("assignment"),
+      .balance = arguments.text_or_empty("balance"),
+      .assignment = arguments.text_or_empty("assignment"),
       .seed = arguments.seed(),
       .threads = arguments.has("threads") ? static_cast<int>(arguments.integer("threads", 1, 1024))
                                           : omp_get_max_threads(),
       .memory = arguments.has("memory") ? std::optional{arguments.bytes("memory")} : std::nullopt,
-      .scratch = path_if_given("scratch"),
+      .scratch = arguments.text_or_empty("scratch"),
       .out = arguments.text("out"),
       .overwrite = arguments.flag("overwrite")};
   const Notify note = arguments.notes();

@@ -1,5 +1,6 @@
 #include "farhop/job/pull_job.hpp"
 #include "job_options.hpp"
+#include "sampling_options.hpp"
 
 namespace farhop::app {
 namespace {
@@ -18,7 +19,7 @@ int run(const Arguments& arguments, rma::Cluster& cluster) {
                         .seeds = seed_options(arguments),
                         .tensor = arguments.text("tensor"),
                         .tensor_dir = tensor_dir(arguments),
-                        .output = output_options(arguments)};
+                        .output = output_options(arguments, arguments.text("out"))};
   });
   const job::Report report = run_job(cluster, job);
   return conclude(arguments, cluster, report, "pulled");

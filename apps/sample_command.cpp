@@ -1,6 +1,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/job/sample_job.hpp"
 #include "job_options.hpp"
+#include "sampling_options.hpp"
 
 namespace farhop::app {
 namespace {
@@ -8,33 +9,30 @@ namespace {
 constexpr std::int64_t kMostEpochs = 1'000'000;
 
 void add_options(po::options_description& options) {
-  add_sampling_options(options);
+  add_picking_options(options);
+  add_subgraph_options(options);
   add_seed_options(options);
+  add_seed_file_options(options);
   auto add = options.add_options();
   add("epochs", value("N", "1"), "Passes over the seeds, each with new draws");
   add("shuffle", flag(), "Put the seeds in a new random order in each epoch");
   add_output_options(options, "DIR", "The folder for the batches");
   add_resume_options(options);
   add("no-features", flag(), "Leave out the node tensors");
-  add("discard", flag(), "Do all the work but write nothing, for measuring");
+  add_discard_option(options);
   add_run_options(options);
 }
 
 job::SampleJob job_of(const Arguments& arguments) {
-  job::SampleJob job{
-      .run = run_options(arguments),
-      .seeds = seed_options(arguments),
-      .sampling = sampling_options(arguments),
-      .epochs = static_cast<std::uint64_t>(arguments.integer("epochs", 1, kMostEpochs)),
-      .shuffle = arguments.flag("shuffle"),
-      .node_tensors = !arguments.flag("no-features")};
-  if (job.sampling.fanout.empty()) reject("--fanout is needed, such as --fanout 15,10,5.");
-  if (!arguments.flag("discard")) {
-    job.output = resumable_output_options(arguments);
-  } else if (arguments.has("out")) {
-    reject("--discard writes nothing. Leave out either it or --out.");
-  }
-  return job;
+  const sample::Options sampling = sampling_options(arguments);
+  if (sampling.fanout.empty()) reject("--fanout is needed, such as --fanout 15,10,5.");
+  return {.run = run_options(arguments),
+          .seeds = seed_options(arguments, sampling),
+          .sampling = sampling,
+          .epochs = static_cast<std::uint64_t>(arguments.integer("epochs", 1, kMostEpochs)),
+          .shuffle = arguments.flag("shuffle"),
+          .node_tensors = !arguments.flag("no-features"),
+          .output = output_unless_discarded(arguments)};
 }
 
 int run(const Arguments& arguments, rma::Cluster& cluster) {

@@ -2,6 +2,7 @@
 #include "farhop/serve/serve_job.hpp"
 #include "job_options.hpp"
 #include "model_options.hpp"
+#include "sampling_options.hpp"
 
 namespace farhop::app {
 namespace {
@@ -16,7 +17,10 @@ void add_options(po::options_description& options) {
   add("replies", value("PATH"), "The file or FIFO for its replies");
   add("model", value("FILE"), "A PyG state dict, as safetensors. Only infer requests need it");
   add_model_options(options);
-  add_sampling_options(options);
+  add_gcn_norm_option(options);
+  add_picking_options(options);
+  add_subgraph_options(options);
+  add_walk_options(options);
   add("max-edges", value("N", "20000000"), "Refuse a request that reaches more edges");
   add("new-tensor", values("NAME:WIDTH"), "A writable float32 tensor of zeros. May be repeated");
   add("save-on-exit", flag(), "Save the writable tensors once all ranks have finished");
@@ -38,9 +42,10 @@ store::NewTensor parse_new_tensor(const std::string& text) {
 
 serve::ServeJob job_of(const Arguments& arguments) {
   serve::ServeJob job{.run = run_options(arguments),
-                      .model = arguments.has("model") ? arguments.text("model") : "",
+                      .model = arguments.text_or_empty("model"),
                       .model_options = model_options(arguments),
-                      .sampling = sampling_options(arguments),
+                      .gcn_norm = gcn_norm(arguments),
+                      .defaults = {sampling_options(arguments), walk_options(arguments)},
                       .tensor_dir = tensor_dir(arguments),
                       .save_on_exit = arguments.flag("save-on-exit"),
                       .overwrite = arguments.flag("overwrite")};
@@ -53,7 +58,7 @@ serve::ServeJob job_of(const Arguments& arguments) {
     job.requests = arguments.text("requests");
     job.replies = arguments.text("replies");
   }
-  job.sampling.most_edges = arguments.integer("max-edges", 1, kLargestEdgeLimit);
+  job.defaults.sampling.most_edges = arguments.integer("max-edges", 1, kLargestEdgeLimit);
   for (const std::string& text : arguments.texts("new-tensor")) {
     job.new_tensors.push_back(parse_new_tensor(text));
   }
@@ -74,7 +79,7 @@ int run(const Arguments& arguments, rma::Cluster& cluster) {
 
 Command serve_command() {
   return {.name = "serve",
-          .summary = "Answer requests to infer, sample, pull and push, each rank on its own",
+          .summary = "Answer requests to infer, sample, walk, pull and push, each rank on its own",
           .usage = "GRAPH (--socket PATH | --requests PATH --replies PATH) [options]",
           .example = "mpirun farhop serve graph/ --model sage.safetensors --socket 'sock.{rank}'",
           .takes_graph = true,

@@ -26,7 +26,7 @@ struct Workspace {
   std::uint64_t window_bytes;
 };
 
-// The offsets and entries of the in-edges, and the tensors.
+// The offsets and entries of the in-edges, any out-edges, and the tensors.
 std::vector<OutputArray> graph_arrays(const Graph& graph, const Numbering& numbering,
                                       const Workspace& workspace);
 // The maps between the user's ids and the shards' numbers.

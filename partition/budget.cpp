@@ -1,11 +1,10 @@
 #include "partition/budget.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/core/free_memory.hpp"
 #include "farhop/core/text.hpp"
 
 namespace farhop::partition {
@@ -16,6 +15,7 @@ constexpr std::uint64_t kMiB = 1 << 20;
 constexpr std::uint64_t kFixedBytes = 96 * kMiB;
 constexpr std::uint64_t kThreadBytes = 48 * kMiB;
 constexpr std::uint64_t kNodeBytes = 80;
+constexpr std::uint64_t kOutEdgeNodeBytes = 24;
 constexpr std::uint64_t kBytesPerHubEdge = 64;
 // The coarse graph has a number of vertices for each part.
 constexpr std::uint64_t kPartBytes = 96 << 10;
@@ -26,14 +26,14 @@ constexpr std::uint64_t kMetisEdgeBytes = 160;
 }  // namespace
 
 Budget share_memory(const Options& options, const GraphSize& size) {
-  if (!options.memory)
-    return {options.threads, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4};
+  if (!options.memory) return {options.threads, static_cast<std::int64_t>(free_memory().bytes / 4)};
   const std::uint64_t metis =
       options.method == Method::kMetis
           ? size.nodes * kMetisNodeBytes + size.edges * kMetisEdgeBytes
           : std::min(options.parts * kPartBytes, size.nodes * (kPartBytes / 96));
+  const std::uint64_t node_bytes = kNodeBytes + (options.out_edges ? kOutEdgeNodeBytes : 0);
   // The spools' own indexes take a little for each edge.
-  const std::uint64_t least = kFixedBytes + kThreadBytes + size.nodes * kNodeBytes + size.id_bytes +
+  const std::uint64_t least = kFixedBytes + kThreadBytes + size.nodes * node_bytes + size.id_bytes +
                               size.edges / 8 + size.largest_degree * kBytesPerHubEdge + metis;
   if (least > *options.memory) {
     reject("--memory {} is too little: {} need at least {}.\nPass --memory {}M or more{}.",

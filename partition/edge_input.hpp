@@ -3,8 +3,8 @@
 #pragma once
 
 #include "farhop/core/text.hpp"
+#include "farhop/io/edge_columns.hpp"
 #include "farhop/io/input_stream.hpp"
-#include "partition/edge_columns.hpp"
 #include "partition/edge_list.hpp"
 #include "partition/node_ids.hpp"
 #include "partition/options.hpp"
@@ -21,7 +21,7 @@ struct EdgeReading {
   int threads;
   const Notify& note;
   // Of the last table with a header. They hold for tables that continue it without one.
-  std::optional<EdgeColumns> named_columns;
+  std::optional<io::EdgeColumns> named_columns;
 
   void add(Edge edge) const { edges.add(source.reverse ? Edge{edge.target, edge.source} : edge); }
   // Adds a tensor that came with the edges, unless the user has one of that name.

@@ -1,16 +1,23 @@
 #include "farhop/io/columns.hpp"
+#include "farhop/io/edge_columns.hpp"
 #include "farhop/io/field.hpp"
 #include "farhop/io/text_table.hpp"
-#include "partition/edge_columns.hpp"
 #include "partition/edge_input.hpp"
 
 namespace farhop::partition {
 namespace {
 
+using io::EdgeColumns;
+
 // After a row that isn't plain, this many are read one by one before the quick way is tried again.
 constexpr std::uint64_t kCarefulRows = 1 << 12;
 // Among fewer edges, a first row often matches the counts by chance.
 constexpr std::uint64_t kEdgesToTrustCounts = 16;
+
+io::GivenEnds ends_of(const EdgeSource& source) {
+  return {source.source_column, source.target_column,
+          "Pass --src-column and --dst-column, with names or with numbers from 1."};
+}
 
 // Among text ids, an unknown header looks like an edge. It is one if a word of it comes again.
 void check_for_header(const io::TextTable& table, EdgeColumns columns, const EdgeReading& reading,
@@ -78,7 +85,8 @@ EdgeColumns settle_columns(const io::TextTable& table, EdgeReading& reading) {
   const bool has_header = !table.header().fields.empty();
   const bool continues =
       !has_header && named && std::max(named->source, named->target) < table.width();
-  const EdgeColumns columns = continues ? *named : choose_edge_columns(table, reading.source);
+  const EdgeColumns columns =
+      continues ? *named : choose_edge_columns(table, ends_of(reading.source));
   if (has_header) reading.named_columns = columns;
   reading.note(fmt::format("{}: {}; edges run from column {} to column {}", table.path(),
                            table.description(), io::column_label(table, columns.source),
@@ -94,7 +102,8 @@ void read_edge_table(io::InputStream& input, EdgeReading& reading) {
   const EdgeList& edges = reading.edges;
   io::TextTable table{
       input,
-      {.is_header = [&](const io::Fields& fields) { return is_edge_header(fields, source); },
+      {.is_header =
+           [&](const io::Fields& fields) { return is_edge_header(fields, ends_of(source)); },
        .header = source.header,
        .delimiter = source.delimiter}};
   if (table.preview().empty()) return;

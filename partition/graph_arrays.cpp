@@ -10,13 +10,19 @@ namespace {
 
 using shard::Domain;
 
+Buffer<EdgePosition> starts_in_input_order(const Numbering& numbering,
+                                           std::span<const EdgePosition> offsets) {
+  Buffer<EdgePosition> starts(numbering.to_shard.size());
+  for (std::size_t node = 0; node < starts.size(); ++node) {
+    starts[node] = offsets[numbering.to_shard[node]];
+  }
+  return starts;
+}
+
 // Calls visit(position, edge, id). Each node's in-edges get their positions in input order.
 template <class Visit>
 void for_each_placed(const EdgeList& edges, const Numbering& numbering, Visit visit) {
-  Buffer<EdgePosition> next(numbering.to_shard.size());
-  for (std::size_t node = 0; node < next.size(); ++node) {
-    next[node] = numbering.offsets[numbering.to_shard[node]];
-  }
+  Buffer<EdgePosition> next = starts_in_input_order(numbering, numbering.offsets);
   Buffer<EdgePosition> positions;
   edges.for_each_block(1, [&](const EdgeBlock& block) {
     constexpr std::size_t kAhead = 32;
@@ -33,11 +39,12 @@ void for_each_placed(const EdgeList& edges, const Numbering& numbering, Visit vi
   });
 }
 
-OutputArray offsets_array(const Numbering& numbering) {
+OutputArray offsets_array(const std::string& name, std::span<const EdgePosition> offsets,
+                          const Numbering& numbering) {
   std::vector<std::uint64_t> rows = rows_by_part(numbering, Domain::kNodes);
   for (std::uint64_t& count : rows) ++count;
-  return {shard::kInOffsets, {DType::kUint64}, rows, [&](const ByteSink& sink) {
-            std::span<const EdgePosition> rest = numbering.offsets;
+  return {name, {DType::kUint64}, rows, [&, offsets](const ByteSink& sink) {
+            std::span<const EdgePosition> rest = offsets;
             for (const shard::Part& part : numbering.parts) {
               sink(bytes_of(rest.first(part.nodes + 1)));
               rest = rest.subspan(part.nodes);
@@ -61,6 +68,45 @@ OutputArray entries_array(const EdgeList& edges, const Numbering& numbering,
             });
             sorter.drain(sink);
           }};
+}
+
+// `row_of(in-edge position, edge, id)` gives a row. Each node's out-edges are in input order.
+template <class RowOf>
+OutputArray out_edge_array(const std::string& name, const RowType& type, const EdgeList& edges,
+                           const Numbering& numbering, const Workspace& workspace, RowOf row_of) {
+  std::vector<std::uint64_t> rows;
+  std::uint64_t node = 0;
+  for (const shard::Part& part : numbering.parts) {
+    rows.push_back(numbering.out_offsets[node + part.nodes] - numbering.out_offsets[node]);
+    node += part.nodes;
+  }
+  return {name, type, rows, [&, row_of, bytes = type.bytes()](const ByteSink& sink) {
+            RowSorter sorter{edges.size(), bytes, workspace.window_bytes, workspace.folder};
+            Buffer<EdgePosition> next = starts_in_input_order(numbering, numbering.out_offsets);
+            for_each_placed(edges, numbering, [&](EdgePosition at, Edge edge, std::uint64_t id) {
+              const auto row = row_of(at, edge, id);
+              sorter.put(next[edge.source]++, &row);
+            });
+            sorter.drain(sink);
+          }};
+}
+
+template <class Word>
+std::vector<OutputArray> edge_arrays(const EdgeList& edges, const Numbering& numbering,
+                                     const Workspace& workspace) {
+  std::vector<OutputArray> arrays{entries_array<Word>(edges, numbering, workspace)};
+  if (numbering.out_offsets.empty()) return arrays;
+  const RowType entry = arrays.front().plan.row;
+  arrays.push_back(out_edge_array(shard::kOutEdges, entry, edges, numbering, workspace,
+                                  [&](EdgePosition, Edge edge, std::uint64_t id) {
+                                    return std::array<Word, 2>{numbering.to_shard[edge.target],
+                                                               static_cast<Word>(id)};
+                                  }));
+  arrays.push_back(out_edge_array(shard::kOutPositions, {DType::kUint64}, edges, numbering,
+                                  workspace,
+                                  [](EdgePosition at, Edge, std::uint64_t) { return at; }));
+  arrays.push_back(offsets_array(shard::kOutOffsets, numbering.out_offsets, numbering));
+  return arrays;
 }
 
 OutputArray tensor_array(const Tensor& tensor, const EdgeList& edges, const Numbering& numbering,
@@ -90,13 +136,13 @@ OutputArray tensor_array(const Tensor& tensor, const EdgeList& edges, const Numb
 std::vector<OutputArray> graph_arrays(const Graph& graph, const Numbering& numbering,
                                       const Workspace& workspace) {
   const bool narrow = graph.edges.input_size() <= std::numeric_limits<std::uint32_t>::max();
-  std::vector<OutputArray> arrays{
-      narrow ? entries_array<std::uint32_t>(graph.edges, numbering, workspace)
-             : entries_array<std::uint64_t>(graph.edges, numbering, workspace)};
+  std::vector<OutputArray> arrays =
+      narrow ? edge_arrays<std::uint32_t>(graph.edges, numbering, workspace)
+             : edge_arrays<std::uint64_t>(graph.edges, numbering, workspace);
   for (const Tensor& tensor : graph.tensors) {
     arrays.push_back(tensor_array(tensor, graph.edges, numbering, workspace));
   }
-  arrays.push_back(offsets_array(numbering));
+  arrays.push_back(offsets_array(shard::kInOffsets, numbering.offsets, numbering));
   return arrays;
 }
 

@@ -1,10 +1,9 @@
 #include "partition/node_ids.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <limits>
 
+#include "farhop/core/free_memory.hpp"
 #include "farhop/io/field.hpp"
 
 namespace farhop::partition {
@@ -66,14 +65,16 @@ NodeIds in_ascending_order(const IntegerIds& ids, EdgeList& edges) {
 }  // namespace
 
 void IdMapper::declare(const io::Path& source, std::uint64_t count, std::int64_t first_id) {
-  const std::uint64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const std::uint64_t memory = free_memory().bytes;
   if (count > kMaxNodes) {
     reject("{} claims {}, and farhop takes up to {}.", source, counted(count, "node"),
            with_commas(kMaxNodes));
   }
   if (count > memory / kLeastBytesPerNode) {
-    reject("{} claims {}, too many for this machine's {}. Check the file, or use a larger machine.",
-           source, counted(count, "node"), format_bytes(memory));
+    reject(
+        "{} claims {}, too many for the {} of memory that are free. Check the file, or use a "
+        "larger machine.",
+        source, counted(count, "node"), format_bytes(memory));
   }
   if (first_id > std::numeric_limits<std::int64_t>::max() - static_cast<std::int64_t>(count)) {
     reject("--first-id {} leaves no room for {} in 64 bits. Choose a smaller one.", first_id,

@@ -21,7 +21,7 @@ void sort_by(Buffer<NodeId>& nodes, std::size_t keys, Key key_of) {
 
 }  // namespace
 
-Numbering::Numbering(const Cut& cut, PartId part_count, const Degrees& degrees)
+Numbering::Numbering(const Cut& cut, PartId part_count, const Degrees& degrees, bool out_edges)
     : parts(part_count), to_input(cut.part_of.size()) {
   // Hubs above this degree are few, and need no order among themselves.
   constexpr std::uint64_t kHub = 0xffff;
@@ -43,6 +43,11 @@ Numbering::Numbering(const Cut& cut, PartId part_count, const Degrees& degrees)
     offsets[number + 1] = offsets[number] + degrees.in[node];
     parts[part_of[node]].nodes += 1;
     parts[part_of[node]].edges += degrees.in[node];
+  }
+  if (!out_edges) return;
+  out_offsets.assign(to_input.size() + 1, 0);
+  for (NodeId number = 0; number < to_input.size(); ++number) {
+    out_offsets[number + 1] = out_offsets[number] + degrees.out[to_input[number]];
   }
 }
 

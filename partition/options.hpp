@@ -50,6 +50,7 @@ struct Options {
   EdgeSource edges;
   std::vector<TensorSource> tensors;
   bool undirected = false;
+  bool out_edges = false;
   std::int64_t first_id = 0;
   std::uint32_t parts = 1;
   Method method = Method::kAuto;

@@ -56,7 +56,7 @@ Numbering cut_and_number(const Graph& graph, Options& options, shard::Manifest& 
 
   const Cut cut = cut_graph(graph, degrees, options);
   manifest.cut_edges = count_cut_edges(graph.edges, cut.part_of, options.threads);
-  Numbering numbering{cut, options.parts, degrees};
+  Numbering numbering{cut, options.parts, degrees, options.out_edges};
   manifest.parts = numbering.parts;
   return numbering;
 }

@@ -8,8 +8,8 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/io/columns.hpp"
+#include "farhop/io/edge_columns.hpp"
 #include "farhop/io/field.hpp"
-#include "partition/edge_columns.hpp"
 
 namespace farhop::partition {
 namespace {
@@ -125,7 +125,7 @@ io::TableOptions tensor_table_options(const TensorSource& source, const std::str
         return true;
       }
     }
-    if (source.domain == shard::Domain::kEdges) return is_edge_header(fields, {});
+    if (source.domain == shard::Domain::kEdges) return io::is_edge_header(fields, {});
     return std::ranges::none_of(fields, io::is_number)
                ? io::named_id_column(fields) || std::ranges::any_of(fields, is_label_name)
                : fields.size() > 1 && io::named_id_column({fields[0]});
@@ -145,7 +145,7 @@ TensorColumns choose_tensor_columns(const io::TextTable& table, const TensorSour
   TensorColumns columns{.values = io::given_columns(table, picked)};
   columns.id = id_column_of(table, source, columns.values);
   if (!picked.empty()) return columns;
-  if (source.domain == shard::Domain::kEdges && is_edge_header(names, {})) {
+  if (source.domain == shard::Domain::kEdges && io::is_edge_header(names, {})) {
     reject("{0} is an edge list. Pick the columns of {1}, as in {1}={0}:3.", table.path(),
            source.name);
   }

@@ -61,7 +61,7 @@ until_finished() {
   for word; do
     case $word in
     --resume) resume=() ;;
-    --save-as | --save-as=* | --discard) on_ranks "$@"; return ;; # these have nothing to resume
+    --discard) on_ranks "$@"; return ;; # it leaves nothing to resume
     esac
   done
   on_ranks "$1" "${resume[@]}" "${@:2}" || status=$?

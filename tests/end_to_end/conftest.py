@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("harness", "reference", "resumable")
+pytest.register_assert_rewrite("harness", "kinds", "reference", "resumable")
 
 from graphs import AWKWARD, DEMO, load_graph  # noqa: E402
 from harness import Farhop, unavailable  # noqa: E402
+from kinds import random_graph  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -60,3 +61,9 @@ def cora_folder():
 @pytest.fixture(scope="session")
 def demo():
     return load_graph(DEMO)
+
+
+@pytest.fixture(scope="session")
+def timed():
+    """A random graph with weights and times."""
+    return random_graph(0)

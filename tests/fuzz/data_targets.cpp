@@ -6,8 +6,10 @@
 
 #include "farhop/io/arrays.hpp"
 #include "farhop/io/field.hpp"
+#include "farhop/io/link_list.hpp"
 #include "farhop/io/node_list.hpp"
 #include "farhop/io/text_table.hpp"
+#include "farhop/io/time_list.hpp"
 #include "fuzz/targets.hpp"
 #include "partition/cut_files.hpp"
 #include "partition/edge_input.hpp"
@@ -144,28 +146,56 @@ std::string read_integer_rows(std::string_view bytes) {
   }
 }
 
-std::string read_seeds(std::string_view bytes) {
-  const Choices choices{bytes};
-  const TextIds names{"a", "b c", "7", "id"};
-  const IntegerIds numbers{0, 1, 7, -3};
-  const auto find = [&](const UserIds& ids, std::span<NodeId> out) {
+// Of a graph with four nodes.
+io::NodeDirectory directory_for(const Choices& choices) {
+  static const TextIds kNames{"a", "b c", "7", "id"};
+  static const IntegerIds kNumbers{0, 1, 7, -3};
+  const auto find = [](const UserIds& ids, std::span<NodeId> out) {
     require(id_count(ids) == out.size(), "each id has a place for its node");
     const auto place = [](const auto& known, const auto& id) {
       const auto found = std::ranges::find(known, id);
       return found == known.end() ? kNoNode : static_cast<NodeId>(found - known.begin());
     };
     for (std::size_t i = 0; i < out.size(); ++i) {
-      out[i] = choices.has("text") ? place(names, std::get<TextIds>(ids)[i])
-                                   : place(numbers, std::get<IntegerIds>(ids)[i]);
+      const auto* texts = std::get_if<TextIds>(&ids);
+      out[i] = texts != nullptr ? place(kNames, (*texts)[i])
+                                : place(kNumbers, std::get<IntegerIds>(ids)[i]);
     }
   };
   const auto at_rows = [](auto rows, auto out) { std::ranges::copy(rows, out.begin()); };
-  std::vector<NodeId> seeds;
-  io::read_node_list(as_file(bytes).native() + choices.part,
-                     {names.size(), choices.has("text"), "", find, at_rows},
-                     [&](auto nodes) { seeds.insert(seeds.end(), nodes.begin(), nodes.end()); });
-  for (const NodeId seed : seeds) require(seed < names.size(), "seeds are nodes");
-  return fmt::format("{}", seeds);
+  return {kNames.size(), choices.has("text"), "", find, at_rows};
+}
+
+std::string read_seeds(std::string_view bytes) {
+  const Choices choices{bytes};
+  const io::NodeDirectory graph = directory_for(choices);
+  const io::Path file = as_file(bytes);
+  const io::Path path = file.native() + choices.part;
+  std::string text;
+  if (choices.has("times")) {
+    io::read_time_list(path, choices.has("own") ? file : "", [&](io::Number time) {
+      std::visit(
+          [&](auto value) {
+            require(!std::isnan(value), "a time is a number");
+            text += fmt::format("{} ", value);
+          },
+          time);
+    });
+  } else if (choices.has("links")) {
+    io::read_link_list(path, graph, [&](const io::Links& links) {
+      for (std::size_t i = 0; i < links.sources.size(); ++i) {
+        require(std::max(links.sources[i], links.targets.at(i)) < graph.nodes, "links join nodes");
+        text += fmt::format("{}>{}={} ", links.sources[i], links.targets[i], links.labels.at(i));
+      }
+    });
+  } else {
+    std::vector<NodeId> seeds;
+    io::read_node_list(path, graph,
+                       [&](auto nodes) { seeds.insert(seeds.end(), nodes.begin(), nodes.end()); });
+    for (const NodeId seed : seeds) require(seed < graph.nodes, "seeds are nodes");
+    text = fmt::format("{}", seeds);
+  }
+  return text;
 }
 
 std::string read_assignment(std::string_view bytes) {
@@ -253,6 +283,7 @@ std::vector<Target> data_targets() {
   using test::npy_bytes;
   using test::replaced;
   const std::string pairs = npy_bytes<std::int16_t>(DType::kInt16, {3, 2}, {0, 1, 1, 2, 7, 0});
+  const std::string links = npy_bytes<std::int16_t>(DType::kInt16, {3, 2}, {0, 1, 1, 7, 7, 0});
   const std::string floats = npy_bytes<float>(DType::kFloat32, {3}, {7, 0, 1});
   const std::string mask = npy_bytes<std::uint8_t>(DType::kBool, {4}, {0, 1, 0, 1});
   return {
@@ -291,7 +322,14 @@ std::vector<Target> data_targets() {
         {":paper\nyear;paper\n2020;7\n", "[2]"},
         {"text\nnode\nb c\n\"a\"\n7\n", "[1, 0, 2]"},
         {"\n" + floats, "[2, 0, 1]"},
-        {"\n" + mask, "[1, 3]"}}},
+        {"\n" + mask, "[1, 3]"},
+        {"links\ndst;src;Label\n0;7;0,5\n-3;1;2\n", "2>0=0.5 1>3=2 "},
+        {"links text:3,1\na,9,b c\n", "1>0=1 "},
+        {"links\n" + links, "0>1=1 1>2=1 2>0=1 "},
+        {"links\n" + replaced(links, "False", "True "), "0>2=1 1>2=1 1>0=1 "},
+        {"times\n9007199254740993\n-0.5\n", "9007199254740993 -0.5 "},
+        {"times own\nnode_id,Timestamp\n7,20\n", "20 "},
+        {"times\n" + floats, "7 0 1 "}}},
       {"assignment",
        read_assignment,
        {{"0\n11\n3\n", "0 11 3"}, {"part\r\n1.0\r\n2\r\n0", "1 2 0"}, {floats, "7 0 1"}}},

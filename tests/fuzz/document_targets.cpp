@@ -1,4 +1,4 @@
-// Models, manifests and requests.
+// Models, manifests, options and requests.
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
@@ -6,8 +6,10 @@
 
 #include "farhop/core/hash.hpp"
 #include "farhop/io/safetensors.hpp"
+#include "farhop/io/settings.hpp"
 #include "farhop/model/description.hpp"
 #include "farhop/model/model.hpp"
+#include "farhop/sample/options.hpp"
 #include "farhop/serve/request.hpp"
 #include "farhop/shard/document.hpp"
 #include "farhop/shard/saved.hpp"
@@ -152,7 +154,17 @@ std::vector<Sample> manifest_samples() {
 void compare(const serve::Request& request, const Json& json) {
   const auto field = [&](const char* name) { return json.value(name, Json{}); };
   require(json.is_object() && Json::parse(request.id) == field("id"), "the id is echoed");
-  const Json nodes = field("nodes");
+  Json nodes = field("nodes");
+  for (const Json& link : field("links")) {
+    require(request.are_links && link.size() == 2, "a link is a pair");
+    for (const Json& end : link) nodes.push_back(end);
+  }
+  const auto as_json = [](const auto& value) { return Json(value); };
+  require(field("times").size() == (request.times ? request.times->size() : 0),
+          "every time is kept");
+  for (const auto& [name, value] : request.settings) {
+    require(std::visit(as_json, value) == json.at(std::string{name}), "settings are as written");
+  }
   require(nodes.size() == id_count(request.nodes), "every node is kept");
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const Json id = std::visit([&](const auto& ids) { return Json(ids[i]); }, request.nodes);
@@ -180,6 +192,22 @@ std::string read_request(std::string_view bytes) {
   const Json nodes = std::visit([](const auto& ids) { return Json(ids); }, request.nodes);
   return fmt::format("{} op {} {} {}{}", request.id, static_cast<int>(request.op), nodes.dump(),
                      request.tensor, request.values);
+}
+
+// The first line is a fanout, and the rest a file for --config.
+std::string read_options(std::string_view bytes) {
+  const auto fanout =
+      unless_refused([line = take_line(bytes)] { return sample::parse_fanout(line); });
+  std::string text = fmt::to_string(fmt::join(fanout.value_or(std::vector<std::int64_t>{}), ","));
+  require(!fanout || sample::parse_fanout(text) == fanout, "a fanout reads back as it prints");
+  std::uint64_t last = 0;
+  for (const auto& [line, name, value] : io::read_settings(as_file(bytes))) {
+    require(std::exchange(last, line) < line, "settings are in order");
+    require(name.find_first_of("=: _") == std::string::npos, "a name is a word");
+    text += fmt::format("; {}={}", name, value);
+  }
+  if (!fanout) throw InputError{"the fanout is refused"};
+  return text;
 }
 
 }  // namespace
@@ -211,6 +239,11 @@ std::vector<Target> document_targets() {
          "GATv2 + GraphSAGE, 3 → 2 → 2 → 5, 1 head, residual, layer norm, max, "
          "jumping knowledge by cat"}}},
       {"manifest", read_manifest, manifest_samples()},
+      {"options",
+       read_options,
+       {{"[15, ALL]\n# remark\n--Batch_Size = 8 # small\nout: \"a #b\"\n",
+         "15,-1; batch-size=8; out=a #b"},
+        {"-1 0\nquiet\r\nseed\t'7'", "-1,0; quiet=; seed=7"}}},
       {"request",
        read_request,
        {{R"({"nodes":[1,-2],"fanout":[5,"all"],"seed":7})", "null op 0 [1,-2] []"},
@@ -218,6 +251,9 @@ std::vector<Target> document_targets() {
          R"(1.50 op 1 ["1","a","18446744073709551616"] [])"},
         {R"({"op":"push","tensor":"h","nodes":[0,1],"rows":[[1,0.5],[2,-3]],"mode":"add"})",
          "null op 3 [0,1] h[1, 0.5, 2, -3]"},
+        {R"({"op":"sample","links":[[1,2],[3,"a"]],"times":[5,0.5],"negatives":2,"exclude":"both"})",
+         R"(null op 1 ["1","2","3","a"] [])"},
+        {R"({"op":"walk","nodes":[4],"length":80,"q":0.25})", "null op 6 [4] []"},
         {R"({"id":{"a":[true,null],"b":"\n"},"op":"stats"})",
          R"({"a":[true,null],"b":"\n"} op 5 [] [])"}}},
   };

@@ -133,6 +133,10 @@ TEST_CASE("a header in a comment has its columns, even where no row fills them")
   check_refused("edges", "\n# src,dst\n1,\n2,\n3,\n4,\n5\n", "an id is missing");
 }
 
+TEST_CASE("a list of seeds with nothing but row numbers is refused") {
+  check_refused("seeds", "\nUnnamed: 0,\n0\n1\n", "row numbers and nothing else");
+}
+
 TEST_CASE("a short row among those that settle the columns is refused") {
   check_refused("tensor", "x\n,a,b\n0\n", "line 2: it has 1 field");
 }

@@ -54,7 +54,8 @@ std::string fault_in(const Batch& batch, const SyntheticGraph& graph, std::span<
 
 void check_batches(const SyntheticGraph& graph, std::size_t parts) {
   const test::OpenGraph open{graph, parts};
-  NeighborSampler sampler{open.store.graph()};
+  const Source source{open.store};
+  NeighborSampler sampler{source};
   Random random{make_key(cluster().rank())};
   // Batches grow, which takes the labels from a small hash table to a slot for each node.
   for (const std::size_t count : {0, 1, 3, 20, 400, 2}) {
@@ -65,7 +66,7 @@ void check_batches(const SyntheticGraph& graph, std::size_t parts) {
       for (NodeId& seed : seeds) seed = random.below(graph.sources.size());
       if (count > 1) seeds.back() = seeds.front();
       const std::uint64_t trips = cluster().traffic().round_trips;
-      CHECK(fault_in(sampler.sample(seeds, options, {count}), graph, seeds, options) == "");
+      CHECK(fault_in(sampler.sample({seeds}, options, {count}), graph, seeds, options) == "");
       CHECK(cluster().traffic().round_trips - trips <= 2 * options.fanout.size());
     }
   }
@@ -122,10 +123,11 @@ TEST_CASE("the draw for small counts picks what the general one does") {
 
 TEST_CASE("a sample past the limit is refused") {
   const test::OpenGraph open{{{{0, 1, 1}, {0}}}, 1};
-  NeighborSampler sampler{open.store.graph()};
+  const Source source{open.store};
+  NeighborSampler sampler{source};
   const std::array<NodeId, 1> seed{0};
-  CHECK_THROWS_AS(sampler.sample(seed, {.fanout = {-1, -1}, .most_edges = 3}), TooLarge);
-  CHECK(sampler.sample(seed, {.fanout = {-1, -1}, .most_edges = 4}).sources.size() == 4);
+  CHECK_THROWS_AS(sampler.sample({seed}, {.fanout = {-1, -1}, .most_edges = 3}), TooLarge);
+  CHECK(sampler.sample({seed}, {.fanout = {-1, -1}, .most_edges = 4}).sources.size() == 4);
 }
 
 TEST_CASE("a reader finishes while the owner on another host is still computing") {
@@ -143,11 +145,12 @@ TEST_CASE("a reader finishes while the owner on another host is still computing"
     CHECK_MESSAGE(std::filesystem::exists(finished), "the reader had to wait for the owner");
   } else {
     while (!std::filesystem::exists(test::shared_folder() / "owner is computing")) sched_yield();
-    NeighborSampler sampler{open.store.graph()};
+    const Source source{open.store};
+    NeighborSampler sampler{source};
     const std::vector<NodeId> seeds{5, 6, 7};
     for (const rma::Gather gather : test::kBothGathers) {
       cluster().set_gather(gather);
-      const Batch& batch = sampler.sample(seeds, {{5, 5}});
+      const Batch& batch = sampler.sample({seeds}, {{5, 5}});
       CHECK(fault_in(batch, graph, seeds, {{5, 5}}) == "");
       store::NodeFetch{}
           .start(*open.store.find("x")->table, batch.nodes)

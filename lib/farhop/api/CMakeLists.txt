@@ -18,7 +18,7 @@ set_target_properties(farhop_api PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 foreach(header farhop.hpp api/batch.hpp api/cluster.hpp api/model.hpp api/sampler.hpp api/store.hpp
-               core/dtype.hpp core/error.hpp model/options.hpp rma/own_mpi.hpp)
+               core/dtype.hpp core/error.hpp model/options.hpp rma/own_mpi.hpp sample/kinds.hpp)
   get_filename_component(folder farhop/${header} DIRECTORY)
   install(FILES ../${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
 endforeach()

@@ -34,12 +34,17 @@ void api::require_source(const BatchState& batch, const StoreState& store) {
   reject("the batch was sampled from another Store. Sample it from this one's graph().");
 }
 
-api::BatchState::BatchState(std::shared_ptr<const StoreState> from, const sample::Batch& sampled)
+api::BatchState::BatchState(std::shared_ptr<const StoreState> from, const sample::Batch& sampled,
+                            sample::Options drawn_by)
     : source{std::move(from)},
       batch{sampled},
+      options{std::move(drawn_by)},
       nodes_per_hop{batch.nodes_per_hop()},
       edges_per_hop{batch.edges_per_hop()},
-      seed_index(batch.seed_index.begin(), batch.seed_index.end()) {}
+      seed_index(batch.seed_index.begin(), batch.seed_index.end()),
+      owners(batch.trees.size()) {
+  batch.owners(0, owners);
+}
 
 Nodes::Nodes(const api::Access& /*key*/, std::shared_ptr<const api::NodesState> state)
     : state_{std::move(state)} {}
@@ -101,6 +106,12 @@ std::span<const std::int64_t> Batch::edge_index() const {
 std::span<const std::int64_t> Batch::num_sampled_nodes() const { return state_->nodes_per_hop; }
 std::span<const std::int64_t> Batch::num_sampled_edges() const { return state_->edges_per_hop; }
 std::span<const std::int64_t> Batch::seed_index() const { return state_->seed_index; }
+std::span<const std::int64_t> Batch::batch() const { return state_->owners; }
+std::span<const float> Batch::edge_label() const { return state_->batch.link_labels; }
+
+std::span<const std::int64_t> Batch::edge_label_index() const {
+  return edge_label().empty() ? std::span<const std::int64_t>{} : seed_index();
+}
 
 Rows::Rows(const api::Access& /*key*/, std::shared_ptr<const api::RowsState> state)
     : state_{std::move(state)} {}

@@ -62,13 +62,19 @@ class Batch {
   // PyG's n_id: the distinct seeds in order, then the other nodes as they were found.
   Nodes nodes() const;
   Edges edges() const;
-  // 2 x E positions in nodes(), hop by hop: E neighbours, then the E nodes that drew them.
+  // 2 x E positions in nodes(), hop by hop: E sources, then their E targets.
   std::span<const std::int64_t> edge_index() const;
   // The distinct seeds, then the nodes that each hop added.
   std::span<const std::int64_t> num_sampled_nodes() const;
+  // Empty for an induced or bidirectional subgraph, whose edges are sorted by target.
   std::span<const std::int64_t> num_sampled_edges() const;
   // For each seed as given, its position in nodes().
   std::span<const std::int64_t> seed_index() const;
+  // In a disjoint batch, the seed or link that each node belongs to.
+  std::span<const std::int64_t> batch() const;
+  // For links: 2 x L positions in nodes(), and L labels. Negatives come last, with the label 0.
+  std::span<const std::int64_t> edge_label_index() const;
+  std::span<const float> edge_label() const;
 
  private:
   friend api::Access;

@@ -7,6 +7,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/job/batch_forward.hpp"
+#include "farhop/job/link_scores.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 
 namespace farhop {
@@ -14,6 +15,7 @@ namespace farhop {
 struct api::ModelState {
   std::shared_ptr<const StoreState> source;
   std::optional<job::Inference> inference;
+  std::optional<sample::Source> lists;
   Pool<sample::NeighborSampler> samplers;
   Pool<job::BatchForward> passes;
 };
@@ -43,6 +45,7 @@ Model::Model(const Store& store, const std::filesystem::path& file, const model:
     reject("a model needs the edges and the tensor x. Open the store with both.");
   });
   state_->inference.emplace(*source.store, model, model::Workload::kBatches, job::GcnNorm::kGraph);
+  state_->lists.emplace(*source.store);
 }
 
 std::size_t Model::hops() const { return state_->inference->hops(); }
@@ -52,8 +55,8 @@ Rows Model::infer(const Nodes& nodes) const {
   const api::Session::Use use{*source.session};
   const sample::Options walk{.fanout = std::vector(hops(), sample::kEveryEdge)};
   const std::vector<NodeId> seeds = api::find_nodes(source, nodes);
-  return state_->samplers.with(source.store->graph(), [&](sample::NeighborSampler& sampler) {
-    return forward(*state_, sampler.sample(seeds, walk));
+  return state_->samplers.with(*state_->lists, [&](sample::NeighborSampler& sampler) {
+    return forward(*state_, sampler.sample({seeds}, walk));
   });
 }
 
@@ -65,7 +68,18 @@ Rows Model::infer(const Batch& batch) const {
     reject("the batch has {}, but the model has {}. Give the sampler a fanout for each layer.",
            counted(sampled.batch.hops(), "hop"), counted(hops(), "layer"));
   }
+  state_->inference->check_sampling(sampled.options);
   return forward(*state_, sampled.batch);
+}
+
+std::vector<float> Model::score(const Batch& links) const {
+  if (links.edge_label().size() * 2 != links.seed_index().size()) {
+    reject("the batch's seeds are nodes, not links. Draw it with sample_links.");
+  }
+  const Rows ends = infer(links);
+  std::vector<float> scores;
+  job::score_links(ends.values<float>(), ends.width(), scores);
+  return scores;
 }
 
 }  // namespace farhop

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <vector>
 
 #include "farhop/api/store.hpp"
 #include "farhop/model/options.hpp"
@@ -27,6 +28,8 @@ class Model {
   Rows infer(const Nodes& nodes) const;
   // A row for each seed as given, from the edges of a batch that has hops() hops.
   Rows infer(const Batch& batch) const;
+  // For a batch of links, the dot product of each one's ends, negatives included.
+  std::vector<float> score(const Batch& links) const;
 
  private:
   std::shared_ptr<api::ModelState> state_;

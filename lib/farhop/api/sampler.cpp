@@ -2,31 +2,104 @@
 
 #include "farhop/api/pool.hpp"
 #include "farhop/api/state.hpp"
+#include "farhop/core/fail.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
+#include "farhop/sample/walker.hpp"
 
 namespace farhop {
 
 struct api::SamplerState {
-  std::shared_ptr<const StoreState> source;
+  SamplerState(const Graph& graph, sample::Options sampling, const sample::WalkOptions& walking)
+      : store{Access::state(graph)}, options{std::move(sampling)}, walk{walking} {
+    const Session::Use use{*store->session};
+    const std::string indexes = sample::Source::describe_indexes(options, walk);
+    if (!indexes.empty()) require_same(use.cluster(), indexes);
+    source.emplace(*store->store, options, walk);
+  }
+
+  std::shared_ptr<const StoreState> store;
   sample::Options options;
+  sample::WalkOptions walk;
+  std::optional<sample::Source> source;
   Pool<sample::NeighborSampler> samplers;
+  Pool<sample::Walker> walkers;
 };
 
-NeighborSampler::NeighborSampler(const Graph& graph, const SamplerOptions& options)
-    : state_{std::make_shared<api::SamplerState>()} {
-  sample::check_fanout(options.fanout);
-  state_->source = api::Access::state(graph);
-  state_->options = {.fanout = options.fanout, .replace = options.replace, .seed = options.seed};
+namespace {
+
+Batch draw(api::SamplerState& state, const Nodes& seeds, const Nodes* targets, BatchKey key,
+           std::span<const Time> times) {
+  const api::Session::Use use{*state.store->session};
+  sample::check_for_seeds(state.options, targets != nullptr);
+  const std::vector<NodeId> nodes = api::find_nodes(*state.store, seeds);
+  const std::vector<NodeId> ends = api::find_nodes(*state.store, targets ? *targets : Nodes{});
+  if (targets != nullptr && ends.size() != nodes.size()) {
+    reject("there are {} sources for {} targets. Give a pair for each link.", nodes.size(),
+           ends.size());
+  }
+  const auto keys = times.empty() ? std::vector<sample::Key>{}
+                                  : state.source->time_keys(times, nodes.size(), state.options);
+  return state.samplers.with(*state.source, [&](sample::NeighborSampler& sampler) {
+    const sample::Batch& batch = sampler.sample({.nodes = nodes, .targets = ends, .times = keys},
+                                                state.options, {key.batch, key.epoch});
+    return api::Access::make<Batch>(
+        std::make_shared<api::BatchState>(state.store, batch, state.options));
+  });
 }
 
-Batch NeighborSampler::sample(const Nodes& seeds, BatchKey key) const {
-  const api::StoreState& source = *state_->source;
-  const api::Session::Use use{*source.session};
-  const std::vector<NodeId> nodes = api::find_nodes(source, seeds);
-  return state_->samplers.with(source.store->graph(), [&](sample::NeighborSampler& sampler) {
-    return api::Access::make<Batch>(std::make_shared<api::BatchState>(
-        state_->source,
-        sampler.sample(nodes, state_->options, {.batch = key.batch, .epoch = key.epoch})));
+}  // namespace
+
+NeighborSampler::NeighborSampler(const Graph& graph, const SamplerOptions& options) {
+  const sample::Options sampling{.fanout = options.fanout,
+                                 .replace = options.replace,
+                                 .seed = options.seed,
+                                 .strategy = options.strategy,
+                                 .weight = options.weight,
+                                 .time = options.time,
+                                 .before = options.before,
+                                 .disjoint = options.disjoint,
+                                 .direction = options.direction,
+                                 .subgraph = options.subgraph,
+                                 .negatives = options.negatives,
+                                 .strict_negatives = options.strict_negatives,
+                                 .exclude = options.exclude};
+  sample::check_fanout(sampling.fanout);
+  sample::check_options(sampling);
+  state_ = std::make_shared<api::SamplerState>(graph, sampling, sample::WalkOptions{});
+}
+
+Batch NeighborSampler::sample(const Nodes& seeds, BatchKey key, std::span<const Time> times) const {
+  return draw(*state_, seeds, nullptr, key, times);
+}
+
+Batch NeighborSampler::sample_links(const Nodes& sources, const Nodes& targets, BatchKey key,
+                                    std::span<const Time> times) const {
+  return draw(*state_, sources, &targets, key, times);
+}
+
+Walker::Walker(const Graph& graph, const WalkerOptions& options) {
+  const sample::Options sampling{
+      .seed = options.seed, .weight = options.weight, .direction = options.direction};
+  const sample::WalkOptions walk{options.length, options.walks, options.p, options.q,
+                                 options.restart};
+  sample::check_for_walks(sampling, walk);
+  state_ = std::make_shared<api::SamplerState>(graph, sampling, walk);
+}
+
+Walks Walker::walk(const Nodes& seeds, BatchKey key) const {
+  const api::Session::Use use{*state_->store->session};
+  const std::vector<NodeId> starts = api::find_nodes(*state_->store, seeds);
+  return state_->walkers.with(*state_->source, [&](sample::Walker& walker) {
+    std::vector<std::size_t> offsets{0};
+    std::vector<NodeId> nodes;
+    const std::size_t width = state_->walk.length + 1;
+    for (auto rows = walker.walk(starts, state_->options, state_->walk, {key.batch, key.epoch});
+         !rows.empty(); rows = rows.subspan(width)) {
+      std::ranges::remove_copy(rows.first(width), std::back_inserter(nodes), kNoNode);
+      offsets.push_back(nodes.size());
+    }
+    const auto as_nodes = [](auto ids) { return Nodes{std::move(ids)}; };
+    return Walks{std::visit(as_nodes, state_->store->store->ids().ids_of(nodes)), offsets};
   });
 }
 

@@ -9,6 +9,7 @@
 #include "farhop/api/session.hpp"
 #include "farhop/api/store.hpp"
 #include "farhop/sample/batch.hpp"
+#include "farhop/sample/options.hpp"
 #include "farhop/store/store.hpp"
 
 namespace farhop::api {
@@ -34,13 +35,16 @@ struct StoreState {
 };
 
 struct BatchState {
-  BatchState(std::shared_ptr<const StoreState> from, const sample::Batch& sampled);
+  BatchState(std::shared_ptr<const StoreState> from, const sample::Batch& sampled,
+             sample::Options drawn_by);
 
   std::shared_ptr<const StoreState> source;
   sample::Batch batch;
+  sample::Options options;
   std::vector<std::int64_t> nodes_per_hop;
   std::vector<std::int64_t> edges_per_hop;
   std::vector<std::int64_t> seed_index;
+  std::vector<std::int64_t> owners;
   // Made on first use, as pulls and inference don't need it.
   mutable std::once_flag edge_index_made;
   mutable Buffer<std::int64_t> edge_index;

@@ -34,16 +34,17 @@ std::string describe(const StoreOptions& options) {
   for (const auto& [name, width] : options.new_tensors) new_tensors.emplace_back(name, width);
   return fmt::format(
       "(store_ranks {}, store_hosts {}, edges {}, tensors {}, new_tensors {}, "
-      "saved_are_writable {}, overwrite {})",
+      "saved_are_writable {}, overwrite {}, out_edges {})",
       options.store_ranks, options.store_hosts, options.edges,
       options.tensors ? fmt::format("{}", *options.tensors) : "all", new_tensors,
-      options.saved_are_writable, options.overwrite);
+      options.saved_are_writable, options.overwrite, options.out_edges);
 }
 
-store::Store::Contents contents_for(const StoreOptions& options, const store::Shards& shards) {
-  store::Store::Contents contents{.edges = options.edges,
-                                  .tensors = shards.tensors(),
-                                  .saved_are_writable = options.saved_are_writable};
+store::Contents contents_for(const StoreOptions& options, const store::Shards& shards) {
+  store::Contents contents{.edges = options.edges,
+                           .out_edges = options.out_edges,
+                           .tensors = shards.tensors(),
+                           .saved_are_writable = options.saved_are_writable};
   const std::vector<std::string> stored = names_of(contents.tensors);
   const std::vector<std::string>& wanted = options.tensors ? *options.tensors : stored;
   for (const std::string& name : wanted) {

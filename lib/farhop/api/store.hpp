@@ -45,6 +45,8 @@ struct StoreOptions {
   bool overwrite = false;
   // For loading. 0 is this rank's share of its cores.
   int threads = 0;
+  // For Direction::kOut and kBoth. The shards must have been made with --out-edges.
+  bool out_edges = false;
 };
 
 class Graph {

@@ -53,6 +53,13 @@ void reuse(Buffer<T>& buffer, std::size_t size) {
   buffer.resize(size);
 }
 
+// The same for a buffer whose content stays.
+template <class T>
+void grow(Buffer<T>& buffer, std::size_t size) {
+  if (size > buffer.capacity()) buffer.reserve(size + size / 4);
+  buffer.resize(size);
+}
+
 // The address of one row of a tensor, wherever it lies.
 using Row = const std::byte*;
 

@@ -6,6 +6,7 @@
 #include "farhop/core/text.hpp"
 #include "farhop/io/field.hpp"
 #include "farhop/io/scratch_array.hpp"
+#include "farhop/io/source.hpp"
 
 namespace farhop::io {
 namespace {
@@ -72,6 +73,21 @@ NpyFile unpack_npy(const Path& name, const ReadBytes& read, const Path& scratch)
            shape_text(layout.shape));
   }
   return std::move(array).finish(name, layout);
+}
+
+void read_arrays_or_tables(
+    const Path& path, const std::function<void(const NpyFile&)>& read_array,
+    const std::function<void(InputStream&, const std::string&)>& read_table) {
+  for (const auto& [file, part] : select_files(path)) {
+    InputStream input{file};
+    if (holds_arrays(input)) {
+      std::error_code ignored;  // a folder that is missing is named when it is needed
+      const Path scratch = std::filesystem::temp_directory_path(ignored);
+      read_array(open_array(input, {.key = part, .scratch = scratch}));
+    } else {
+      read_table(input, part);
+    }
+  }
 }
 
 }  // namespace farhop::io

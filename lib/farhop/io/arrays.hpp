@@ -21,6 +21,11 @@ struct ArrayRequest {
 bool holds_arrays(InputStream& input);
 NpyFile open_array(InputStream& input, const ArrayRequest& request);
 
+// Has each file at `path`, which may be a folder or FILE:PART, read as what it is.
+void read_arrays_or_tables(
+    const Path& path, const std::function<void(const NpyFile&)>& read_array,
+    const std::function<void(InputStream&, const std::string& part)>& read_table);
+
 std::vector<std::string> npz_keys(const Path& path);
 
 // What open_array is made of.

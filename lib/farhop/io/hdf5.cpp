@@ -56,9 +56,9 @@ void Hdf5Writer::write(const std::string& name, DType type, std::span<const std:
   file_.write_at(reserve(name, type, shape), values);
 }
 
-void Hdf5Writer::reserve_text(const std::string& name, std::uint64_t count) {
+void Hdf5Writer::reserve_text(const std::string& name, std::span<const std::uint64_t> shape) {
   const Hdf5Session session{file_.path(), Hdf5Session::kWriting};
-  make_dataset(session, *handle_, name, hdf5_text_type(session), std::array{count});
+  make_dataset(session, *handle_, name, hdf5_text_type(session), shape);
 }
 
 void Hdf5Writer::write_text(const std::string& name, std::uint64_t first,
@@ -71,12 +71,16 @@ void Hdf5Writer::write_text(const std::string& name, std::uint64_t first,
   const Hdf5Session session{file_.path(), Hdf5Session::kWriting};
   const Hdf5Handle dataset{session, H5Dopen2(*handle_, name.c_str(), H5P_DEFAULT)};
   const Hdf5Handle slice{session, H5Dget_space(dataset)};
-  const hsize_t start = first;
-  const hsize_t count = texts.size();
-  session.check(H5Sselect_hyperslab(slice, H5S_SELECT_SET, &start, nullptr, &count, nullptr));
+  std::vector<hsize_t> counts(H5Sget_simple_extent_ndims(slice));
+  session.check(H5Sget_simple_extent_dims(slice, counts.data(), nullptr));
+  counts[0] = texts.size() / (H5Sget_simple_extent_npoints(slice) / counts[0]);
+  std::vector<hsize_t> starts(counts.size());
+  starts[0] = first;
+  session.check(
+      H5Sselect_hyperslab(slice, H5S_SELECT_SET, starts.data(), nullptr, counts.data(), nullptr));
   session.check(H5Dwrite(dataset, hdf5_text_type(session),
-                         make_space(session, std::array{std::uint64_t{count}}), slice, H5P_DEFAULT,
-                         pointers.data()));
+                         make_space(session, std::array{std::uint64_t{texts.size()}}), slice,
+                         H5P_DEFAULT, pointers.data()));
 }
 
 void Hdf5Writer::set_attribute(const std::string& name, const std::string& value) {

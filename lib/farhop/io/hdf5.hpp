@@ -27,8 +27,8 @@ class Hdf5Writer {
   std::uint64_t reserve(const std::string& name, DType type, std::span<const std::uint64_t> shape);
   void write(const std::string& name, DType type, std::span<const std::uint64_t> shape,
              std::span<const std::byte> values);
-  // A list of UTF-8 strings, made first and then filled in any pieces.
-  void reserve_text(const std::string& name, std::uint64_t count);
+  // An array of UTF-8 strings, made first and then filled by whole rows, from row `first` on.
+  void reserve_text(const std::string& name, std::span<const std::uint64_t> shape);
   void write_text(const std::string& name, std::uint64_t first, std::span<const std::string> texts);
   // Sets an attribute of the root group.
   void set_attribute(const std::string& name, const std::string& value);

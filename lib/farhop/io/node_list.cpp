@@ -9,36 +9,12 @@
 #include "farhop/io/arrays.hpp"
 #include "farhop/io/columns.hpp"
 #include "farhop/io/field.hpp"
-#include "farhop/io/source.hpp"
 #include "farhop/io/text_table.hpp"
 
 namespace farhop::io {
 namespace {
 
 using Sink = std::function<void(std::span<const NodeId>)>;
-
-constexpr std::uint64_t kPieceIds = 1 << 16;
-
-std::string unknown_id(std::string_view id, const NodeDirectory& graph) {
-  return fmt::format("node {} is not in the graph{}{}.\nUse the ids of the partitioned edge list.",
-                     id, graph.id_range.empty() ? "" : "; ", graph.id_range);
-}
-
-// Looks the ids up and passes them on. `place(i)` says where the i-th stood in the file.
-template <class Place>
-void deliver(const UserIds& ids, const NodeDirectory& graph, const Sink& sink, Place place) {
-  std::vector<NodeId> nodes(id_count(ids));
-  if (nodes.empty()) return;
-  graph.find(ids, nodes);
-  if (const auto unknown = std::ranges::find(nodes, kNoNode); unknown != nodes.end()) {
-    const std::size_t i = unknown - nodes.begin();
-    reject("{}: {}", place(i),
-           unknown_id(graph.text_ids ? shown(std::get<TextIds>(ids)[i])
-                                     : std::to_string(std::get<IntegerIds>(ids)[i]),
-                      graph));
-  }
-  sink(nodes);
-}
 
 void deliver_mask(std::span<const std::byte> mask, std::uint64_t first, const NodeDirectory& graph,
                   const Sink& sink) {
@@ -50,14 +26,6 @@ void deliver_mask(std::span<const std::byte> mask, std::uint64_t first, const No
   std::vector<NodeId> nodes(rows.size());
   graph.at_rows(rows, nodes);
   sink(nodes);
-}
-
-UserIds as_ids_of(const NodeDirectory& graph, IntegerIds ids) {
-  if (!graph.text_ids) return ids;
-  TextIds texts;
-  texts.reserve(ids.size());
-  for (const std::int64_t id : ids) texts.push_back(std::to_string(id));
-  return texts;
 }
 
 void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink& sink) {
@@ -88,8 +56,9 @@ void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink
       reject("{} has a 0 or 1 for each node, but as {}. Save a mask with astype(bool).", path,
              name_of(layout.dtype));
     }
-    deliver(as_ids_of(graph, std::move(ids)), graph, sink,
-            [&](std::size_t i) { return fmt::format("{}, index {}", path, first + i); });
+    sink(require_nodes(as_ids_of(graph, std::move(ids)), graph, [&](std::size_t i) {
+      return fmt::format("{}, index {}", path, first + i);
+    }));
   }
 }
 
@@ -114,6 +83,9 @@ std::size_t id_column(const TextTable& table, const NodeDirectory& graph) {
   if (table.preview().empty()) return 0;
   const std::size_t column = table.has_index_column() ? 1 : 0;
   const TableRow& first = header.fields.empty() ? table.preview().front() : header;
+  if (column >= table.width()) {
+    table.reject_line(first.line, "it has row numbers and nothing else. Give one id a line.");
+  }
   if (filled_width(first.fields) > column + 1) {
     table.reject_line(first.line,
                       fmt::format("it has {}, so which is the node is unclear.\n"
@@ -158,24 +130,18 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
       if (one_column && filled_width(row.fields) > 1) {
         table.reject_line(row.line, "it has several fields. Give one id a line.");
       }
-      std::string& field = row.fields.at(column);
       lines.push_back(row.line);
-      if (graph.text_ids) {
-        std::get<TextIds>(ids).push_back(std::move(field));
-        continue;
-      }
-      const auto id = parse_whole_id(field);
-      if (!id) table.reject_line(row.line, unknown_id(shown(field), graph));
-      std::get<IntegerIds>(ids).push_back(*id);
-      like_mask = like_mask && (*id == 0 || *id == 1);
+      take_id(ids, table, row, column, graph);
+      like_mask = like_mask && (std::get<IntegerIds>(ids).back() & ~1) == 0;
     }
     more = lines.size() == kPieceIds;
     if (!more && like_mask && count == graph.nodes) {
       reject("{} has a 0 or 1 for each node. List the ids, or save a mask as a boolean .npy file.",
              table.path());
     }
-    deliver(ids, graph, sink,
-            [&](std::size_t i) { return fmt::format("{}, line {}", table.path(), lines[i]); });
+    sink(require_nodes(ids, graph, [&](std::size_t i) {
+      return fmt::format("{}, line {}", table.path(), lines[i]);
+    }));
   }
   if (graph.text_ids) table.check_comments();
 }
@@ -183,16 +149,9 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
 }  // namespace
 
 void read_node_list(const Path& path, const NodeDirectory& graph, const Sink& sink) {
-  for (const auto& [file, part] : select_files(path)) {
-    InputStream input{file};
-    if (holds_arrays(input)) {
-      std::error_code ignored;  // a folder that is missing is named when it is needed
-      const Path scratch = std::filesystem::temp_directory_path(ignored);
-      read_array_list(open_array(input, {.key = part, .scratch = scratch}), graph, sink);
-    } else {
-      read_text_list(input, part, graph, sink);
-    }
-  }
+  read_arrays_or_tables(
+      path, [&](const NpyFile& file) { read_array_list(file, graph, sink); },
+      [&](InputStream& input, const auto& part) { read_text_list(input, part, graph, sink); });
 }
 
 }  // namespace farhop::io

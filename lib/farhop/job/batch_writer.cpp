@@ -11,8 +11,13 @@ constexpr std::size_t kSlabNumbers = kSlabBytes / sizeof(std::int64_t);
 
 }  // namespace
 
-BatchWriter::BatchWriter(const store::Store& store)
-    : store_{store}, tensors_(store.tensors().size()) {}
+BatchWriter::BatchWriter(const store::Store& store, bool node_tensors) : store_{store} {
+  for (const store::Tensor& tensor : store.tensors()) {
+    if (node_tensors || tensor.domain == shard::Domain::kEdges) {
+      tensors_.emplace_back().tensor = &tensor;
+    }
+  }
+}
 
 void BatchWriter::write(const sample::Batch& batch, io::Hdf5Writer* file,
                         const std::string& group) {
@@ -21,12 +26,12 @@ void BatchWriter::write(const sample::Batch& batch, io::Hdf5Writer* file,
   // All pulls start first, to share one round trip and to overlap the writing.
   const store::IdMap& ids = store_.ids();
   if (!ids.is_text()) ids_.start(ids.integer_ids(), batch.nodes);
-  for (std::size_t i = 0; i < tensors_.size(); ++i) {
-    const store::Tensor& tensor = store_.tensors()[i];
+  for (Rows& rows : tensors_) {
+    const store::Tensor& tensor = *rows.tensor;
     if (tensor.domain == shard::Domain::kNodes) {
-      tensors_[i].of_nodes.start(*tensor.table, batch.nodes);
+      rows.of_nodes.start(*tensor.table, batch.nodes);
     } else {
-      tensors_[i].of_edges.start(*tensor.table, batch.positions);
+      rows.of_edges.start(*tensor.table, batch.positions);
     }
   }
 
@@ -34,15 +39,15 @@ void BatchWriter::write(const sample::Batch& batch, io::Hdf5Writer* file,
   if (!ids.is_text()) {
     write_rows("n_id", {DType::kInt64}, batch.nodes.size(), ids_);
   } else if (const auto texts = std::get<TextIds>(ids.ids_of(batch.nodes)); file != nullptr) {
-    file->reserve_text(group_ + "n_id", texts.size());
+    file->reserve_text(group_ + "n_id", std::array<std::uint64_t, 1>{texts.size()});
     file->write_text(group_ + "n_id", 0, texts);
   }
-  for (std::size_t i = 0; i < tensors_.size(); ++i) {
-    const store::Tensor& tensor = store_.tensors()[i];
+  for (Rows& rows : tensors_) {
+    const store::Tensor& tensor = *rows.tensor;
     if (tensor.domain == shard::Domain::kNodes) {
-      write_rows(tensor.name, tensor.row, batch.nodes.size(), tensors_[i].of_nodes);
+      write_rows(tensor.name, tensor.row, batch.nodes.size(), rows.of_nodes);
     } else {
-      write_rows(tensor.name, tensor.row, batch.positions.size(), tensors_[i].of_edges);
+      write_rows(tensor.name, tensor.row, batch.positions.size(), rows.of_edges);
     }
   }
 }
@@ -50,15 +55,31 @@ void BatchWriter::write(const sample::Batch& batch, io::Hdf5Writer* file,
 void BatchWriter::write_structure(const sample::Batch& batch) {
   write_list("seed_index", batch.seed_index);
   write_list("num_sampled_nodes", batch.nodes_per_hop());
-  write_list("num_sampled_edges", batch.edges_per_hop());
+  if (!batch.edge_ends.empty()) write_list("num_sampled_edges", batch.edges_per_hop());
   write_list("e_id", batch.edge_ids);
 
   const std::uint64_t edges = batch.sources.size();
   begin("edge_index", DType::kInt64, std::array<std::uint64_t, 2>{2, edges});
   append_widened(std::span{batch.sources});
-  for (std::uint64_t first = 0; first < edges; first += numbers_.size()) {
-    numbers_.resize(std::min(kSlabNumbers, edges - first));
-    batch.targets(first, numbers_);
+  append_numbers(edges, [&](std::uint64_t first, auto out) { batch.targets(first, out); });
+
+  if (!batch.trees.empty()) {
+    begin("batch", DType::kInt64, std::array<std::uint64_t, 1>{batch.trees.size()});
+    append_numbers(batch.trees.size(), [&](auto first, auto out) { batch.owners(first, out); });
+  }
+  if (const std::uint64_t links = batch.link_labels.size(); links > 0) {
+    begin("edge_label_index", DType::kInt64, std::array<std::uint64_t, 2>{2, links});
+    append_widened(std::span{batch.seed_index});
+    begin("edge_label", DType::kFloat32, std::array{links});
+    append(bytes_of(batch.link_labels));
+  }
+}
+
+template <class Fill>
+void BatchWriter::append_numbers(std::uint64_t count, Fill fill) {
+  for (std::uint64_t first = 0; first < count; first += numbers_.size()) {
+    numbers_.resize(std::min(kSlabNumbers, count - first));
+    fill(first, std::span{numbers_});
     append(bytes_of(numbers_));
   }
 }
@@ -87,11 +108,9 @@ void BatchWriter::append_widened(std::span<const Integer> values) {
   if constexpr (sizeof(Integer) == sizeof(std::int64_t)) {
     append(bytes_of(values));
   } else {
-    for (; !values.empty(); values = values.subspan(numbers_.size())) {
-      numbers_.resize(std::min(kSlabNumbers, values.size()));
-      std::copy_n(values.begin(), numbers_.size(), numbers_.begin());
-      append(bytes_of(numbers_));
-    }
+    append_numbers(values.size(), [&](std::uint64_t first, auto out) {
+      std::copy_n(values.begin() + first, out.size(), out.begin());
+    });
   }
 }
 

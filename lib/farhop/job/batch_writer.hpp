@@ -10,11 +10,11 @@
 
 namespace farhop::job {
 
-// Turns a batch into the arrays that PyG's NeighborLoader gives, with the rows of every loaded
-// tensor. Arrays are made a slab at a time, in the cache. One thread uses it at a time.
+// Turns a batch into the arrays that PyG's NeighborLoader gives, with the rows of the loaded
+// tensors. Arrays are made a slab at a time, in the cache. One thread uses it at a time.
 class BatchWriter {
  public:
-  explicit BatchWriter(const store::Store& store);
+  BatchWriter(const store::Store& store, bool node_tensors);
 
   // With no file it does all the same work, and drops each slab.
   void write(const sample::Batch& batch, io::Hdf5Writer* file, const std::string& group);
@@ -22,11 +22,15 @@ class BatchWriter {
  private:
   // A tensor's rows for the batch, by node or by edge.
   struct Rows {
+    const store::Tensor* tensor = nullptr;
     store::PiecewiseFetch<NodeId> of_nodes;
     store::PiecewiseFetch<EdgePosition> of_edges;
   };
 
   void write_structure(const sample::Batch& batch);
+  // `fill(first, out)` gives the values from the `first` on.
+  template <class Fill>
+  void append_numbers(std::uint64_t count, Fill fill);
   template <class Index>
   void write_rows(const std::string& name, const RowType& row, std::size_t count,
                   store::PiecewiseFetch<Index>& fetch);

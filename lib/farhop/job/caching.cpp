@@ -65,11 +65,13 @@ sample::Inclusion analyse(const store::Graph& graph, const Seeds& seeds, const E
                           std::span<const std::int64_t> fanout, std::uint64_t most_edges) {
   const std::uint64_t step = divide_up(expected.count * seeds.batch_size(), kMostSeeds);
   std::vector<NodeId> nodes;
-  store::RangeFetch fetch;
+  Seeds::Reader reader{seeds};
   float taken = 0;
   for (const store::RowRange& range : expected.batches) {
     for (std::uint64_t batch = range.first; batch < range.end(); batch += step, ++taken) {
-      std::ranges::copy(seeds.batch(batch, fetch), std::back_inserter(nodes));
+      const sample::Query query = reader.batch(batch);
+      std::ranges::copy(query.nodes, std::back_inserter(nodes));
+      std::ranges::copy(query.targets, std::back_inserter(nodes));
     }
   }
   return sample::analyse_inclusion(graph, nodes, 1 / taken, fanout, most_edges);
@@ -110,8 +112,9 @@ store::Cache::Choice choose(const store::Cache::Tables& tables, const sample::In
 
 }  // namespace
 
-store::Cache::Tables tables_for_batches(const store::Store& store) {
-  store::Cache::Tables tables{store.graph()};
+store::Cache::Tables tables_for_batches(const sample::Source& source) {
+  const store::Store& store = source.store();
+  store::Cache::Tables tables{store.graph(), {}, source.in_edge_tables()};
   if (!store.ids().is_text()) tables.of_nodes.push_back(&store.ids().integer_ids());
   for (const store::Tensor& tensor : store.tensors()) {
     if (!tensor.writable) tables.add(tensor);
@@ -119,8 +122,10 @@ store::Cache::Tables tables_for_batches(const store::Store& store) {
   return tables;
 }
 
-store::Cache::Tables tables_for_inference(const store::Store& store, const Inference& inference) {
-  store::Cache::Tables tables{store.graph(), {&inference.features()}};
+store::Cache::Tables tables_for_inference(const sample::Source& source,
+                                          const Inference& inference) {
+  const store::Store& store = source.store();
+  store::Cache::Tables tables{store.graph(), {&inference.features()}, source.in_edge_tables()};
   if (inference.gcn_factors() != nullptr) tables.of_nodes.push_back(inference.gcn_factors());
   for (const store::Tensor& tensor : store.tensors()) {
     if (tensor.domain == shard::Domain::kEdges) tables.add(tensor);

@@ -12,7 +12,7 @@
 #include "farhop/rma/host_memory.hpp"
 #include "farhop/rma/version.hpp"
 #include "farhop/shard/reader.hpp"
-#include "farhop/store/shards.hpp"
+#include "farhop/store/footprint.hpp"
 
 namespace farhop::job {
 namespace {
@@ -146,10 +146,9 @@ class Doctor {
 
   std::uint64_t room_for_graph() const {
     const store::Shards shards{cluster_, options_.graph, options_.holders, 1};
-    std::uint64_t bytes = 0;
-    for (const auto& [name, array] : shards.manifest().catalog.arrays) {
-      bytes += shards.bytes_here(name);
-    }
+    const shard::Manifest& manifest = shards.manifest();
+    const std::uint64_t bytes =
+        store::Footprint{manifest, {.tensors = manifest.tensors()}}.on_this_host(shards);
     return bytes + bytes / 20 + kSpareSharedMemory * cluster_.host().ranks.size();
   }
 

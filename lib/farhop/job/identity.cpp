@@ -41,13 +41,30 @@ Identity identity_of(const shard::Manifest& manifest, std::span<const shard::Ten
       values = make_key(values, piece.checksum);
     }
   }
+  // An option at its default reads as one that the saved job's version didn't have.
+  const auto named = [](auto choice, const auto& names) {
+    return std::string{choice == decltype(choice){} ? "" : names[static_cast<std::size_t>(choice)]};
+  };
+  const auto if_given = [](bool given) { return given ? "on" : ""; };
+  const auto text_of = [](auto time) { return fmt::to_string(time); };
   return {{"the graph", as_checksum(manifest.set_id)},
           {"the tensors' content", as_checksum(values)},
           {"--batch-size", std::to_string(seeds.batch_size)},
           {"--order", seeds.order == Order::kLocal ? "local" : "given"},
           {"--fanout", fmt::to_string(fmt::join(sampling.fanout, ","))},
           {"--replace", as_flag(sampling.replace)},
-          {"--seed", std::to_string(sampling.seed)}};
+          {"--seed", std::to_string(sampling.seed)},
+          {"--strategy", named(sampling.strategy, sample::kStrategies)},
+          {"--direction", named(sampling.direction, sample::kDirections)},
+          {"--subgraph", named(sampling.subgraph, sample::kSubgraphs)},
+          {"--exclude", named(sampling.exclude, sample::kExclusions)},
+          {"--weight", sampling.weight},
+          {"--time", sampling.time},
+          {"--before", sampling.before ? std::visit(text_of, *sampling.before) : ""},
+          {"--disjoint", if_given(sampling.is_disjoint())},
+          {"--links", if_given(seeds.are_links)},
+          {"--negatives", sampling.negatives == 0 ? "" : std::to_string(sampling.negatives)},
+          {"--strict-negatives", if_given(sampling.strict_negatives)}};
 }
 
 std::string to_text(const Identity& identity) {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "farhop/job/seeds.hpp"
-#include "farhop/sample/neighbor_sampler.hpp"
+#include "farhop/sample/options.hpp"
 
 namespace farhop::job {
 

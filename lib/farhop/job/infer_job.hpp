@@ -2,18 +2,13 @@
 
 #include "farhop/job/inference.hpp"
 #include "farhop/job/output.hpp"
+#include "farhop/job/row_file.hpp"
 #include "farhop/job/run.hpp"
+#include "farhop/job/save_as.hpp"
 #include "farhop/job/seeds.hpp"
-#include "farhop/sample/neighbor_sampler.hpp"
+#include "farhop/sample/options.hpp"
 
 namespace farhop::job {
-
-// A node tensor to keep the output as.
-struct SaveAs {
-  std::string name;
-  io::Path tensor_dir;  // empty: the shard folder
-  bool overwrite = false;
-};
 
 struct InferJob {
   RunOptions run;
@@ -22,8 +17,9 @@ struct InferJob {
   io::Path model;
   model::Options model_options;
   GcnNorm gcn_norm = GcnNorm::kGraph;
-  std::optional<OutputOptions> output;
-  std::optional<SaveAs> save_as;  // only if every node is a seed
+  OutputOptions output;
+  std::optional<RowFormat> format;  // none: the output is only the receipt of `save_as`
+  std::optional<SaveAs> save_as;    // only if every node is a seed
 };
 
 // Collective.

@@ -6,6 +6,7 @@
 
 #include "farhop/model/gcn_norm.hpp"
 #include "farhop/model/model.hpp"
+#include "farhop/sample/options.hpp"
 #include "farhop/store/store.hpp"
 
 namespace farhop::job {
@@ -18,6 +19,9 @@ model::Model load_model(rma::Cluster& cluster, const io::Path& path,
                         const model::Options& options = {});
 // Refuses a fanout that doesn't have a hop for each of the model's.
 void check_hops(std::size_t fanout_hops, std::size_t model_hops);
+
+// Refuses a sample whose edges aren't in-edges in the order of hops, which layers are computed by.
+void check_follows_hops(const sample::Options& options);
 
 // The tensors that the model reads: the features, then any edge weights. Refuses a graph that lacks
 // one, or has one that doesn't fit.
@@ -38,6 +42,8 @@ class Inference {
   const RowType& output() const { return output_; }
   // Whether any stage has EdgeRule::kNormalized.
   bool normalizes() const;
+  // Refuses a kind of sample that the model can't be run on.
+  void check_sampling(const sample::Options& options) const;
   // Each node's GcnScales in the whole graph. Null unless they are needed.
   const store::Table* gcn_factors() const { return gcn_factors_.get(); }
   // Null if GCN's edges all weigh 1.

@@ -58,13 +58,14 @@ Output::Output(rma::Cluster& cluster, const OutputOptions& options, Kind kind,
 
 void Output::begin(const Seeds& seeds, std::uint64_t batches, Attributes attributes) {
   attributes_ = std::move(attributes);
-  saved_batches_.resize(batches);
+  saved_batches_.resize(divide_up(batches, 8));
   cluster_.agree_on_root([&] {
     work_->begin(seeds.checksum());
     if (finished_) return;
     for (const io::Path& segment : segments()) {
       for (const std::string& name : io::Hdf5Reader{segment}.names_in("/")) {
-        saved_batches_.at(batch_named(name)) = 1;
+        const std::uint64_t batch = batch_named(name);
+        saved_batches_.at(batch / 8) |= 1 << batch % 8;
       }
     }
   });

@@ -35,9 +35,11 @@ class Output {
 
   // Whether --resume has found the result whole.
   bool is_finished() const { return finished_; }
+  // For rank 0: whether the job was given --overwrite, or resumes one that had begun.
+  bool may_replace() const { return work_ && work_->may_replace(); }
   // Collective. Finds which of the batches are saved already. Every segment gets the attributes.
   void begin(const Seeds& seeds, std::uint64_t batches, Attributes attributes = {});
-  bool has(std::uint64_t batch) const { return saved_batches_[batch] != 0; }
+  bool has(std::uint64_t batch) const { return (saved_batches_[batch / 8] >> batch % 8 & 1) != 0; }
   SavedPasses passes() const { return {cluster_, attempt_, passes_, checkpoint_seconds_}; }
 
   // Has `fill` add one batch to this rank's segment. Any thread may call it.
@@ -67,7 +69,7 @@ class Output {
   io::Path segments_;
   io::Path passes_;
   Attributes attributes_;
-  std::vector<std::uint8_t> saved_batches_;
+  std::vector<std::uint8_t> saved_batches_;  // a bit for each
   std::mutex mutex_;
   std::shared_ptr<Segment> open_;
 };

@@ -1,8 +1,7 @@
 #include "farhop/job/row_file.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/replace.hpp>
 
 #include <array>
 
@@ -14,12 +13,6 @@
 
 namespace farhop::job {
 namespace {
-
-void write_and_advance(const io::File& file, std::uint64_t& offset,
-                       std::span<const std::byte> bytes) {
-  file.write_at(offset, bytes);
-  offset += bytes.size();
-}
 
 class NpyRows : public RowFile {
  public:
@@ -45,23 +38,25 @@ class NpyRows : public RowFile {
 
 class Hdf5Rows : public RowFile {
  public:
-  Hdf5Rows(const io::Path& path, const RowFileShape& shape) : file_{path} {
+  Hdf5Rows(const io::Path& path, const RowFileShape& shape)
+      : file_{path}, id_columns_{shape.id_columns} {
     const std::array list{shape.rows};
-    if (shape.text_ids) {
-      file_.reserve_text("node_id", shape.rows);
-    } else {
-      next_id_ = file_.reserve("node_id", DType::kInt64, list);
+    for (const std::string& name : id_columns_) {
+      if (shape.text_ids) file_.reserve_text(name, list);
+      next_ids_.push_back(shape.text_ids ? 0 : file_.reserve(name, DType::kInt64, list));
     }
     next_row_ = file_.reserve("output", shape.row.dtype, shape.row.shape_with(shape.rows));
     if (shape.predictions) next_prediction_ = file_.reserve("prediction", DType::kInt64, list);
   }
 
   void append(const RowBlock& block) override {
-    if (const auto* texts = std::get_if<TextIds>(&block.ids)) {
-      file_.write_text("node_id", next_id_, *texts);
-      next_id_ += texts->size();
-    } else {
-      write_and_advance(file_.file(), next_id_, bytes_of(std::get<IntegerIds>(block.ids)));
+    for (std::size_t i = 0; i < id_columns_.size(); ++i) {
+      if (const auto* texts = std::get_if<TextIds>(&block.ids[i])) {
+        file_.write_text(id_columns_[i], next_ids_[i], *texts);
+        next_ids_[i] += texts->size();
+      } else {
+        write_and_advance(file_.file(), next_ids_[i], bytes_of(std::get<IntegerIds>(block.ids[i])));
+      }
     }
     write_and_advance(file_.file(), next_row_, block.rows);
     write_and_advance(file_.file(), next_prediction_, bytes_of(block.predictions));
@@ -71,7 +66,8 @@ class Hdf5Rows : public RowFile {
 
  private:
   io::Hdf5Writer file_;
-  std::uint64_t next_id_ = 0;  // an offset in the file, or for text an index
+  std::vector<std::string> id_columns_;
+  std::vector<std::uint64_t> next_ids_;  // offsets in the file, or for text indices
   std::uint64_t next_row_ = 0;
   std::uint64_t next_prediction_ = 0;
 };
@@ -80,7 +76,7 @@ class CsvRows : public RowFile {
  public:
   CsvRows(const io::Path& path, const RowFileShape& shape)
       : file_{io::File::create(path)}, row_{shape.row} {
-    std::string header = "node_id";
+    std::string header = fmt::to_string(fmt::join(shape.id_columns, ","));
     for (std::uint64_t i = 0; i < row_.width(); ++i) header += fmt::format(",output_{}", i);
     header += shape.predictions ? ",prediction\n" : "\n";
     write_and_advance(file_, end_, bytes_of(header));
@@ -88,32 +84,32 @@ class CsvRows : public RowFile {
 
   void append(const RowBlock& block) override {
     std::string text;
-    for (std::size_t i = 0; i < id_count(block.ids); ++i) {
-      std::visit([&](const auto& ids) { text += field(ids[i]); }, block.ids);
+    for (std::size_t i = 0; i < id_count(block.ids.front()); ++i) {
+      for (const UserIds& column : block.ids) {
+        if (&column != block.ids.data()) text += ',';
+        std::visit([&](const auto& ids) { text += csv_field(ids[i]); }, column);
+      }
       if (row_.width() > 0) text += ',';
       append_values(text, row_, block.rows.data() + i * row_.bytes());
-      if (!block.predictions.empty()) text += ',' + field(block.predictions[i]);
+      if (!block.predictions.empty()) text += ',' + csv_field(block.predictions[i]);
       text += '\n';
     }
     write_and_advance(file_, end_, bytes_of(text));
   }
 
  private:
-  static std::string field(std::int64_t number) { return std::to_string(number); }
-
-  // A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. One
-  // that starts with an apostrophe gets another, so that dropping the first always gives the id.
-  static std::string field(const std::string& id) {
-    const bool guarded = id.find_first_of("=+-@\t\r'") == 0;
-    return fmt::format("\"{}{}\"", guarded ? "'" : "", boost::replace_all_copy(id, "\"", "\"\""));
-  }
-
   io::File file_;
   RowType row_;
   std::uint64_t end_ = 0;
 };
 
 }  // namespace
+
+void write_and_advance(const io::File& file, std::uint64_t& offset,
+                       std::span<const std::byte> bytes) {
+  file.write_at(offset, bytes);
+  offset += bytes.size();
+}
 
 RowFormat row_format_of(const io::Path& path) {
   const std::string ending = boost::to_lower_copy(path.extension().string());

@@ -15,16 +15,20 @@ enum class RowFormat { kNpy, kHdf5, kCsv };
 // By the name's ending. Refuses one that it doesn't know.
 RowFormat row_format_of(const io::Path& path);
 
+void write_and_advance(const io::File& file, std::uint64_t& offset,
+                       std::span<const std::byte> bytes);
+
 struct RowFileShape {
   RowFormat format;
   RowType row;
   std::uint64_t rows = 0;
   bool text_ids = false;
   bool predictions = false;
+  std::vector<std::string> id_columns{"node_id"};
 };
 
 struct RowBlock {
-  const UserIds& ids;  // not needed for .npy
+  std::span<const UserIds> ids;  // by column; not needed for .npy
   std::span<const std::byte> rows;
   std::span<const std::int64_t> predictions;
 };

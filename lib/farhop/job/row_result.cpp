@@ -1,10 +1,8 @@
 #include "farhop/job/row_result.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "farhop/core/fail.hpp"
-#include "farhop/job/row_text.hpp"
 
 namespace farhop::job {
 namespace {
@@ -64,102 +62,70 @@ class RowStream {
   std::vector<Group> groups_;
 };
 
-// A negative or NaN label means that the node has none, and a fraction that it is no class.
-void score(const store::Tensor& labels, std::span<const NodeId> nodes,
-           std::span<const std::int64_t> predictions, Accuracy& accuracy) {
-  store::NodeFetch{}.start(*labels.table, nodes).for_each([&](std::size_t i, Row row) {
-    double label = 0;
-    convert(labels.row.dtype, row, std::span{&label, 1});
-    if (!(label >= 0) || label != std::floor(label)) return;
-    ++accuracy.labelled;
-    if (label == static_cast<double>(predictions[i])) ++accuracy.correct;
-  });
-}
-
 }  // namespace
 
 void compute_rows(Run& run, const Seeds& seeds, const std::string& task,
-                  const std::function<Lane()>& make_lane, const RowSink& sink,
-                  const Output* saved) {
+                  const std::function<Lane()>& make_lane, Output* output, const RowType& row) {
   const rma::Counters claims{run.cluster(), 1};
   WorkQueues queues{run.cluster(), claims, 0, seeds.queues()};
   const auto lane = [&](const Run::Claim& claim) {
-    store::RangeFetch seed_fetch;
+    Seeds::Reader reader{seeds};
     const Lane rows_of = make_lane();
     while (const auto index = claim()) {
-      if (saved != nullptr && saved->has(*index)) continue;
-      const std::span<const NodeId> nodes = seeds.batch(*index, seed_fetch);
-      sink(nodes, *index, rows_of(nodes, *index));
+      if (output != nullptr && output->has(*index)) continue;
+      const sample::Query batch = reader.batch(*index);
+      const std::span<const std::byte> rows = rows_of(batch, *index);
+      if (output != nullptr) {
+        output->write(*index, [&](io::Hdf5Writer& file) {
+          file.write(batch_name(*index), row.dtype, row.shape_with(batch.nodes.size()), rows);
+        });
+      }
       run.count_batch(0);
     }
   };
   run.work([&] { run.drain(queues, {task, "seeds", 0, seeds.size()}, lane); });
 }
 
-RowResult::RowResult(Run& run, const OutputOptions& options, const Identity& identity)
-    : run_{run},
-      format_{run.cluster().agree_on([&] { return row_format_of(options.path); })},
-      output_{run.cluster(), options, Output::kFile, identity} {}
-
 void RowResult::compute(const Seeds& seeds, const RowType& row, const std::string& task,
                         const std::function<Lane()>& make_lane) {
   row_ = row;
-  const auto write = [&](auto nodes, std::uint64_t batch, auto rows) {
-    output_.write(batch, [&](io::Hdf5Writer& file) {
-      file.write(batch_name(batch), row.dtype, row.shape_with(nodes.size()), rows);
-    });
-  };
-  compute_rows(run_, seeds, task, make_lane, write, &output_);
+  compute_rows(run_, seeds, task, make_lane, &output_, row);
   output_.commit();
 }
 
 void RowResult::copy(const Seeds& seeds, const RowType& row, const store::Table& table) {
   compute(seeds, row, "writing", [&]() -> Lane {
     return [&, fetch = std::make_shared<store::NodeFetch>(), rows = Buffer<std::byte>{}](
-               std::span<const NodeId> nodes, std::uint64_t) mutable {
-      rows.resize(nodes.size() * row.bytes());
-      fetch->start(table, nodes, row.bytes()).pack(0, rows);
+               const sample::Query& batch, std::uint64_t) mutable {
+      rows.resize(batch.nodes.size() * row.bytes());
+      fetch->start(table, batch.nodes, row.bytes()).pack(0, rows);
       return bytes_of(rows);
     };
   });
 }
 
-Report RowResult::finish(const Seeds& seeds, bool predict) {
+void RowResult::read(const Seeds& seeds, const Visit& visit) const {
+  RowStream stream{output_, seeds, row_.bytes()};
+  Seeds::Reader reader{seeds};
+  Buffer<std::byte> rows;
+  const std::uint64_t step = std::min(kMostBlockRows, divide_up(kBlockBytes, row_.bytes() + 1));
+  for (std::uint64_t first = 0; first < seeds.size(); first += step) {
+    const sample::Query block = reader.given(first, step);
+    rows.resize(block.nodes.size() * row_.bytes());
+    stream.read(block.nodes, rows.data());
+    visit(block, rows);
+  }
+}
+
+Report RowResult::finish(const Seeds& seeds,
+                         const std::function<std::optional<Accuracy>(const io::Path&)>& write) {
   if (run_.was_cut_short()) return run_.finish(seeds.size(), Outcome::kStopped);
   std::optional<Accuracy> accuracy;
   run_.cluster().agree_on_root([&] {
-    accuracy = assemble(seeds, predict);
+    accuracy = write(output_.result());
     output_.publish();
   });
   return run_.finish(seeds.size(), Outcome::kDone, accuracy);
-}
-
-std::optional<Accuracy> RowResult::assemble(const Seeds& seeds, bool predict) {
-  const store::IdMap& ids = run_.store().ids();
-  const store::Tensor* labels = predict ? run_.store().find("y") : nullptr;
-  const auto file =
-      RowFile::create(output_.result(), {format_, row_, seeds.size(), ids.is_text(), predict});
-  RowStream stream{output_, seeds, row_.bytes()};
-  store::RangeFetch seed_fetch;
-  Buffer<std::byte> rows;
-  std::vector<std::int64_t> predictions;
-  Accuracy accuracy;
-
-  const std::uint64_t step = std::min(kMostBlockRows, divide_up(kBlockBytes, row_.bytes() + 1));
-  for (std::uint64_t first = 0; first < seeds.size(); first += step) {
-    const std::span<const NodeId> nodes = seeds.given(first, step, seed_fetch);
-    rows.resize(nodes.size() * row_.bytes());
-    stream.read(nodes, rows.data());
-    predictions.resize(predict ? nodes.size() : 0);
-    for (std::size_t i = 0; i < predictions.size(); ++i) {
-      predictions[i] = prediction_of(
-          {reinterpret_cast<const float*>(rows.data()) + i * row_.width(), row_.width()});
-    }
-    if (labels != nullptr) score(*labels, nodes, predictions, accuracy);
-    file->append({format_ == RowFormat::kNpy ? UserIds{} : ids.ids_of(nodes), rows, predictions});
-  }
-  file->close();
-  return accuracy.labelled > 0 ? std::optional{accuracy} : std::nullopt;
 }
 
 }  // namespace farhop::job

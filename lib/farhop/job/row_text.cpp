@@ -1,5 +1,8 @@
 #include "farhop/job/row_text.hpp"
 
+#include <fmt/format.h>
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -32,6 +35,15 @@ void append_values(std::string& text, const RowType& type, Row row, std::string_
   if (type.dtype == DType::kUint64)
     return append_as<std::int64_t, std::uint64_t>(text, type, row, {});
   append_as<std::int64_t>(text, type, row, {});
+}
+
+std::string csv_field(std::int64_t number) { return std::to_string(number); }
+
+std::string csv_field(const std::string& id) {
+  // A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. One
+  // that starts with an apostrophe gets another, so that dropping the first always gives the id.
+  const bool guarded = id.find_first_of("=+-@\t\r'") == 0;
+  return fmt::format("\"{}{}\"", guarded ? "'" : "", boost::replace_all_copy(id, "\"", "\"\""));
 }
 
 std::int64_t prediction_of(std::span<const float> scores) {

@@ -15,6 +15,10 @@ namespace farhop::job {
 void append_values(std::string& text, const RowType& type, Row row,
                    std::string_view not_finite = {});
 
+std::string csv_field(std::int64_t number);
+// Quoted, and guarded so that a spreadsheet doesn't run it.
+std::string csv_field(const std::string& id);
+
 // The class that a model's output row stands for: the place of its first largest value.
 std::int64_t prediction_of(std::span<const float> scores);
 

@@ -39,7 +39,7 @@ class Run {
   void note(const std::string& line) const;
 
   // Collective.
-  void load(const store::Store::Contents& contents);
+  void load(const store::Contents& contents);
   // Collective. The first call ends the loading time, and each adds to the working time. A stop
   // signal that any rank has caught asks them all to stop.
   void work(const std::function<void()>& step);

@@ -3,6 +3,7 @@
 #include "farhop/core/random.hpp"
 #include "farhop/job/batch_writer.hpp"
 #include "farhop/job/caching.hpp"
+#include "farhop/sample/neighbor_sampler.hpp"
 
 namespace farhop::job {
 namespace {
@@ -28,21 +29,29 @@ Identity identity_of(const SampleJob& job, const shard::Manifest& manifest,
   return identity;
 }
 
+store::Contents contents_for(const SampleJob& job, const store::Shards& shards) {
+  store::Contents contents{.tensors = shards.manifest().tensors()};
+  std::erase_if(contents.tensors, [&](const shard::TensorInfo& tensor) {
+    return !job.node_tensors && tensor.domain == shard::Domain::kNodes;
+  });
+  sample::Source::add_needs(contents, shards, job.sampling);
+  check_seed_times(job.seeds, job.sampling, shards.manifest());
+  return contents;
+}
+
 }  // namespace
 
 Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   Run run{cluster, job.run};
-  std::vector<shard::TensorInfo> tensors = run.shards().manifest().tensors();
-  std::erase_if(tensors, [&](const shard::TensorInfo& tensor) {
-    return !job.node_tensors && tensor.domain == shard::Domain::kNodes;
-  });
+  const store::Contents contents =
+      cluster.agree_on([&] { return contents_for(job, run.shards()); });
   std::optional<Output> output;
   if (job.output) {
     output.emplace(cluster, *job.output, Output::kSegments,
-                   identity_of(job, run.shards().manifest(), tensors));
+                   identity_of(job, run.shards().manifest(), contents.tensors));
     if (output->is_finished()) return confirm_finished(run, *output, job.seeds);
   }
-  run.load({.tensors = tensors});
+  run.load(contents);
   const Seeds seeds{run.store(), job.seeds};
   if (output) {
     // These tell a reader which batches make an epoch, and whether the folder has them all.
@@ -50,24 +59,24 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
                   {{"epochs", std::to_string(job.epochs)},
                    {"batches_per_epoch", std::to_string(seeds.batches())}});
   }
+  const sample::Source source{run.store(), job.sampling};
   const auto cache =
-      make_cache(run, tables_for_batches(run.store()), seeds, job.sampling.fanout, job.epochs);
+      make_cache(run, tables_for_batches(source), seeds, job.sampling.fanout, job.epochs);
   const rma::Counters claims{cluster, 1};
   WorkQueues queues{cluster, claims, 0, in_every_epoch(seeds.queues(), job.epochs)};
 
   const auto lane = [&](const Run::Claim& claim) {
-    store::RangeFetch seed_fetch;
-    Seeds::ShuffleBuffers shuffling;
-    sample::NeighborSampler sampler{run.store().graph()};
-    BatchWriter writer{run.store()};
+    Seeds::Reader reader{seeds};
+    sample::NeighborSampler sampler{source};
+    BatchWriter writer{run.store(), job.node_tensors};
     while (const auto item = claim()) {
       const sample::BatchKey key{.batch = *item / job.epochs, .epoch = *item % job.epochs};
       const std::uint64_t number = key.epoch * seeds.batches() + key.batch;
       if (output && output->has(number)) continue;
       const std::uint64_t order = make_key(kShuffleStream, job.sampling.seed, key.epoch);
-      const auto nodes = job.shuffle ? seeds.shuffled_batch(key.batch, order, shuffling)
-                                     : seeds.batch(key.batch, seed_fetch);
-      const sample::Batch& batch = sampler.sample(nodes, job.sampling, key);
+      const sample::Query query =
+          job.shuffle ? reader.shuffled_batch(key.batch, order) : reader.batch(key.batch);
+      const sample::Batch& batch = sampler.sample(query, job.sampling, key);
       if (output) {
         output->write(
             number, [&](io::Hdf5Writer& file) { writer.write(batch, &file, batch_name(number)); });

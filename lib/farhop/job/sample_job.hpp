@@ -5,7 +5,7 @@
 #include "farhop/job/output.hpp"
 #include "farhop/job/run.hpp"
 #include "farhop/job/seeds.hpp"
-#include "farhop/sample/neighbor_sampler.hpp"
+#include "farhop/sample/options.hpp"
 
 namespace farhop::job {
 

@@ -26,6 +26,7 @@ class SavedWork {
 
   // Whether --resume has found the result whole. The folders below then don't exist.
   bool is_finished() const { return finished_; }
+  bool may_replace() const { return options_.overwrite || resuming_; }
   // Completes the identity, and checks or records it. No work is saved before this.
   void begin(std::uint64_t seed_checksum);
 

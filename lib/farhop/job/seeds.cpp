@@ -11,78 +11,100 @@ namespace {
 
 constexpr std::uint64_t kBlockSeeds = 1 << 18;
 
-std::span<const NodeId> read_seeds(const store::Table& table, std::uint64_t first,
-                                   std::uint64_t most, store::RangeFetch& fetch) {
-  return fetch.get_as<NodeId>(table, first, std::min(most, table.end_row() - first));
+using Bytes = std::span<const std::byte>;
+
+Bytes read_rows(const store::Table* table, std::uint64_t first, std::uint64_t most,
+                store::RangeFetch& fetch) {
+  if (table == nullptr) return {};
+  return fetch.get_as<std::byte>(*table, first, std::min(most, table->end_row() - first));
+}
+
+template <class T>
+std::span<const T> as(Bytes bytes) {
+  return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+template <class Read>
+sample::Query query_of(Read read) {
+  return {as<NodeId>(read(kNodes)), as<NodeId>(read(kTargets)), as<float>(read(kLabels)),
+          as<sample::Key>(read(kTimes))};
 }
 
 }  // namespace
 
 Seeds::Seeds(const store::Store& store, const SeedOptions& options)
-    : shards_{store.shards()}, batch_size_{options.batch_size}, given_{&store.ids().input_order()} {
-  if (!options.nodes.empty()) read_list(store.ids(), options);
-  if (options.order == Order::kLocal) group_by_part();
+    : shards_{store.shards()},
+      batch_size_{options.batch_size},
+      given_{&store.ids().input_order()},
+      grouped_{options.order == Order::kLocal} {
+  read_files(store, options);
+  batched_ = given_;
+  if (grouped_) group_by_part();
 }
 
-std::unique_ptr<store::Table> Seeds::make_table(std::uint64_t rows) const {
+const store::Table& Seeds::make_table(std::uint64_t rows, std::size_t column) {
   store::Layout layout = shards_.node_layout();
   for (std::size_t part = 0; part < layout.size(); ++part) {
     layout[part].first = rows * part / layout.size();
     layout[part].rows = rows * (part + 1) / layout.size() - layout[part].first;
   }
-  return std::make_unique<store::Table>(shards_.cluster(), layout, sizeof(NodeId));
+  return *tables_.emplace_back(
+      std::make_unique<store::Table>(shards_.cluster(), layout, kSeedColumnBytes[column]));
 }
 
-void Seeds::read_list(const store::IdMap& ids, const SeedOptions& options) {
-  // The table's size must be known first, and the list may be a pipe, which can't be read twice.
+void Seeds::read_files(const store::Store& store, const SeedOptions& options) {
+  // A table's size must be known first, and a file may be a pipe, which can't be read twice.
   rma::Cluster& cluster = shards_.cluster();
-  std::optional<io::File> spool;
-  std::uint64_t count = 0;
-  cluster.agree_on_root([&] {
-    spool = io::File::temporary(std::filesystem::temp_directory_path());
-    io::NodeDirectory directory = ids.directory();
-    directory.note = options.note;
-    io::read_node_list(options.nodes, directory, [&](std::span<const NodeId> nodes) {
-      spool->write_at(count * sizeof(NodeId), bytes_of(nodes));
-      count += nodes.size();
-    });
-  });
-  listed_ = make_table(cluster.broadcast_value(count));
-  given_ = listed_.get();
-  cluster.agree_on_root([&] {
-    Buffer<NodeId> block;
-    for (std::uint64_t first = 0; first < count; first += block.size()) {
-      block.resize(std::min(kBlockSeeds, count - first));
-      spool->read_at(first * sizeof(NodeId), writable_bytes_of(block));
-      listed_->write(first, bytes_of(block));
-    }
-  });
+  std::optional<SeedSpool> spool;
+  cluster.agree_on_root([&] { spool.emplace(store, options); });
+  const std::uint64_t count = cluster.broadcast_value(spool ? spool->size() : 0);
+  for (std::size_t column = 0; column < kSeedColumns; ++column) {
+    if (!options.has(column)) continue;
+    given_[column] = &make_table(count, column);
+    cluster.agree_on_root([&] { spool->copy(column, *given_[column]); });
+  }
 }
 
 void Seeds::group_by_part() {
   rma::Cluster& cluster = shards_.cluster();
-  grouped_ = make_table(size());
   group_starts_.assign(shards_.node_layout().size(), 0);
   cluster.agree_on_root([&] {
-    store::RangeFetch fetch;
-    std::vector<std::uint64_t> next(group_starts_.size());
+    Reader reader{*this};
     for (std::uint64_t first = 0; first < size(); first += kBlockSeeds) {
-      for (const NodeId node : given(first, kBlockSeeds, fetch)) ++next[group_of(node)];
-    }
-    std::exclusive_scan(next.begin(), next.end(), next.begin(), std::uint64_t{0});
-    group_starts_ = next;
-    for (std::uint64_t first = 0; first < size(); first += kBlockSeeds) {
-      std::vector<std::vector<NodeId>> groups(next.size());
-      for (const NodeId node : given(first, kBlockSeeds, fetch)) {
-        groups[group_of(node)].push_back(node);
-      }
-      for (std::size_t group = 0; group < groups.size(); ++group) {
-        grouped_->write(next[group], bytes_of(groups[group]));
-        next[group] += groups[group].size();
+      for (const NodeId node : reader.given(first, kBlockSeeds).nodes) {
+        ++group_starts_[group_of(node)];
       }
     }
+    std::exclusive_scan(group_starts_.begin(), group_starts_.end(), group_starts_.begin(),
+                        std::uint64_t{0});
   });
   cluster.broadcast_bytes(writable_bytes_of(group_starts_));
+  for (std::size_t column = 0; column < kSeedColumns; ++column) {
+    if (given_[column] == nullptr) continue;
+    batched_[column] = &make_table(size(), column);
+    cluster.agree_on_root([&] { group_column(column); });
+  }
+}
+
+void Seeds::group_column(std::size_t column) {
+  const std::size_t bytes = kSeedColumnBytes[column];
+  std::vector<std::uint64_t> next = group_starts_;
+  store::RangeFetch node_fetch;
+  store::RangeFetch row_fetch;
+  for (std::uint64_t first = 0; first < size(); first += kBlockSeeds) {
+    std::vector<std::vector<std::byte>> groups(next.size());
+    Row row = read_rows(given_[column], first, kBlockSeeds, row_fetch).data();
+    for (const NodeId node :
+         as<NodeId>(read_rows(given_[kNodes], first, kBlockSeeds, node_fetch))) {
+      std::vector<std::byte>& group = groups[group_of(node)];
+      group.insert(group.end(), row, row + bytes);
+      row += bytes;
+    }
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+      batched_[column]->write(next[group], groups[group]);
+      next[group] += groups[group].size() / bytes;
+    }
+  }
 }
 
 std::size_t Seeds::group_of(NodeId node) const {
@@ -93,8 +115,10 @@ std::size_t Seeds::group_of(NodeId node) const {
 std::uint64_t Seeds::checksum() const {
   store::RangeFetch fetch;
   Checksum sum;
-  for (std::uint64_t first = 0; first < size(); first += kBlockSeeds) {
-    sum.add(bytes_of(given(first, kBlockSeeds, fetch)));
+  for (const store::Table* column : given_) {
+    for (std::uint64_t first = 0; column != nullptr && first < size(); first += kBlockSeeds) {
+      sum.add(read_rows(column, first, kBlockSeeds, fetch));
+    }
   }
   return sum.value();
 }
@@ -111,32 +135,38 @@ store::Layout Seeds::queues() const {
   return store::merge_by_rank(queues);
 }
 
-std::span<const NodeId> Seeds::batch(std::uint64_t index, store::RangeFetch& fetch) const {
-  return read_seeds(batched(), index * batch_size_, batch_size_, fetch);
+sample::Query Seeds::Reader::batch(std::uint64_t index) {
+  const std::uint64_t size = seeds_.batch_size_;
+  return query_of([&](std::size_t column) {
+    return read_rows(seeds_.batched_[column], index * size, size, ranges_[column]);
+  });
 }
 
-std::span<const NodeId> Seeds::shuffled_batch(std::uint64_t index, std::uint64_t key,
-                                              ShuffleBuffers& buffers) const {
-  const std::uint64_t first = index * batch_size_;
-  const std::uint64_t end = std::min(first + batch_size_, size());
-  buffers.places.resize(end - first);
+sample::Query Seeds::Reader::given(std::uint64_t first, std::uint64_t most) {
+  return query_of([&](std::size_t column) {
+    return read_rows(seeds_.given_[column], first, most, ranges_[column]);
+  });
+}
+
+sample::Query Seeds::Reader::shuffled_batch(std::uint64_t index, std::uint64_t key) {
+  const std::vector<std::uint64_t>& starts = seeds_.group_starts_;
+  const std::uint64_t first = index * seeds_.batch_size_;
+  const std::uint64_t end = std::min(first + seeds_.batch_size_, seeds_.size());
+  places_.resize(end - first);
   for (std::uint64_t place = first; place < end;) {
-    const std::size_t group =
-        std::ranges::upper_bound(group_starts_, place) - group_starts_.begin() - 1;
-    const std::uint64_t start = group_starts_[group];
-    const Permutation order{group_end(group) - start, make_key(key, group)};
-    for (const std::uint64_t stop = std::min(end, group_end(group)); place < stop; ++place) {
-      buffers.places[place - first] = start + order(place - start);
+    const std::size_t group = std::ranges::upper_bound(starts, place) - starts.begin() - 1;
+    const Permutation order{seeds_.group_end(group) - starts[group], make_key(key, group)};
+    for (const std::uint64_t stop = std::min(end, seeds_.group_end(group)); place < stop; ++place) {
+      places_[place - first] = starts[group] + order(place - starts[group]);
     }
   }
-  buffers.seeds.resize(end - first);
-  buffers.fetch.start(batched(), buffers.places).copy_to<NodeId>(buffers.seeds);
-  return buffers.seeds;
-}
-
-std::span<const NodeId> Seeds::given(std::uint64_t first, std::uint64_t most,
-                                     store::RangeFetch& fetch) const {
-  return read_seeds(*given_, first, most, fetch);
+  return query_of([&](std::size_t column) -> Bytes {
+    const store::Table* table = seeds_.batched_[column];
+    if (table == nullptr) return {};
+    shuffled_[column].resize(places_.size() * table->row_bytes());
+    fetch_.start(*table, places_).pack(0, shuffled_[column]);
+    return shuffled_[column];
+  });
 }
 
 }  // namespace farhop::job

@@ -18,14 +18,28 @@ struct Batch {
   std::vector<LocalId> seed_index;
   // How many nodes there were before the first hop, and after each.
   std::vector<std::uint64_t> node_ends;
+  // In a disjoint batch, the seed whose tree each node is in.
+  Buffer<std::uint32_t> trees;
 
-  // Nodes are expanded in order. Node i drew the edges from offsets[i] up to offsets[i + 1].
-  Buffer<std::uint64_t> offsets;
-  Buffer<std::uint32_t> degrees;  // in the whole graph
+  // For links, seed_index has all sources and then all targets: the given links, then negatives.
+  std::size_t given_links = 0;
+  std::vector<float> link_labels;
 
   Buffer<LocalId> sources;
-  Buffer<EdgePosition> positions;
+  Buffer<EdgePosition> positions;  // among the in-edges
   Buffer<std::int64_t> edge_ids;
+  // How many edges there were after each hop. Empty if the edges aren't in the order of hops.
+  std::vector<std::uint64_t> edge_ends;
+
+  // In-edges as they were drawn need no list of targets. Nodes are expanded in order, and node i
+  // drew the edges from offsets[i] up to offsets[i + 1].
+  Buffer<std::uint64_t> offsets;
+  Buffer<std::uint32_t> degrees;  // in the whole graph
+  // Any other edges have this in place of those two.
+  Buffer<LocalId> listed_targets;
+
+  void clear();
+  void clear_edges();
 
   std::size_t hops() const { return node_ends.size() - 1; }
   std::size_t expanded() const { return degrees.size(); }
@@ -34,7 +48,9 @@ struct Batch {
   }
   std::vector<std::int64_t> nodes_per_hop() const;
   std::vector<std::int64_t> edges_per_hop() const;
-  // For the edges from `first` on, the node that drew each.
+  // PyG's `batch` for the nodes from `first` on: each one's seed, or for links its given link.
+  void owners(std::uint64_t first, std::span<std::int64_t> out) const;
+  // The targets of the edges from `first` on.
   void targets(std::uint64_t first, std::span<std::int64_t> out) const;
 };
 

@@ -11,10 +11,9 @@
 
 #include "farhop/core/ids.hpp"
 #include "farhop/core/random.hpp"
+#include "farhop/sample/options.hpp"
 
 namespace farhop::sample {
-
-inline constexpr std::int64_t kEveryEdge = -1;
 
 inline std::uint64_t draw_count(std::uint64_t degree, std::int64_t fanout, bool replace) {
   if (fanout == kEveryEdge || degree == 0) return degree;

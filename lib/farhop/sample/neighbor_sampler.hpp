@@ -1,65 +1,61 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <vector>
 
 #include "farhop/sample/batch.hpp"
-#include "farhop/sample/draw.hpp"
+#include "farhop/sample/edge_picker.hpp"
+#include "farhop/sample/forest.hpp"
+#include "farhop/sample/links.hpp"
 #include "farhop/sample/relabeler.hpp"
-#include "farhop/store/fetch.hpp"
-#include "farhop/store/graph.hpp"
+#include "farhop/sample/subgraph.hpp"
 
 namespace farhop::sample {
 
-inline constexpr std::size_t kMostHops = 64;
-inline constexpr std::int64_t kLargestFanout = 1'000'000;
-
-struct Options {
-  std::vector<std::int64_t> fanout;  // from the seeds outwards
-  bool replace = false;
-  std::uint64_t seed = 0;
-  // A batch that would draw more edges is refused with TooLarge before they are pulled.
-  std::uint64_t most_edges = std::numeric_limits<std::uint64_t>::max();
-};
-
-// Refuses a fanout that is empty, past the limits, or negative but for kEveryEdge.
-void check_fanout(std::span<const std::int64_t> fanout);
-
-class TooLarge : public InputError {
-  using InputError::InputError;
-};
-
-// Which batch of a run is drawn. With the seed, the hop and the node, it keys the random numbers.
-struct BatchKey {
-  std::uint64_t batch = 0;
-  std::uint64_t epoch = 0;
-};
-
-// Multi-hop sampling of in-edges. Each hop runs in stages (node records,
-// positions, edges, labels), so that loads are prefetched and it costs two round trips at most.
-// One thread uses it at a time; it keeps its buffers between batches.
+// Multi-hop sampling of every kind. Each hop runs in stages (node records, picks, edges, labels),
+// so that loads are prefetched, and a uniform one costs two round trips at most. One thread uses it
+// at a time; it keeps its buffers between batches.
 class NeighborSampler {
  public:
-  explicit NeighborSampler(const store::Graph& graph)
-      : graph_{graph}, relabeler_{graph.node_count()} {}
+  explicit NeighborSampler(const Source& source);
 
-  // The batch stays until the next call.
-  const Batch& sample(std::span<const NodeId> seeds, const Options& options, BatchKey key = {});
+  // The options must have passed check_for_seeds. The batch stays until the next call.
+  const Batch& sample(const Query& seeds, const Options& options, BatchKey key = {});
 
  private:
-  void read_frontier(std::int64_t fanout, const Options& options);
-  void draw_positions(std::int64_t fanout, bool replace, std::uint64_t hop_key);
-  void follow_edges();
+  // A hop on one side: the nodes from `first_node` drew the edges from `first_edge` on.
+  struct Expansion {
+    store::Side side;
+    std::size_t first_node;
+    std::size_t first_edge;
+    std::span<std::uint64_t> ends;  // of each node's edges
+  };
 
-  const store::Graph& graph_;
+  void start(const Query& seeds, const Options& options, BatchKey key);
+  void find_seed_times(const Query& seeds, std::span<const NodeId> roots, const Options& options);
+  void expand(std::size_t hop, store::Side side, const Options& options, std::uint64_t hop_key);
+  void read_frontier(std::size_t first, std::size_t end, store::Side side, const Options& options);
+  void follow_edges(const Expansion& expansion, bool relabel);
+  void drop_excluded(const Expansion& expansion);
+  void relabel_by_tree(const Expansion& expansion);
+  void list_targets(const Expansion& expansion);
+
+  const Source& source_;
   Batch batch_;
+  EdgePicker picker_;
   Relabeler relabeler_;
-  UniformDraw draw_;
+  Forest forest_;
+  LinkEnds link_ends_;
+  Exclusion excluded_;
+  InducedEdges induced_;
   Buffer<store::NodeRecord> frontier_;
+  std::vector<Key> seed_times_;  // one for each tree, or one for all
+  Buffer<Key> frontier_times_;
+  Buffer<EdgePosition> out_positions_;
   store::NodeFetch records_;
   store::Fetch<EdgePosition> entries_;
+  store::Fetch<EdgePosition> in_positions_;
 };
 
 }  // namespace farhop::sample

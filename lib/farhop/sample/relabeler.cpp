@@ -17,6 +17,12 @@ constexpr std::uint64_t kDirectAllowance = 2;
 
 }  // namespace
 
+void check_node_count(std::uint64_t nodes) {
+  if (nodes < kMostBatchNodes) return;
+  reject("a batch may hold at most {} nodes. Lower --batch-size or --fanout.",
+         with_commas(kMostBatchNodes - 1));
+}
+
 void Relabeler::reset() {
   base_ += std::exchange(count_, 0);
   if (base_ < kMostBatchNodes) return;
@@ -32,6 +38,19 @@ void Relabeler::relabel(std::span<std::uint32_t> found, Buffer<NodeId>& nodes) {
   nodes.resize(count_);
 }
 
+std::optional<LocalId> Relabeler::find(NodeId node) const {
+  std::uint32_t label = 0;
+  if (direct_.empty()) {
+    const std::uint64_t mask = slots_.size() - 1;
+    std::uint64_t at = node * kGoldenRatio >> std::countl_zero(mask);
+    while (slots_[at].label >= base_ && slots_[at].node != node) at = (at + 1) & mask;
+    label = slots_[at].label;
+  } else {
+    label = direct_[node];
+  }
+  return label < base_ ? std::nullopt : std::optional{label - base_};
+}
+
 Relabeler::Prefetcher Relabeler::prefetcher() const {
   if (!direct_.empty()) return {bytes_of(direct_).data(), 1, 0, sizeof(std::uint32_t)};
   return {bytes_of(slots_).data(), kGoldenRatio, std::countl_zero(slots_.size() - 1), sizeof(Slot)};
@@ -39,10 +58,7 @@ Relabeler::Prefetcher Relabeler::prefetcher() const {
 
 void Relabeler::reserve(std::span<const NodeId> nodes, std::uint64_t found) {
   const std::uint64_t more = std::min(found, graph_nodes_ - count_);
-  if (count_ + more >= kMostBatchNodes) {
-    reject("a batch may hold at most {} nodes. Lower --batch-size or --fanout.",
-           with_commas(kMostBatchNodes - 1));
-  }
+  check_node_count(count_ + more);
   make_room(nodes, more);
 }
 

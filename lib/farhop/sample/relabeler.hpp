@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "farhop/sample/batch.hpp"
 
 namespace farhop::sample {
+
+// Refuses more nodes than a batch can number.
+void check_node_count(std::uint64_t nodes);
 
 // Numbers a batch's nodes in the order they are met. Its memory is in proportion to the batch: a
 // hash table, or a slot for every node where the batch reaches much of the graph anyway.
@@ -19,6 +23,8 @@ class Relabeler {
   void reset();
   // Replaces each NodeId in `found` by its LocalId, and appends the new ones to `nodes`.
   void relabel(std::span<std::uint32_t> found, Buffer<NodeId>& nodes);
+
+  std::optional<LocalId> find(NodeId node) const;
 
   // A caller that finds nodes gradually is fastest if it reserves for all, prefetches each as it is
   // found, and relabels them this many at a time, a block behind.

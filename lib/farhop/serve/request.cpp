@@ -8,45 +8,85 @@
 #include <cmath>
 
 #include "farhop/core/text.hpp"
-#include "farhop/sample/draw.hpp"
+#include "farhop/sample/options.hpp"
 
 namespace farhop::serve {
 namespace {
 
 using Json = nlohmann::json;
 
-enum Field : unsigned { kId, kOp, kNodes, kFanout, kSeed, kTensor, kRows, kMode, kUnknown };
+enum Field : unsigned {
+  kId,
+  kOp,
+  kNodes,
+  kFanout,
+  kSeed,
+  kTensor,
+  kRows,
+  kMode,
+  kLinks,
+  kTimes,
+  kStrategy,  // the first of the settings
+  kDisjoint,
+  kBefore,
+  kExclude,
+  kSubgraph,
+  kNegatives,
+  kDirection,
+  kLength,
+  kWalks,
+  kP,
+  kQ,
+  kRestart,
+  kUnknown
+};
 
 struct FieldRule {
   std::string_view name;
-  std::size_t depth;  // of its values, the request itself being 1
-  std::string_view content;
+  std::size_t depth = 1;  // of its values, the request itself being 1
+  std::string_view content = "one value, not a list";
 };
 constexpr std::array<FieldRule, kUnknown> kFields{{
     {"id", 1, "anything"},
-    {"op", 1, "infer, sample, pull, push, save or stats"},
+    {"op", 1, "infer, sample, walk, pull, push, save or stats"},
     {"nodes", 2, "a list of node ids, each a whole number or a string"},
     {"fanout", 2, "a list with a count, or -1 or \"all\", for each hop"},
     {"seed", 1, "a whole number from 0 to 2^64 - 1"},
     {"tensor", 1, "a tensor's name"},
     {"rows", 3, "a list of equally long lists of numbers that fit float32"},
     {"mode", 1, "replace or add"},
+    {"links", 3, "a list of [source, target] pairs of node ids"},
+    {"times", 2, "a list with a number for each seed"},
+    {"strategy"},
+    {"disjoint"},
+    {"before"},
+    {"exclude"},
+    {"subgraph"},
+    {"negatives"},
+    {"direction"},
+    {"length"},
+    {"walks"},
+    {"p"},
+    {"q"},
+    {"restart"},
 }};
 
 constexpr unsigned bit(Field field) { return 1U << field; }
+constexpr unsigned bits(Field first, Field last) { return 2 * bit(last) - bit(first); }
 
 struct OpRule {
   std::string_view name;
   unsigned needed = 0;
   unsigned optional = 0;
 };
-constexpr std::array<OpRule, 6> kOps{{
-    {"infer", bit(kNodes), bit(kFanout) | bit(kSeed)},
-    {"sample", bit(kNodes), bit(kFanout) | bit(kSeed)},
+constexpr std::array<OpRule, 7> kOps{{
+    {"infer", bit(kNodes), bit(kFanout) | bit(kSeed) | bits(kLinks, kExclude)},
+    {"sample", bit(kNodes), bit(kFanout) | bit(kSeed) | bits(kLinks, kDirection)},
     {"pull", bit(kNodes) | bit(kTensor)},
     {"push", bit(kNodes) | bit(kTensor) | bit(kRows), bit(kMode)},
     {"save"},
     {"stats"},
+    {"walk", bit(kNodes), bit(kSeed) | bits(kDirection, kRestart)},
 }};
 
 // Fills a Request from the parser's events. With no document tree, a line costs little more memory
@@ -56,6 +96,8 @@ class Reader final : public Json::json_sax_t {
  public:
   Request finish() && {
     const OpRule& op = kOps[static_cast<std::size_t>(request_.op)];
+    request_.are_links = (given_ & op.optional & bit(kLinks)) != 0;
+    if (request_.are_links) given_ |= bit(kNodes);
     for (unsigned field = kNodes; field < kUnknown; ++field) {
       if (((given_ & ~op.needed & ~op.optional) >> field & 1) != 0) {
         refuse(fmt::format("the op {} takes no \"{}\"", op.name, kFields[field].name));
@@ -73,13 +115,13 @@ class Reader final : public Json::json_sax_t {
     return true;
   }
   bool boolean(bool value) override {
-    return field_ == kId ? echo(value ? "true" : "false") : refuse_value();
+    return field_ == kId ? echo(value ? "true" : "false") : set(value);
   }
   bool number_integer(std::int64_t value) override {
     if (field_ == kId) return echo(std::to_string(value));
-    if (is_in(kNodes)) return add_node(value);
+    if (is_at_node()) return add_node(value);
     if (is_in(kFanout)) return add_hop(value);
-    return add_value(static_cast<double>(value));
+    return add_number(value);
   }
   bool number_unsigned(std::uint64_t value) override {
     if (is_in(kSeed)) {
@@ -92,12 +134,12 @@ class Reader final : public Json::json_sax_t {
   bool number_float(double value, const std::string& digits) override {
     if (field_ == kId) return echo(digits);
     // A whole number past int64 may still be a text id.
-    if (is_in(kNodes) && digits.find_first_of(".eE") == std::string::npos) return add_node(digits);
-    return add_value(value);
+    if (is_at_node() && digits.find_first_of(".eE") == std::string::npos) return add_node(digits);
+    return add_number(value);
   }
   bool string(std::string& text) override {
     if (field_ == kId) return echo(json_string(text));
-    if (is_in(kNodes)) return add_node(text);
+    if (is_at_node()) return add_node(text);
     if (is_in(kFanout) && text == "all") return add_hop(sample::kEveryEdge);
     if (is_in(kTensor)) {
       request_.tensor = text;
@@ -110,7 +152,7 @@ class Reader final : public Json::json_sax_t {
       }
       request_.op = static_cast<Op>(op - kOps.begin());
     } else {
-      refuse_value();
+      set(text);
     }
     return true;
   }
@@ -133,7 +175,11 @@ class Reader final : public Json::json_sax_t {
   bool end_object() override { return close('}'); }
   bool start_array(std::size_t /*size*/) override {
     if (field_ != kId && (field_ == kUnknown || depth_ >= kFields[field_].depth)) refuse_value();
+    if ((given_ & bit(kNodes)) != 0 && (given_ & bit(kLinks)) != 0) {
+      refuse(R"(give either "nodes" or "links")");
+    }
     if (field_ == kFanout) request_.fanout.emplace();
+    if (field_ == kTimes) request_.times.emplace();
     return open("[");
   }
   bool end_array() override {
@@ -141,6 +187,7 @@ class Reader final : public Json::json_sax_t {
       if (++request_.rows == 1) width_ = request_.values.size();
       if (request_.values.size() != request_.rows * width_) refuse_value();
     }
+    if (is_in(kLinks) && id_count(request_.nodes) != 2 * ++links_) refuse_value();
     return close(']');
   }
 
@@ -154,6 +201,8 @@ class Reader final : public Json::json_sax_t {
 
  private:
   bool is_in(Field field) const { return field_ == field && depth_ == kFields[field].depth; }
+
+  bool is_at_node() const { return is_in(kNodes) || is_in(kLinks); }
 
   bool refuse(std::string message) {
     if (request_.error.empty()) request_.error = std::move(message);
@@ -207,8 +256,19 @@ class Reader final : public Json::json_sax_t {
     if (request_.fanout) request_.fanout->push_back(count);
     return true;
   }
-  bool add_value(double value) {
-    if (!is_in(kRows) || !std::isfinite(static_cast<float>(value))) return refuse_value();
+  bool set(Scalar value) {
+    if (field_ < kStrategy || field_ == kUnknown || depth_ != 1) return refuse_value();
+    request_.settings[kFields[field_].name] = std::move(value);
+    return true;
+  }
+  template <class Number>
+  bool add_number(Number value) {
+    if (is_in(kTimes) && request_.times) {
+      request_.times->emplace_back(value);
+      return true;
+    }
+    if (!is_in(kRows)) return set(value);
+    if (!std::isfinite(static_cast<float>(value))) return refuse_value();
     request_.values.push_back(static_cast<float>(value));
     return true;
   }
@@ -218,6 +278,7 @@ class Reader final : public Json::json_sax_t {
   unsigned given_ = 0;
   std::size_t depth_ = 0;
   std::size_t width_ = 0;
+  std::size_t links_ = 0;
   std::string id_;  // so far
 };
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "farhop/core/ids.hpp"
+#include "farhop/sample/kinds.hpp"
 #include "farhop/store/writable.hpp"
 
 namespace farhop::serve {
@@ -15,13 +17,18 @@ namespace farhop::serve {
 inline constexpr std::size_t kDeepestNesting = 32;
 inline constexpr std::size_t kMostNodes = 1 << 20;
 
-enum class Op { kInfer, kSample, kPull, kPush, kSave, kStats };
+enum class Op { kInfer, kSample, kPull, kPush, kSave, kStats, kWalk };
+
+using Scalar = std::variant<bool, std::int64_t, double, std::string>;
 
 struct Request {
   std::string id = "null";  // as JSON
   std::string error;        // if it has one, only the id counts
   Op op = Op::kInfer;
   UserIds nodes;
+  bool are_links = false;  // if so, the nodes are each link's source and then its target
+  std::optional<std::vector<Time>> times;
+  std::map<std::string_view, Scalar> settings;  // for settings_for
   std::optional<std::vector<std::int64_t>> fanout;
   std::optional<std::uint64_t> seed;
   std::string tensor;

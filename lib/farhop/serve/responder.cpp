@@ -1,38 +1,14 @@
 #include "farhop/serve/responder.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/job/link_scores.hpp"
 #include "farhop/job/row_text.hpp"
+#include "farhop/serve/reply.hpp"
 
 namespace farhop::serve {
 namespace {
-
-// As nested lists, like NumPy's tolist().
-void append_array(std::string& text, DType type, std::span<const std::uint64_t> shape, Row data) {
-  const RowType item{type, {shape.begin() + 1, shape.end()}};
-  text += '[';
-  if (item.shape.empty()) {
-    job::append_values(text, {type, {shape[0]}}, data, "null");
-  } else {
-    for (std::uint64_t i = 0; i < shape[0]; ++i) {
-      if (i > 0) text += ',';
-      append_array(text, type, item.shape, data + i * item.bytes());
-    }
-  }
-  text += ']';
-}
-
-template <class Integers>
-std::string json_list(const Integers& values) {
-  return fmt::format("[{}]", fmt::join(values, ","));
-}
-
-std::string json_list(const TextIds& texts) {
-  std::string list = "[";
-  for (const std::string& text : texts) list += (list.size() > 1 ? "," : "") + json_string(text);
-  return list + ']';
-}
 
 void check_reply_size(const Request& request, const RowType& row) {
   if (id_count(request.nodes) * row.width() <= kMostValues) return;
@@ -43,7 +19,10 @@ void check_reply_size(const Request& request, const RowType& row) {
 }  // namespace
 
 Responder::Responder(Service& service, job::SharedStage* shared)
-    : service_{service}, store_{service.store()}, sampler_{store_.graph()} {
+    : service_{service},
+      store_{service.store()},
+      sampler_{service.source()},
+      walker_{service.source()} {
   if (service.inference() != nullptr) forward_.emplace(*service.inference(), shared);
 }
 
@@ -56,6 +35,11 @@ std::string Responder::answer(std::string_view line) {
     service_.count_answer(id_count(request.nodes), carry_out(request, reply));
     reply += "}\n";
     return reply;
+  } catch (const sample::TooLarge&) {
+    return refuse(fmt::format("the request reaches more than {}. Give fewer nodes or a smaller "
+                              "fanout, or raise --max-edges",
+                              counted(service_.defaults().sampling.most_edges, "edge")),
+                  request.id);
   } catch (const std::bad_alloc&) {
     return refuse("out of memory. Ask for fewer nodes, or a smaller fanout", request.id);
   } catch (const std::exception& error) {
@@ -74,6 +58,8 @@ std::uint64_t Responder::carry_out(const Request& request, std::string& reply) {
       return infer(request, reply);
     case Op::kSample:
       return sample(request, reply);
+    case Op::kWalk:
+      return walk(request, reply);
     case Op::kPull:
       pull(request, reply);
       break;
@@ -82,7 +68,8 @@ std::uint64_t Responder::carry_out(const Request& request, std::string& reply) {
       reply += R"(,"ok":true)";
       break;
     case Op::kSave:
-      reply += R"(,"ok":true,"saved":)" + json_list(service_.save());
+      reply += R"(,"ok":true)";
+      append_texts(reply, "saved", service_.save());
       break;
     case Op::kStats:
       reply += R"(,"ranks":)" + service_.stats();
@@ -91,61 +78,72 @@ std::uint64_t Responder::carry_out(const Request& request, std::string& reply) {
   return 0;
 }
 
-const sample::Batch& Responder::draw(const Request& request, std::vector<std::int64_t> fanout) {
-  sample::check_fanout(fanout);
-  sample::Options options = service_.sampling();
-  options.fanout = std::move(fanout);
-  options.seed = request.seed.value_or(options.seed);
-  try {
-    return sampler_.sample(store_.ids().require(request.nodes), options);
-  } catch (const sample::TooLarge&) {
-    reject(
-        "the request reaches more than {}. Give fewer nodes or a smaller fanout, or raise "
-        "--max-edges",
-        counted(options.most_edges, "edge"));
+const sample::Batch& Responder::draw(const Request& request, const sample::Options& options) {
+  sample::check_fanout(options.fanout);
+  sample::check_for_seeds(options, request.are_links);
+  service_.source().require(options);
+  std::vector<NodeId> nodes = store_.ids().require(request.nodes);
+  std::vector<NodeId> targets(request.are_links ? nodes.size() / 2 : 0);
+  for (std::size_t link = 0; link < targets.size(); ++link) {
+    targets[link] = nodes[2 * link + 1];
+    nodes[link] = nodes[2 * link];
   }
+  nodes.resize(nodes.size() - targets.size());
+  std::vector<sample::Key> times;
+  if (request.times) times = service_.source().time_keys(*request.times, nodes.size(), options);
+  return sampler_.sample({.nodes = nodes, .targets = targets, .times = times}, options);
 }
 
 std::uint64_t Responder::infer(const Request& request, std::string& reply) {
   if (!forward_) reject("there is no model to infer with. Start serve with --model");
-  const std::size_t hops = service_.inference()->hops();
-  const RowType& row = service_.inference()->output();
-  std::vector<std::int64_t> fanout = request.fanout.value_or(service_.sampling().fanout);
-  if (fanout.empty() && !request.fanout) fanout.assign(hops, sample::kEveryEdge);
-  if (fanout.size() != hops) {
+  const job::Inference& inference = *service_.inference();
+  const RowType& row = inference.output();
+  sample::Options options = settings_for(request, service_.defaults()).sampling;
+  std::vector<std::int64_t>& fanout = options.fanout;
+  if (fanout.empty() && !request.fanout) fanout.assign(inference.hops(), sample::kEveryEdge);
+  if (fanout.size() != inference.hops()) {
     reject("the fanout has {}, but the model has {}. Give one number for each layer",
-           counted(fanout.size(), "hop"), counted(hops, "layer"));
+           counted(fanout.size(), "hop"), counted(inference.hops(), "layer"));
   }
+  inference.check_sampling(options);
   check_reply_size(request, row);
-  const sample::Batch& batch = draw(request, std::move(fanout));
-  const std::span<const float> scores = forward_->run(batch);
+  const sample::Batch& batch = draw(request, options);
+  const std::span<const float> rows = forward_->run(batch);
 
+  if (std::vector<float> scores; request.are_links) {
+    append_rows(reply, "output", {DType::kFloat32},
+                bytes_of(job::score_links(rows, row.width(), scores)));
+    return batch.sources.size();
+  }
   std::vector<std::int64_t> predictions(batch.seed_index.size());
   for (std::size_t i = 0; i < predictions.size(); ++i) {
-    predictions[i] = job::prediction_of(scores.subspan(i * row.width(), row.width()));
+    predictions[i] = job::prediction_of(rows.subspan(i * row.width(), row.width()));
   }
-  reply += R"(,"output":)";
-  append_array(reply, row.dtype, row.shape_with(predictions.size()), bytes_of(scores).data());
-  reply += R"(,"prediction":)" + json_list(predictions);
+  append_rows(reply, "output", row, bytes_of(rows));
+  append_integers(reply, "prediction", predictions);
   return batch.sources.size();
 }
 
 std::uint64_t Responder::sample(const Request& request, std::string& reply) {
-  if (!request.fanout && service_.sampling().fanout.empty()) {
+  if (!request.fanout && service_.defaults().sampling.fanout.empty()) {
     reject(R"(the op sample needs "fanout", unless serve is started with --fanout)");
   }
-  const sample::Batch& batch = draw(request, request.fanout.value_or(service_.sampling().fanout));
-  std::vector<std::int64_t> targets(batch.sources.size());
-  if (!targets.empty()) batch.targets(0, targets);
-  fmt::format_to(
-      std::back_inserter(reply),
-      R"(,"n_id":{},"edge_index":[{},{}],"e_id":{},"num_sampled_nodes":{},)"
-      R"("num_sampled_edges":{},"seed_index":{})",
-      std::visit([](const auto& ids) { return json_list(ids); }, store_.ids().ids_of(batch.nodes)),
-      json_list(batch.sources), json_list(targets), json_list(batch.edge_ids),
-      json_list(batch.nodes_per_hop()), json_list(batch.edges_per_hop()),
-      json_list(batch.seed_index));
-  return targets.size();
+  const sample::Batch& batch = draw(request, settings_for(request, service_.defaults()).sampling);
+  append_batch(reply, batch, store_.ids());
+  return batch.sources.size();
+}
+
+std::uint64_t Responder::walk(const Request& request, std::string& reply) {
+  auto [options, walk] = settings_for(request, service_.defaults());
+  if (walk.length == 0)
+    reject(R"(the op walk needs "length", unless serve is started with --length)");
+  // The command's strategy is for its samples.
+  options.strategy = Strategy::kRandom;
+  sample::check_for_walks(options, walk);
+  service_.source().require(options, walk);
+  const std::vector<NodeId> seeds = store_.ids().require(request.nodes);
+  append_walks(reply, walker_.walk(seeds, options, walk), walk.length + 1, store_.ids());
+  return walker_.steps();
 }
 
 void Responder::pull(const Request& request, std::string& reply) {
@@ -154,8 +152,7 @@ void Responder::pull(const Request& request, std::string& reply) {
   const std::vector<NodeId> nodes = store_.ids().require(request.nodes);
   rows_.resize(nodes.size() * tensor.row.bytes());
   if (!rows_.empty()) store_.pull(tensor, nodes, rows_);
-  reply += R"(,"rows":)";
-  append_array(reply, tensor.row.dtype, tensor.row.shape_with(nodes.size()), rows_.data());
+  append_rows(reply, "rows", tensor.row, rows_);
 }
 
 void Responder::push(const Request& request) const {

@@ -5,6 +5,8 @@
 #include <string_view>
 
 #include "farhop/job/batch_forward.hpp"
+#include "farhop/sample/neighbor_sampler.hpp"
+#include "farhop/sample/walker.hpp"
 #include "farhop/serve/request.hpp"
 #include "farhop/serve/service.hpp"
 
@@ -29,13 +31,15 @@ class Responder {
   std::uint64_t carry_out(const Request& request, std::string& reply);
   std::uint64_t infer(const Request& request, std::string& reply);
   std::uint64_t sample(const Request& request, std::string& reply);
+  std::uint64_t walk(const Request& request, std::string& reply);
   void pull(const Request& request, std::string& reply);
   void push(const Request& request) const;
-  const sample::Batch& draw(const Request& request, std::vector<std::int64_t> fanout);
+  const sample::Batch& draw(const Request& request, const sample::Options& options);
 
   Service& service_;
   const store::Store& store_;
   sample::NeighborSampler sampler_;
+  sample::Walker walker_;
   std::optional<job::BatchForward> forward_;
   Buffer<std::byte> rows_;
 };

@@ -31,7 +31,7 @@ StreamPaths own_stream(const rma::Cluster& cluster, const ServeJob& job) {
   return {own_path(cluster, job.requests), own_path(cluster, job.replies)};
 }
 
-store::Store::Contents contents_for(const ServeJob& job, const store::Shards& shards) {
+store::Contents contents_for(const ServeJob& job, const store::Shards& shards) {
   const auto declared = [&](const std::string& name) {
     return std::ranges::count(job.new_tensors, name, &store::NewTensor::name);
   };
@@ -42,7 +42,7 @@ store::Store::Contents contents_for(const ServeJob& job, const store::Shards& sh
   if (job.save_on_exit && job.new_tensors.empty() && shards.saved_tensors().empty()) {
     reject("--save-on-exit would have nothing to save. Add --new-tensor NAME:WIDTH.");
   }
-  store::Store::Contents contents{.saved_are_writable = true, .new_tensors = job.new_tensors};
+  store::Contents contents{.saved_are_writable = true, .new_tensors = job.new_tensors};
   for (const shard::TensorInfo& tensor : shards.tensors()) {
     if (tensor.domain == shard::Domain::kNodes && declared(tensor.name) == 0) {
       contents.tensors.push_back(tensor);
@@ -54,12 +54,13 @@ store::Store::Contents contents_for(const ServeJob& job, const store::Shards& sh
 // Collective. Requests are unknown in advance, so every node counts as equally likely a seed, and
 // only the user can say that a cache will pay.
 std::unique_ptr<store::Cache> cache_for(job::Run& run, const ServeJob& job,
+                                        const sample::Source& source,
                                         const std::optional<job::Inference>& inference) {
   if (!run.cache_bytes()) return nullptr;
-  std::vector<std::int64_t> fanout = job.sampling.fanout;
+  std::vector<std::int64_t> fanout = job.defaults.sampling.fanout;
   if (fanout.empty()) fanout.assign(inference ? inference->hops() : 1, sample::kEveryEdge);
-  const store::Cache::Tables tables = inference ? job::tables_for_inference(run.store(), *inference)
-                                                : job::tables_for_batches(run.store());
+  const store::Cache::Tables tables =
+      inference ? job::tables_for_inference(source, *inference) : job::tables_for_batches(source);
   return job::make_cache(run, tables, job::Seeds{run.store(), {}}, fanout);
 }
 
@@ -92,21 +93,21 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
   shards.open_saved(job.tensor_dir);
   std::optional<model::Model> model;
   if (!job.model.empty()) model.emplace(job::load_model(cluster, job.model, job.model_options));
-  const store::Store::Contents contents = cluster.agree_on([&] {
+  const store::Contents contents = cluster.agree_on([&] {
     std::vector<shard::TensorInfo> model_reads;
     if (model) {
       model_reads = job::tensors_for(*model, job.model, shards);
-      if (!job.sampling.fanout.empty()) job::check_hops(job.sampling.fanout.size(), model->hops());
+      if (!job.defaults.sampling.fanout.empty())
+        job::check_hops(job.defaults.sampling.fanout.size(), model->hops());
     }
     if (job.socket.empty()) {
       StreamServer::check(own_stream(cluster, job), job.overwrite);
     } else {
       SocketServer::check(own_path(cluster, job.socket));
     }
-    store::Store::Contents wanted = contents_for(job, shards);
-    for (const shard::TensorInfo& tensor : model_reads) {
-      if (tensor.domain == shard::Domain::kEdges) wanted.tensors.push_back(tensor);
-    }
+    store::Contents wanted = contents_for(job, shards);
+    for (const shard::TensorInfo& tensor : model_reads) wanted.add(tensor);
+    sample::Source::add_needs(wanted, shards, job.defaults.sampling, job.defaults.walk);
     return wanted;
   });
   if (job.save_on_exit)
@@ -115,10 +116,10 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
 
   run.load(contents);
   std::optional<job::Inference> inference;
-  if (model)
-    inference.emplace(run.store(), *model, model::Workload::kBatches, job::GcnNorm::kGraph);
-  const auto cache = cache_for(run, job, inference);
-  Service service{run, inference ? &*inference : nullptr, job.sampling};
+  if (model) inference.emplace(run.store(), *model, model::Workload::kBatches, job.gcn_norm);
+  const sample::Source source{run.store(), job.defaults.sampling, job.defaults.walk};
+  const auto cache = cache_for(run, job, source, inference);
+  Service service{run, source, inference ? &*inference : nullptr, job.defaults};
   answer_requests(run, service, job);
 
   if (job.save_on_exit) {

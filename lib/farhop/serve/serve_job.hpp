@@ -3,9 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "farhop/job/inference.hpp"
 #include "farhop/job/run.hpp"
 #include "farhop/model/options.hpp"
-#include "farhop/sample/neighbor_sampler.hpp"
+#include "farhop/serve/settings.hpp"
 
 namespace farhop::serve {
 
@@ -17,7 +18,8 @@ struct ServeJob {
   std::string socket;
   io::Path model;  // empty: infer requests fail
   model::Options model_options;
-  sample::Options sampling;  // for requests that give none; no fanout: exact
+  job::GcnNorm gcn_norm = job::GcnNorm::kGraph;
+  Settings defaults;  // no fanout: exact
   std::vector<store::NewTensor> new_tensors;
   io::Path tensor_dir;  // empty: the shard folder
   bool save_on_exit = false;

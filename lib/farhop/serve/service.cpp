@@ -14,8 +14,9 @@ constexpr Seconds kStatsTimeout{5};
 
 }  // namespace
 
-Service::Service(job::Run& run, const job::Inference* inference, sample::Options sampling)
-    : run_{run}, inference_{inference}, sampling_{std::move(sampling)} {
+Service::Service(job::Run& run, const sample::Source& source, const job::Inference* inference,
+                 Settings defaults)
+    : run_{run}, source_{source}, inference_{inference}, defaults_{std::move(defaults)} {
   run_.cluster().calls().on(kStatsCall, [this](const std::string&) { return own_stats(); });
 }
 

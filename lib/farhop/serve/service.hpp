@@ -7,7 +7,8 @@
 
 #include "farhop/job/inference.hpp"
 #include "farhop/job/run.hpp"
-#include "farhop/sample/neighbor_sampler.hpp"
+#include "farhop/sample/source.hpp"
+#include "farhop/serve/settings.hpp"
 
 namespace farhop::serve {
 
@@ -15,14 +16,15 @@ namespace farhop::serve {
 class Service {
  public:
   // `inference` is null without a model. Other ranks may ask for the counters while this lives.
-  Service(job::Run& run, const job::Inference* inference, sample::Options sampling);
+  Service(job::Run& run, const sample::Source& source, const job::Inference* inference,
+          Settings defaults);
   Service(const Service&) = delete;
   ~Service();
 
   const store::Store& store() const { return run_.store(); }
   const job::Inference* inference() const { return inference_; }
-  // For requests that give no fanout or seed.
-  const sample::Options& sampling() const { return sampling_; }
+  const sample::Source& source() const { return source_; }
+  const Settings& defaults() const { return defaults_; }
 
   void count_answer(std::uint64_t nodes, std::uint64_t edges);
   void count_error() { ++errors_; }
@@ -37,8 +39,9 @@ class Service {
   std::string own_stats() const;
 
   job::Run& run_;
+  const sample::Source& source_;
   const job::Inference* inference_;
-  sample::Options sampling_;
+  Settings defaults_;
   std::mutex saving_;
   std::atomic<std::uint64_t> answers_ = 0;
   std::atomic<std::uint64_t> errors_ = 0;

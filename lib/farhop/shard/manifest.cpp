@@ -50,17 +50,31 @@ void check_arrays(const Manifest& manifest, const io::Path& source) {
   };
   const auto nodes = [](const Piece&, const Part& part) { return part.nodes; };
   const auto edges = [](const Piece&, const Part& part) { return part.edges; };
+  const auto fences = [](const Piece&, const Part& part) { return part.nodes + 1; };
+  const auto any = [](const Piece& piece, const Part&) { return piece.rows; };
 
   if (!has_possible_parts(manifest)) reject_damaged(source, "its parts are impossible");
-  require(kInOffsets, {DType::kUint64}, [](const Piece&, const Part& p) { return p.nodes + 1; });
+  require(kInOffsets, {DType::kUint64}, fences);
   const auto entries = manifest.catalog.arrays.find(kInEdges);
   const bool wide =
       entries != manifest.catalog.arrays.end() && entries->second.row.dtype == DType::kUint64;
-  require(kInEdges, {wide ? DType::kUint64 : DType::kUint32, {2}}, edges);
+  const RowType entry{wide ? DType::kUint64 : DType::kUint32, {2}};
+  require(kInEdges, entry, edges);
+  if (manifest.has_out_edges()) {
+    require(kOutOffsets, {DType::kUint64}, fences);
+    require(kOutEdges, entry, any);
+    const std::vector<Piece>& out = manifest.catalog.arrays.at(kOutEdges).pieces;
+    require(kOutPositions, {DType::kUint64}, [&](const Piece&, const Part& part) {
+      return out[&part - manifest.parts.data()].rows;
+    });
+    __int128_t missing = manifest.edges();
+    for (const Piece& piece : out) missing -= piece.rows;
+    if (missing != 0) reject_damaged(source, "its out-edges and in-edges differ in number");
+  }
   require(kInputOrder, {DType::kUint32}, nodes);
   if (manifest.id_kind == IdKind::kText) {
     require(kIdSpans, {DType::kUint64, {2}}, nodes);
-    require(kIdText, {DType::kUint8}, [](const Piece& piece, const Part&) { return piece.rows; });
+    require(kIdText, {DType::kUint8}, any);
   } else {
     require(kIds, {DType::kInt64}, nodes);
   }

@@ -22,6 +22,11 @@ inline constexpr std::string_view kManifestName = "manifest.json";
 inline const std::string kInOffsets = "edges/default/in/offsets";
 // A row for each edge: its source and its id, both uint32 or both uint64.
 inline const std::string kInEdges = "edges/default/in/entries";
+// Only with `partition --out-edges`: the same two by source, with the target in each entry and
+// positions from 0, and for each entry the uint64 position of its edge in kInEdges.
+inline const std::string kOutOffsets = "edges/default/out/offsets";
+inline const std::string kOutEdges = "edges/default/out/entries";
+inline const std::string kOutPositions = "edges/default/out/positions";
 // uint32. Row i is the node that came i-th in the input.
 inline const std::string kInputOrder = "nodes/default/input_order";
 // int64, unless ids are text: each node's id.
@@ -96,6 +101,7 @@ struct Manifest {
   std::uint64_t nodes() const;
   std::uint64_t edges() const;
   double edge_cut() const;
+  bool has_out_edges() const { return catalog.arrays.contains(kOutEdges); }
   std::vector<TensorInfo> tensors() const { return tensors_in(catalog); }
 };
 

@@ -11,9 +11,10 @@
 namespace farhop::store {
 namespace {
 
-void add_array(std::vector<std::uint64_t>& bytes, const shard::Array& array) {
+void add_array(std::vector<std::uint64_t>& bytes, const shard::Array& array,
+               std::uint64_t more_each = 0) {
   for (std::size_t part = 0; part < bytes.size(); ++part) {
-    bytes[part] += array.pieces.at(part).rows * array.row.bytes();
+    bytes[part] += array.pieces.at(part).rows * (array.row.bytes() + more_each);
   }
 }
 
@@ -27,26 +28,40 @@ std::vector<std::uint64_t> stored_bytes(const shard::Manifest& manifest) {
   return bytes;
 }
 
-Footprint::Footprint(const shard::Manifest& manifest, bool edges,
-                     std::span<const shard::TensorInfo> tensors, std::uint64_t node_bytes)
+Footprint::Footprint(const shard::Manifest& manifest, const Contents& contents)
     : stored_{stored_bytes(manifest)}, needs_(stored_.size()) {
   const auto& arrays = manifest.catalog.arrays;
   for (const auto& name : {shard::kInputOrder, shard::kIds, shard::kIdSpans, shard::kIdText,
                            shard::kIdIndex, shard::kIdBuckets}) {
     if (arrays.contains(name)) add_array(needs_, arrays.at(name));
   }
-  if (edges) {
+  std::uint64_t node_bytes = contents.later_node_bytes;
+  for (const NewTensor& tensor : contents.new_tensors) node_bytes += tensor.width * sizeof(float);
+  if (contents.edges) {
     add_array(needs_, arrays.at(shard::kInEdges));
     node_bytes += sizeof(NodeRecord);
   }
-  std::uint64_t edge_bytes = 0;
-  for (const shard::TensorInfo& tensor : tensors) {
+  if (contents.out_edges) {
+    add_array(needs_, arrays.at(shard::kOutEdges), contents.later_out_edge_bytes);
+    add_array(needs_, arrays.at(shard::kOutPositions));
+    node_bytes += sizeof(NodeRecord);
+  }
+  std::uint64_t edge_bytes = contents.later_in_edge_bytes;
+  for (const shard::TensorInfo& tensor : contents.tensors) {
     (tensor.domain == shard::Domain::kNodes ? node_bytes : edge_bytes) += tensor.row.bytes();
   }
   for (std::size_t part = 0; part < needs_.size(); ++part) {
     const shard::Part& counts = manifest.parts[part];
     needs_[part] += counts.nodes * node_bytes + counts.edges * edge_bytes;
   }
+}
+
+std::uint64_t Footprint::on_this_host(const Shards& shards) const {
+  std::uint64_t bytes = 0;
+  for (std::size_t part = 0; part < needs_.size(); ++part) {
+    if (shards.cluster().is_here(shards.node_layout()[part].rank)) bytes += needs_[part];
+  }
+  return bytes;
 }
 
 std::uint64_t Footprint::on_fullest_of(std::size_t hosts) const {

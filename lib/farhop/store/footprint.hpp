@@ -1,22 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "farhop/shard/manifest.hpp"
+#include "farhop/store/contents.hpp"
+#include "farhop/store/shards.hpp"
 
 namespace farhop::store {
 
 // The memory that a job's tables take, part by part, from the manifest alone.
 class Footprint {
  public:
-  // `node_bytes` are for tables that the job makes itself, with a row for each node.
-  Footprint(const shard::Manifest& manifest, bool edges, std::span<const shard::TensorInfo> tensors,
-            std::uint64_t node_bytes = 0);
+  Footprint(const shard::Manifest& manifest, const Contents& contents);
 
-  std::uint64_t of_part(std::size_t part) const { return needs_[part]; }
+  std::uint64_t on_this_host(const Shards& shards) const;
   std::uint64_t on_fullest_of(std::size_t hosts) const;
   // A sentence on how many hosts with that much room would do.
   std::string hosts_for(std::uint64_t room) const;

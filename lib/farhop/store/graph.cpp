@@ -4,13 +4,18 @@
 
 namespace farhop::store {
 
-Graph::Graph(const Shards& shards, const IdMap& ids)
+Graph::Graph(const Shards& shards, const IdMap& ids, Side side)
     : nodes_{std::make_unique<Table>(shards.cluster(), shards.node_layout(), sizeof(NodeRecord))} {
+  const bool inward = side == Side::kIn;
+  const std::string& offsets_array = inward ? shard::kInOffsets : shard::kOutOffsets;
+  const std::string& edges_array = inward ? shard::kInEdges : shard::kOutEdges;
+  const EdgePosition first_edge = shards.manifest().first_edge;
+  const Layout layout = shards.layout_of(edges_array, inward ? first_edge : 0);
   shards.for_own_parts([&](std::size_t part) {
     const RowRange& nodes = shards.node_layout()[part];
-    const RowRange& edges = shards.edge_layout()[part];
+    const RowRange& edges = layout[part];
     Buffer<EdgePosition> offsets(nodes.rows + 1);
-    shards.read(shard::kInOffsets, part, writable_bytes_of(offsets));
+    shards.read(offsets_array, part, writable_bytes_of(offsets));
     bool sound = offsets.front() == edges.first && offsets.back() == edges.end();
     const std::span records = nodes_->part<NodeRecord>(part);
     for (std::size_t i = 0; i < records.size(); ++i) {
@@ -19,7 +24,7 @@ Graph::Graph(const Shards& shards, const IdMap& ids)
       records[i] = {offsets[i], static_cast<std::uint32_t>(degree),
                     static_cast<std::uint32_t>(ids.hash_of(nodes.first + i))};
     }
-    if (!sound) shards.reject_unsound(shard::kInOffsets, part);
+    if (!sound) shards.reject_unsound(offsets_array, part);
   });
 
   const auto sources_are_nodes = [&](const Table& edges, std::size_t part) {
@@ -29,7 +34,13 @@ Graph::Graph(const Shards& shards, const IdMap& ids)
       });
     });
   };
-  edges_ = shards.load(shard::kInEdges, shards.manifest().first_edge, sources_are_nodes);
+  edges_ = shards.load(edges_array, layout.front().first, sources_are_nodes);
+  if (inward) return;
+  in_positions_ = shards.load(shard::kOutPositions, 0, [&](const Table& table, std::size_t part) {
+    return std::ranges::all_of(
+        table.part<const EdgePosition>(part),
+        [&, edges = edge_count()](auto at) { return at - first_edge < edges; });
+  });
 }
 
 }  // namespace farhop::store

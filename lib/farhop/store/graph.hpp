@@ -17,15 +17,17 @@ struct NodeRecord {
 
 template <class Word>
 struct EdgeEntry {
-  Word source;
+  Word source;  // in a list of out-edges, the target
   Word id;
 };
 
-// The in-edges of every node.
+enum class Side { kIn, kOut };
+
+// The in-edges of every node, or else the out-edges.
 class Graph {
  public:
   // Collective.
-  Graph(const Shards& shards, const IdMap& ids);
+  Graph(const Shards& shards, const IdMap& ids, Side side = Side::kIn);
 
   std::uint64_t node_count() const { return nodes_->end_row(); }
   std::uint64_t edge_count() const { return edges_->end_row() - edges_->first_row(); }
@@ -33,6 +35,9 @@ class Graph {
   const Table& nodes() const { return *nodes_; }
   // An EdgeEntry for each EdgePosition.
   const Table& edges() const { return *edges_; }
+  // For each out-edge its position among the in-edges, which is its row in an edge tensor. Null for
+  // in-edges.
+  const Table* in_positions() const { return in_positions_.get(); }
 
   // Calls `use` with an EdgeEntry of the width that this graph has.
   template <class Use>
@@ -49,6 +54,7 @@ class Graph {
 
   std::unique_ptr<Table> nodes_;
   std::unique_ptr<Table> edges_;
+  std::unique_ptr<Table> in_positions_;
 };
 
 }  // namespace farhop::store

@@ -9,10 +9,11 @@ std::span<const Row> ListFetch::get(const Table& table, std::span<const Run> run
   addresses_.resize(runs.size());
   remote_.clear();
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    const bool is_here = here.holds(runs[i].first);
-    addresses_[i] = is_here ? here.at(runs[i].first) : here.data;
-    if (!is_here && runs[i].rows > 0) remote_.push_back(i);
+    const Row near = runs[i].rows == 0 ? here.data : table.find_near(runs[i].first);
+    addresses_[i] = near;
+    if (near == nullptr && runs[i].rows > 0) remote_.push_back(i);
   }
+  if (remote_.empty()) return addresses_;
   std::ranges::sort(remote_, {}, [&](std::size_t i) { return runs[i].first; });
   reads_.reset(table.window());
   places_.clear();

@@ -56,8 +56,6 @@ Shards::Shards(rma::Cluster& cluster, io::Path folder, Holders holders, int thre
 
   owners_ = place_parts(stored_bytes(manifest_), eligible);
   nodes_ = make_layout(counts(manifest_.parts, std::mem_fn(&shard::Part::nodes)), owners_);
-  edges_ = make_layout(counts(manifest_.parts, std::mem_fn(&shard::Part::edges)), owners_,
-                       manifest_.first_edge);
   for_own_parts([&](std::size_t part) {
     const std::string& file = manifest_.catalog.arrays.at(shard::kInEdges).pieces[part].file;
     shard::check_file(folder_, file, manifest_.catalog, manifest_.set_id);
@@ -103,6 +101,11 @@ const io::Path& Shards::folder_of(const std::string& array) const {
   return is_saved(array) ? saved_folder_ : folder_;
 }
 
+Layout Shards::layout_of(const std::string& array, std::uint64_t first_row) const {
+  return make_layout(counts(array_named(array).pieces, std::mem_fn(&shard::Piece::rows)), owners_,
+                     first_row);
+}
+
 void Shards::for_own_parts(const std::function<void(std::size_t)>& step) const {
   const auto first = std::ranges::find(owners_, cluster_.rank()) - owners_.begin();
   const auto count = std::ranges::count(owners_, cluster_.rank());
@@ -112,10 +115,7 @@ void Shards::for_own_parts(const std::function<void(std::size_t)>& step) const {
 std::unique_ptr<Table> Shards::load(const std::string& array, std::uint64_t first_row,
                                     const Check& is_sound) const {
   const shard::Array& stored = array_named(array);
-  auto table = std::make_unique<Table>(
-      cluster_,
-      make_layout(counts(stored.pieces, std::mem_fn(&shard::Piece::rows)), owners_, first_row),
-      stored.row.bytes());
+  auto table = std::make_unique<Table>(cluster_, layout_of(array, first_row), stored.row.bytes());
   for_own_parts([&](std::size_t part) {
     const std::string& file = stored.pieces[part].file;
     if (is_saved(array)) {
@@ -136,15 +136,6 @@ void Shards::read(const std::string& array, std::size_t part, std::span<std::byt
 void Shards::reject_unsound(const std::string& array, std::size_t part) const {
   shard::reject_damaged(folder_of(array) / array_named(array).pieces[part].file,
                         fmt::format("{} has a value that is out of range", array));
-}
-
-std::uint64_t Shards::bytes_here(const std::string& array) const {
-  const shard::Array& stored = array_named(array);
-  std::uint64_t bytes = 0;
-  for (std::size_t part = 0; part < owners_.size(); ++part) {
-    if (cluster_.is_here(owners_[part])) bytes += stored.pieces[part].rows * stored.row.bytes();
-  }
-  return bytes;
 }
 
 }  // namespace farhop::store

@@ -24,7 +24,7 @@ class Shards {
   const io::Path& folder() const { return folder_; }
   const shard::Manifest& manifest() const { return manifest_; }
   const Layout& node_layout() const { return nodes_; }
-  const Layout& edge_layout() const { return edges_; }
+  Layout layout_of(const std::string& array, std::uint64_t first_row = 0) const;
 
   // Collective. Makes the tensors that are saved in `folder` (if empty, the shard folder) loadable
   // like the set's own.
@@ -49,9 +49,6 @@ class Shards {
   void read(const std::string& array, std::size_t part, std::span<std::byte> out) const;
   [[noreturn]] void reject_unsound(const std::string& array, std::size_t part) const;
 
-  // How many bytes of an array this host holds.
-  std::uint64_t bytes_here(const std::string& array) const;
-
  private:
   bool is_saved(const std::string& array) const { return saved_.arrays.contains(array); }
   const shard::Array& array_named(const std::string& array) const;
@@ -65,7 +62,6 @@ class Shards {
   shard::Catalog saved_;
   std::vector<int> owners_;
   Layout nodes_;
-  Layout edges_;
 };
 
 }  // namespace farhop::store

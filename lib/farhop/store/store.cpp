@@ -11,16 +11,12 @@
 namespace farhop::store {
 namespace {
 
-void require_room(const Shards& shards, const Store::Contents& contents) {
-  std::uint64_t node_bytes = contents.later_node_bytes;
-  for (const NewTensor& tensor : contents.new_tensors) node_bytes += tensor.width * sizeof(float);
-  const Footprint footprint{shards.manifest(), contents.edges, contents.tensors, node_bytes};
-  const Layout& parts = shards.node_layout();
-  std::uint64_t bytes = 0;
-  for (std::size_t part = 0; part < parts.size(); ++part) {
-    if (shards.cluster().is_here(parts[part].rank)) bytes += footprint.of_part(part);
+void require_loadable(const Shards& shards, const Contents& contents) {
+  if (contents.out_edges && !shards.manifest().has_out_edges()) {
+    reject("{} holds no out-edges. Partition the graph with --out-edges.", shards.folder());
   }
-  rma::require_memory(shards.cluster(), bytes,
+  const Footprint footprint{shards.manifest(), contents};
+  rma::require_memory(shards.cluster(), footprint.on_this_host(shards),
                       [&](std::uint64_t room) { return footprint.hosts_for(room); });
 }
 
@@ -28,9 +24,10 @@ void require_room(const Shards& shards, const Store::Contents& contents) {
 
 Store::Store(const Shards& shards, const Contents& contents) : shards_{shards} {
   rma::Cluster& cluster = shards.cluster();
-  cluster.agree([&] { require_room(shards, contents); });
+  cluster.agree([&] { require_loadable(shards, contents); });
   ids_.emplace(shards);
   if (contents.edges) graph_.emplace(shards, *ids_);
+  if (contents.out_edges) out_edges_.emplace(shards, *ids_, Side::kOut);
   for (const shard::TensorInfo& tensor : contents.tensors) {
     const bool of_edges = tensor.domain == shard::Domain::kEdges;
     tensors_.push_back({tensor, shards.load(shard::tensor_array(tensor.domain, tensor.name),

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "farhop/store/contents.hpp"
 #include "farhop/store/graph.hpp"
 #include "farhop/store/id_map.hpp"
 #include "farhop/store/shards.hpp"
@@ -19,33 +20,17 @@ struct Tensor : shard::TensorInfo {
   bool writable = false;
 };
 
-struct NewTensor {
-  static constexpr std::uint64_t kWidest = 1 << 16;
-
-  std::string name;
-  std::uint64_t width = 0;
-};
-
 // A graph and its tensors, open for any thread of any rank to read at any time.
 class Store {
  public:
-  struct Contents {
-    bool edges = true;
-    std::vector<shard::TensorInfo> tensors;
-    // Whether the saved ones among them may be pushed to.
-    bool saved_are_writable = false;
-    // Writable tensors of zeros. Check their names with Shards::check_new_name first.
-    std::vector<NewTensor> new_tensors;
-    // What the caller will allocate for each node, so that too little memory shows before loading.
-    std::uint64_t later_node_bytes = 0;
-  };
-
   // Collective. Loads what is asked for and no more. The shards must outlive it.
   Store(const Shards& shards, const Contents& contents);
 
   const Shards& shards() const { return shards_; }
   const IdMap& ids() const { return *ids_; }
   const Graph& graph() const { return graph_.value(); }
+  // Null if they weren't loaded.
+  const Graph* out_edges() const { return out_edges_ ? &*out_edges_ : nullptr; }
   const std::vector<Tensor>& tensors() const { return tensors_; }
   // Null if it wasn't loaded.
   const Tensor* find(std::string_view name) const;
@@ -67,6 +52,7 @@ class Store {
   const Shards& shards_;
   std::optional<IdMap> ids_;
   std::optional<Graph> graph_;
+  std::optional<Graph> out_edges_;
   std::vector<Tensor> tensors_;
 };
 

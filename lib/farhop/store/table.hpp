@@ -79,6 +79,12 @@ class Table {
   void use_cache(CachedRows cached) const { cached_ = cached; }
   CachedRows cached() const { return cached_; }
 
+  // The address of a row that is on this host or in its cache, and otherwise null.
+  Row find_near(std::uint64_t row) const {
+    if (here_.holds(row)) return here_.at(row);
+    return cached_.data != nullptr && cached_.holds(row) ? cached_.at(row) : nullptr;
+  }
+
   // How many rows this rank has read from other hosts.
   std::atomic<std::uint64_t>& remote_rows() const { return remote_rows_; }
 

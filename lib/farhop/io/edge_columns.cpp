@@ -1,4 +1,4 @@
-#include "partition/edge_columns.hpp"
+#include "farhop/io/edge_columns.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include "farhop/io/columns.hpp"
 #include "farhop/io/field.hpp"
 
-namespace farhop::partition {
+namespace farhop::io {
 namespace {
 
 using Names = std::span<const std::string_view>;
@@ -21,12 +21,10 @@ constexpr std::array<std::string_view, 9> kTargetNames{
 constexpr std::array<std::string_view, 6> kPlainPairs{"u,v",     "row,col", "node1,node2",
                                                       "id1,id2", "v1,v2",   "nodea,nodeb"};
 constexpr std::size_t kRowsToSeeCounting = 5;
-constexpr std::string_view kNameColumns =
-    "Pass --src-column and --dst-column, with names or with numbers from 1.";
 
 // "FromNodeId" and "id_from" are both "from".
 std::string stem_of(std::string_view field) {
-  std::string name = io::plain_name(field);
+  std::string name = plain_name(field);
   for (const std::string_view word : {"index", "idx", "id", "name", "node", "vertex"}) {
     if (name.ends_with(word)) name.resize(name.size() - word.size());
     if (name.starts_with(word)) name.erase(0, word.size());
@@ -35,7 +33,7 @@ std::string stem_of(std::string_view field) {
 }
 
 // The only column with the first of `names` that the header has.
-std::optional<std::size_t> column_named(const io::Fields& header, Names names) {
+std::optional<std::size_t> column_named(const Fields& header, Names names) {
   for (const std::string_view name : names) {
     const auto count = std::ranges::count(header, name, stem_of);
     if (count > 1) break;
@@ -45,11 +43,11 @@ std::optional<std::size_t> column_named(const io::Fields& header, Names names) {
 }
 
 // An index or an edge id that came without a telling name, before two columns like ids.
-bool starts_with_row_numbers(std::span<const io::TableRow> rows) {
+bool starts_with_row_numbers(std::span<const TableRow> rows) {
   if (rows.size() < kRowsToSeeCounting) return false;
   const std::size_t first = rows.front().fields[0] == "1" ? 1 : 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const io::Fields& fields = rows[i].fields;
+    const Fields& fields = rows[i].fields;
     if (fields.size() < 3 || fields[0] != std::to_string(first + i) ||
         parse_integer_id(fields[1]).has_value() != parse_integer_id(fields[2]).has_value()) {
       return false;
@@ -60,26 +58,27 @@ bool starts_with_row_numbers(std::span<const io::TableRow> rows) {
 
 }  // namespace
 
-bool is_edge_header(const io::Fields& fields, const EdgeSource& file) {
-  if (!file.source_column.empty() && !io::is_number(file.source_column) &&
-      io::column_called(fields, file.source_column)) {
+bool is_edge_header(const Fields& fields, const GivenEnds& given) {
+  if (!given.source.empty() && !is_number(given.source) && column_called(fields, given.source)) {
     return true;
   }
   if (fields.size() < 2) return false;
-  const std::string pair = io::plain_name(fields[0]) + "," + io::plain_name(fields[1]);
+  const std::string pair = plain_name(fields[0]) + "," + plain_name(fields[1]);
   return std::ranges::count(kPlainPairs, pair) != 0 ||
          (column_named(fields, kSourceNames) && column_named(fields, kTargetNames));
 }
 
-EdgeColumns choose_edge_columns(const io::TextTable& table, const EdgeSource& file) {
-  const io::Fields& names = table.header().fields;
-  const io::TableRow& top = names.empty() ? table.preview().front() : table.header();
-  const std::size_t width = io::filled_width(top.fields);
-  if (!file.source_column.empty()) {
-    const EdgeColumns given{io::given_column(table, file.source_column, kNameColumns),
-                            io::given_column(table, file.target_column, kNameColumns)};
-    if (given.source == given.target) reject("--src-column and --dst-column must differ.");
-    return given;
+EdgeColumns choose_edge_columns(const TextTable& table, const GivenEnds& given) {
+  const Fields& names = table.header().fields;
+  const TableRow& top = names.empty() ? table.preview().front() : table.header();
+  const std::size_t width = filled_width(top.fields);
+  if (!given.source.empty()) {
+    const EdgeColumns columns{given_column(table, given.source, given.cure),
+                              given_column(table, given.target, given.cure)};
+    if (columns.source == columns.target) {
+      reject("the columns of source and target must differ.\n{}", given.cure);
+    }
+    return columns;
   }
   const auto source = column_named(names, kSourceNames);
   const auto target = column_named(names, kTargetNames);
@@ -95,14 +94,14 @@ EdgeColumns choose_edge_columns(const io::TextTable& table, const EdgeSource& fi
                       "between them.\nGive one edge a line, as in 0,1.");
   }
   if (source.value_or(first) != first || target.value_or(first + 1) != first + 1) {
-    table.reject_line(
-        top.line, fmt::format("the header leaves source and target unclear.\n{}", kNameColumns));
+    table.reject_line(top.line,
+                      fmt::format("the header leaves source and target unclear.\n{}", given.cure));
   }
   if (first == 0 && starts_with_row_numbers(table.preview())) {
     reject("the first column of {} counts its rows, so it may not be the source.\n{}", table.path(),
-           kNameColumns);
+           given.cure);
   }
   return {first, first + 1};
 }
 
-}  // namespace farhop::partition
+}  // namespace farhop::io

@@ -1,0 +1,113 @@
+#include "farhop/io/link_list.hpp"
+
+#include <cmath>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/io/arrays.hpp"
+#include "farhop/io/columns.hpp"
+#include "farhop/io/edge_columns.hpp"
+#include "farhop/io/field.hpp"
+
+namespace farhop::io {
+namespace {
+
+using Sink = std::function<void(const Links&)>;
+
+constexpr std::string_view kNameColumns = "Name the two, as in FILE:user,item or FILE:2,3.";
+
+// Every `step`-th value from the `first` on.
+IntegerIds read_ids(const NpyFile& file, std::uint64_t first, std::size_t count, std::size_t step) {
+  IntegerIds ids((count - 1) * step + 1);
+  Buffer<std::byte> values(ids.size() * size_of(file.layout().dtype));
+  file.read_values(first, values);
+  convert_ids(file.path(), file.layout().dtype, values.data(), ids);
+  for (std::size_t i = 0; i < count; ++i) ids[i] = ids[i * step];
+  ids.resize(count);
+  return ids;
+}
+
+void read_link_array(const NpyFile& file, const NodeDirectory& graph, const Sink& sink) {
+  const NpyLayout& layout = file.layout();
+  if (layout.count == 0) return;
+  if (layout.shape.size() != 2 || (layout.shape[0] != 2 && layout.shape[1] != 2)) {
+    reject("{} has the shape {}. Save links as (2, E) or (E, 2).", file.path(),
+           shape_text(layout.shape));
+  }
+  if (layout.count == 4 && read_ids(file, 1, 1, 1) != read_ids(file, 2, 1, 1)) {
+    reject("{} has the shape (2, 2), so its links may be its rows or its columns. Save it as text.",
+           file.path());
+  }
+  const std::uint64_t links = layout.count / 2;
+  const bool in_pairs = (layout.shape[1] == 2) != layout.fortran_order;
+  for (std::uint64_t first = 0; first < links; first += kPieceIds) {
+    const std::size_t count = std::min(kPieceIds, links - first);
+    const auto ends = [&](std::uint64_t end) {
+      return require_nodes(
+          as_ids_of(graph, in_pairs ? read_ids(file, 2 * first + end, count, 2)
+                                    : read_ids(file, end * links + first, count, 1)),
+          graph, [&](std::size_t i) { return fmt::format("{}, link {}", file.path(), first + i); });
+    };
+    sink({ends(0), ends(1), std::vector<float>(count, 1)});
+  }
+}
+
+float label_in(const TextTable& table, const TableRow& row, std::size_t column) {
+  const auto label = static_cast<float>(parse_value(row.fields[column]).value_or(NAN));
+  if (std::isfinite(label)) return label;
+  table.reject_line(row.line, fmt::format("the label {} is no number.", shown(row.fields[column])));
+}
+
+void read_link_table(InputStream& input, const std::string& picked, const NodeDirectory& graph,
+                     const Sink& sink) {
+  const std::size_t comma = picked.find(',');
+  if (!picked.empty() && (comma == 0 || comma == std::string::npos)) {
+    reject("{}: a link has two columns. {}", input.path(), kNameColumns);
+  }
+  const GivenEnds given{picked.substr(0, comma), picked.substr(comma + 1), kNameColumns};
+  TextTable table{input,
+                  {.is_header = [&](const Fields& row) { return is_edge_header(row, given); }}};
+  if (table.preview().empty()) return;
+  const EdgeColumns columns = choose_edge_columns(table, given);
+  const Fields& names = table.header().fields;
+  std::optional<std::size_t> labels = column_called(names, "edge_label");
+  if (!labels) labels = column_called(names, "label");
+  if (labels == columns.source || labels == columns.target) labels.reset();
+  graph.note(fmt::format(
+      "{}: {}; links run from column {} to column {}, {}", table.path(), table.description(),
+      column_label(table, columns.source), column_label(table, columns.target),
+      labels ? "with labels in " + column_label(table, *labels) : "and all have the label 1"));
+  if (names.empty() && table.first_row_counts_columns()) {
+    graph.note(
+        fmt::format("{}: its first line is read as a link. If that is the header that "
+                    "pandas writes, save the list with header=False.",
+                    table.path()));
+  }
+
+  for (bool more = true; more;) {
+    UserIds sources = as_ids_of(graph, {});
+    UserIds targets = sources;
+    std::vector<float> values;
+    std::vector<std::uint64_t> lines;
+    for (TableRow row; lines.size() < kPieceIds && table.next(row);) {
+      lines.push_back(row.line);
+      values.push_back(labels ? label_in(table, row, *labels) : 1);
+      take_id(sources, table, row, columns.source, graph);
+      take_id(targets, table, row, columns.target, graph);
+    }
+    more = lines.size() == kPieceIds;
+    const auto place = [&](auto i) { return fmt::format("{}, line {}", table.path(), lines[i]); };
+    sink({require_nodes(sources, graph, place), require_nodes(targets, graph, place), values});
+  }
+  if (graph.text_ids) table.check_comments();
+}
+
+}  // namespace
+
+void read_link_list(const Path& path, const NodeDirectory& graph, const Sink& sink) {
+  read_arrays_or_tables(
+      path, [&](const NpyFile& file) { read_link_array(file, graph, sink); },
+      [&](InputStream& input, const auto& part) { read_link_table(input, part, graph, sink); });
+}
+
+}  // namespace farhop::io

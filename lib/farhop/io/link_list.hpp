@@ -1,0 +1,18 @@
+// Lists of links as users save them: a table like an edge list, or a 2 x E or E x 2 array.
+#pragma once
+
+#include "farhop/io/node_directory.hpp"
+
+namespace farhop::io {
+
+struct Links {
+  std::vector<NodeId> sources;
+  std::vector<NodeId> targets;
+  std::vector<float> labels;  // from a table's column `label` or `edge_label`, or else 1
+};
+
+// As read_node_list. For a table, FILE:A,B names the columns of source and target.
+void read_link_list(const Path& path, const NodeDirectory& graph,
+                    const std::function<void(const Links&)>& sink);
+
+}  // namespace farhop::io

@@ -1,0 +1,110 @@
+#include "farhop/io/time_list.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
+#include "farhop/io/arrays.hpp"
+#include "farhop/io/columns.hpp"
+#include "farhop/io/field.hpp"
+#include "farhop/io/node_directory.hpp"
+#include "farhop/io/source.hpp"
+
+namespace farhop::io {
+namespace {
+
+using Sink = std::function<void(Number)>;
+
+constexpr std::array kTimeNames{"time", "times",      "timestamp", "ts",
+                                "t",    "input_time", "seed_time", "edge_label_time"};
+
+std::optional<std::size_t> named_time_column(const Fields& header) {
+  for (const char* name : kTimeNames) {
+    if (const auto column = column_called(header, name)) return column;
+  }
+  return std::nullopt;
+}
+
+template <class Value>
+void read_time_array(const NpyFile& file, const Sink& sink) {
+  const NpyLayout& layout = file.layout();
+  if (layout.count != 0 && std::ranges::max(layout.shape) != layout.count) {
+    reject("{} has the shape {}. Save times as an array of one dimension.", file.path(),
+           shape_text(layout.shape));
+  }
+  for (std::uint64_t first = 0; first < layout.count; first += kPieceIds) {
+    std::vector<Value> times(std::min(kPieceIds, layout.count - first));
+    Buffer<std::byte> values(times.size() * size_of(layout.dtype));
+    file.read_values(first, values);
+    convert(layout.dtype, values.data(), std::span{times});
+    for (const Value time : times) {
+      if (std::isnan(time) || (layout.dtype == DType::kUint64 && time < 0)) {
+        reject("{} has a time that is NaN or past int64. Give every seed a time.", file.path());
+      }
+      sink(time);
+    }
+  }
+}
+
+std::size_t time_column(const TextTable& table, const Path& seeds) {
+  const bool indexed = table.has_index_column() && table.width() == 2;
+  const auto named = named_time_column(table.header().fields);
+  const bool holds_seeds =
+      !seeds.empty() && std::ranges::any_of(select_files(seeds), [&](const Selection& each) {
+        std::error_code ignored;
+        return std::filesystem::equivalent(each.path, table.path(), ignored);
+      });
+  if (holds_seeds && named) return *named;
+  if (!holds_seeds && !table.has_index_column() && table.width() == 1) return 0;
+  if (!holds_seeds && indexed) return 1;
+  reject(
+      "{0} has {1}, and is {2}the file of the seeds, so its times are unclear.\nName their column, "
+      "as in {0}:time or {0}:2. Its rows then go to the seeds in order.",
+      table.path(), counted(table.width(), "column"), holds_seeds ? "" : "not ");
+}
+
+void read_time_table(InputStream& input, const std::string& picked, const Path& seeds,
+                     const Sink& sink) {
+  const auto is_header = [&](const Fields& row) {
+    return named_time_column(row) ||
+           (!picked.empty() && !is_number(picked) && column_called(row, picked));
+  };
+  TextTable table{input, {.is_header = is_header}};
+  if (table.preview().empty()) return;
+  const std::size_t column = picked.empty()
+                                 ? time_column(table, seeds)
+                                 : given_column(table, picked, "Give a name, or a number from 1.");
+  for (TableRow row; table.next(row);) {
+    const auto time = parse_time(row.fields[column]);
+    if (!time) {
+      table.reject_line(row.line,
+                        fmt::format("{} is no time. Give numbers, in the unit of the tensor's.",
+                                    shown(row.fields[column])));
+    }
+    sink(*time);
+  }
+}
+
+}  // namespace
+
+std::optional<Number> parse_time(std::string_view field) {
+  if (const auto whole = parse_integer_id(field)) return *whole;
+  const auto value = parse_value(field);
+  if (!value || std::isnan(*value)) return std::nullopt;
+  return *value;
+}
+
+void read_time_list(const Path& path, const Path& seeds, const Sink& sink) {
+  read_arrays_or_tables(
+      path,
+      [&](const NpyFile& file) {
+        is_float(file.layout().dtype) ? read_time_array<double>(file, sink)
+                                      : read_time_array<std::int64_t>(file, sink);
+      },
+      [&](InputStream& input, const auto& part) { read_time_table(input, part, seeds, sink); });
+}
+
+}  // namespace farhop::io

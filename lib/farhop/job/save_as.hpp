@@ -1,0 +1,26 @@
+// Keeping the output of inference as a node tensor.
+#pragma once
+
+#include "farhop/job/row_result.hpp"
+
+namespace farhop::job {
+
+struct SaveAs {
+  std::string name;
+  io::Path tensor_dir;  // empty: the shard folder
+};
+
+// Without --out, this empty file is the job's result, so that its work is saved and resumed like
+// any other's.
+io::Path receipt_of(const SaveAs& save, const io::Path& graph);
+
+// Collective, all of these. The first opens the saved tensors and checks that one can be added.
+void prepare_save(Run& run, const SaveAs& save);
+// Refuses a name that is taken.
+void check_save_name(Run& run, const SaveAs& save, bool may_replace);
+// Each row of the table starts with a node's output.
+void save_table(Run& run, const SaveAs& save, const RowType& row, const store::Table& table);
+// The seeds are every node.
+void save_result(Run& run, const SaveAs& save, const Seeds& seeds, const RowResult& result);
+
+}  // namespace farhop::job

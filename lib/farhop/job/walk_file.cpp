@@ -1,0 +1,123 @@
+#include "farhop/job/walk_file.hpp"
+
+#include <array>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/io/npy.hpp"
+#include "farhop/job/row_text.hpp"
+
+namespace farhop::job {
+namespace {
+
+constexpr std::int64_t kDeadEnd = -1;
+
+}  // namespace
+
+RowType WalkRows::row_type(const sample::WalkOptions& walk) {
+  return {DType::kInt64,
+          {static_cast<std::uint64_t>(walk.walks), static_cast<std::uint64_t>(walk.length) + 2}};
+}
+
+std::span<const std::int64_t> WalkRows::of(std::span<const NodeId> walks) {
+  // The start stands in for the count of steps and for dead ends, so that one fetch fills the rows.
+  const std::size_t width = length_ + 1;
+  const std::size_t count = walks.size() / width;
+  reuse(nodes_, count * (width + 1));
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::span walk = walks.subspan(i * width, width);
+    nodes_[i * (width + 1)] = walk[0];
+    std::ranges::replace_copy(walk, &nodes_[i * (width + 1) + 1], kNoNode, walk[0]);
+  }
+  reuse(rows_, nodes_.size());
+  if (ids_.is_text()) {
+    std::ranges::copy(nodes_, rows_.begin());
+  } else {
+    fetch_.start(ids_.integer_ids(), nodes_).copy_to(std::span{rows_});
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t missing = std::ranges::count(walks.subspan(i * width, width), kNoNode);
+    const std::span row = std::span{rows_}.subspan(i * (width + 1), width + 1);
+    row[0] = static_cast<std::int64_t>(length_ - missing);
+    std::ranges::fill(row.last(missing), kDeadEnd);
+  }
+  return rows_;
+}
+
+void check_walk_format(const io::Path& path, const store::IdMap& ids) {
+  if (row_format_of(path) != RowFormat::kNpy) return;
+  if (ids.is_text()) reject("{} can't hold this graph's text ids. Use .h5 or .csv.", path);
+  NodeId node = kNoNode;
+  ids.find(IntegerIds{kDeadEnd}, {&node, 1});
+  if (node == kNoNode) return;
+  reject("{} would mark dead ends by -1, which is a node of this graph. Use .h5 or .csv.", path);
+}
+
+WalkFile::WalkFile(const io::Path& path, RowFormat format, const store::IdMap& ids,
+                   std::uint64_t walks, std::uint64_t length)
+    : format_{format}, ids_{ids}, width_{length + 1} {
+  const std::array shape{walks, width_};
+  if (format == RowFormat::kHdf5) {
+    io::Hdf5Writer& file = hdf5_.emplace(path);
+    steps_offset_ = file.reserve("steps", DType::kInt64, std::array{walks});
+    if (ids.is_text()) {
+      file.reserve_text("walks", shape);
+    } else {
+      walks_offset_ = file.reserve("walks", DType::kInt64, shape);
+    }
+    return;
+  }
+  std::string header = io::npy_header(DType::kInt64, shape);
+  if (format == RowFormat::kCsv) {
+    header = "steps";
+    for (std::uint64_t i = 0; i < width_; ++i) header += fmt::format(",node_{}", i);
+    header += '\n';
+  }
+  plain_ = io::File::create(path);
+  write_and_advance(*plain_, walks_offset_, bytes_of(header));
+}
+
+void WalkFile::append(std::span<const std::byte> rows) {
+  std::vector<std::int64_t> steps;
+  std::vector<std::int64_t> nodes;
+  const auto* row = reinterpret_cast<const std::int64_t*>(rows.data());
+  for (const auto* end = row + rows.size() / sizeof *row; row < end; row += width_ + 1) {
+    steps.push_back(row[0]);
+    nodes.insert(nodes.end(), row + 1, row + 1 + width_);
+  }
+  if (format_ == RowFormat::kCsv) return append_csv(steps, nodes);
+  if (!hdf5_) return write_and_advance(plain_.value(), walks_offset_, bytes_of(nodes));
+  write_and_advance(hdf5_->file(), steps_offset_, bytes_of(steps));
+  if (!ids_.is_text()) return write_and_advance(hdf5_->file(), walks_offset_, bytes_of(nodes));
+  hdf5_->write_text("walks", written_, texts_of(nodes));
+  written_ += steps.size();
+}
+
+TextIds WalkFile::texts_of(std::span<const std::int64_t> nodes) const {
+  std::vector<NodeId> known(nodes.size());
+  std::ranges::replace_copy(nodes, known.begin(), kDeadEnd, nodes.front());
+  TextIds texts = std::get<TextIds>(ids_.ids_of(known));
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i] == kDeadEnd) texts[i].clear();
+  }
+  return texts;
+}
+
+void WalkFile::append_csv(std::span<const std::int64_t> steps,
+                          std::span<const std::int64_t> nodes) {
+  const TextIds texts = ids_.is_text() ? texts_of(nodes) : TextIds{};
+  std::string lines;
+  for (std::size_t walk = 0; walk < steps.size(); ++walk) {
+    lines += csv_field(steps[walk]);
+    for (std::size_t at = walk * width_; at <= walk * width_ + steps[walk]; ++at) {
+      lines += ',' + (ids_.is_text() ? csv_field(texts[at]) : csv_field(nodes[at]));
+    }
+    lines.append(width_ - 1 - steps[walk], ',') += '\n';
+  }
+  write_and_advance(plain_.value(), walks_offset_, bytes_of(lines));
+}
+
+void WalkFile::close() {
+  if (hdf5_) hdf5_->close();
+}
+
+}  // namespace farhop::job

@@ -1,0 +1,31 @@
+// The choices that a sampler offers. docs/sampling.md gives their meanings.
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+namespace farhop {
+
+enum class Strategy {
+  kRandom,  // uniform, or in proportion to the weights if there are any
+  kTop,     // the heaviest
+  kLast,    // the latest
+  kLabor,   // layer-neighbour sampling
+};
+
+// Which of a node's edges are followed.
+enum class Direction { kIn, kOut, kBoth };
+
+enum class Subgraph {
+  kDirectional,    // the edges that were drawn
+  kInduced,        // every edge between the batch's nodes
+  kBidirectional,  // the drawn edges and their reverses, each pair of nodes once
+};
+
+// The edges that a batch of links leaves out.
+enum class Exclude { kNone, kLinks, kLinksAndReverses };
+
+// An integer stays one, since a double can't hold a time in nanoseconds.
+using Time = std::variant<std::int64_t, double>;
+
+}  // namespace farhop

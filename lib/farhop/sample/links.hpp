@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "farhop/core/random.hpp"
+#include "farhop/sample/neighbor_search.hpp"
+#include "farhop/sample/query.hpp"
+
+namespace farhop::sample {
+
+// Turns links into the nodes that a batch starts from, with negatives added.
+class LinkEnds {
+ public:
+  explicit LinkEnds(const Source& source) : source_{source} {}
+
+  // All sources and then all targets, each with the given links first. They stay until the next
+  // call.
+  std::span<const NodeId> of(const Query& links, const Options& options, std::uint64_t key);
+
+ private:
+  void draw_pending(Random& random);
+  void keep_real_edges_pending();
+
+  const Source& source_;
+  std::vector<NodeId> ends_;
+  std::vector<std::size_t> pending_;  // negatives that are yet to be drawn
+  std::vector<NodeId> input_rows_;
+  std::vector<NodeId> targets_;
+  store::NodeFetch fetch_;
+  NeighborSearch search_;
+};
+
+// The pairs of nodes whose edges a batch of links leaves out.
+class Exclusion {
+ public:
+  void set(const Query& links, Exclude which);
+
+  bool empty() const { return pairs_[0].empty(); }
+  // A node and one of its neighbours.
+  using Pair = std::pair<NodeId, NodeId>;
+  // Those of the node's list on that side, in order.
+  std::span<const Pair> of(NodeId node, store::Side side) const;
+
+ private:
+  std::array<std::vector<Pair>, 2> pairs_;
+};
+
+inline bool has_neighbor(std::span<const Exclusion::Pair> pairs, NodeId neighbor) {
+  return std::ranges::binary_search(pairs, neighbor, {}, &Exclusion::Pair::second);
+}
+
+}  // namespace farhop::sample

@@ -1,0 +1,97 @@
+#include "farhop/sample/weighted_draw.hpp"
+
+#include <bit>
+#include <numeric>
+
+namespace farhop::sample {
+namespace {
+
+using Key = store::SortedLists::Key;
+
+// A list is short if it has this many edges or fewer, or this many for each draw.
+constexpr std::uint64_t kShortList = 64;
+constexpr std::uint64_t kEdgesPerDraw = 16;
+// Each wave offers twice the points of the last for each draw that is missing, up to this wave.
+constexpr int kWidestWave = 4;
+constexpr std::size_t kListsAhead = 8;
+
+}  // namespace
+
+Key WeightedDraw::Urn::point_below(Key sum) {
+  return std::bit_cast<Key>(random.unit() * std::bit_cast<double>(sum));
+}
+
+void WeightedDraw::draw(const store::Table& sums, const Frontier& frontier, bool replace) {
+  replace_ = replace;
+  short_.clear();
+  long_.clear();
+  for (std::size_t i = 0; i < frontier.nodes.size(); ++i) {
+    const store::NodeRecord node = frontier.nodes[i];
+    const std::span out = frontier.draws_of(i);
+    if (out.empty() || (out.size() == node.degree && !replace)) {
+      std::iota(out.begin(), out.end(), node.first_edge);
+      continue;
+    }
+    if (taken_.size() < node.degree) taken_.resize(node.degree);
+    const bool is_short = node.degree <= std::max(kShortList, kEdgesPerDraw * out.size());
+    (is_short ? short_ : long_)
+        .push_back({frontier.random_for(node), node.first_edge, node.degree, out});
+  }
+  draw_from_short(sums);
+  for (int wave = 0; !long_.empty(); ++wave) draw_wave(sums, std::min(wave, kWidestWave));
+}
+
+void WeightedDraw::draw_from_short(const store::Table& sums) {
+  runs_.clear();
+  for (const Urn& urn : short_) runs_.push_back({urn.first, urn.range});
+  const std::span<const Row> lists = lists_.get(sums, runs_);
+  for (std::size_t i = 0; i < short_.size(); ++i) {
+    if (const std::size_t ahead = i + kListsAhead; ahead < runs_.size()) {
+      prefetch_row(lists[ahead], runs_[ahead].rows * sizeof(Key));
+    }
+    Urn urn = short_[i];
+    const auto* keys = reinterpret_cast<const Key*>(lists[i]);
+    while (!urn.is_done()) {
+      const std::uint32_t last = urn.range - 1;
+      offer(urn, store::count_up_to(keys, last, urn.point_below(keys[last])));
+    }
+    mark_drawn(urn, false);
+  }
+}
+
+void WeightedDraw::draw_wave(const store::Table& sums, int wave) {
+  const auto points_for = [wave](const Urn& urn) { return (urn.out.size() - urn.drawn) << wave; };
+  last_rows_.clear();
+  for (const Urn& urn : long_) last_rows_.push_back(urn.first + urn.range - 1);
+  search_.clear();
+  totals_.start(sums, last_rows_).for_each([&](std::size_t i, Row total) {
+    Urn& urn = long_[i];
+    for (std::size_t left = points_for(urn); left > 0; --left) {
+      search_.add(urn.first, urn.range - 1, urn.point_below(*reinterpret_cast<const Key*>(total)));
+    }
+  });
+  std::span<const std::uint32_t> edges = search_.run(sums);
+  for (Urn& urn : long_) {
+    const std::size_t points = points_for(urn);
+    mark_drawn(urn, true);
+    for (std::size_t i = 0; i < points && !urn.is_done(); ++i) offer(urn, edges[i]);
+    mark_drawn(urn, false);
+    edges = edges.subspan(points);
+  }
+  std::erase_if(long_, std::mem_fn(&Urn::is_done));
+}
+
+void WeightedDraw::offer(Urn& urn, std::uint32_t edge) {
+  if (taken_[edge]) return;
+  urn.out[urn.drawn++] = urn.first + edge;
+  if (replace_) return;
+  taken_[edge] = true;
+  while (taken_[urn.range - 1]) --urn.range;
+}
+
+void WeightedDraw::mark_drawn(const Urn& urn, bool taken) {
+  if (replace_) return;
+  for (const EdgePosition position : urn.out.first(urn.drawn)) taken_[position - urn.first] = taken;
+}
+
+}  // namespace farhop::sample

@@ -1,0 +1,100 @@
+#include "farhop/serve/reply.hpp"
+
+#include <fmt/ranges.h>
+
+#include "farhop/job/row_text.hpp"
+#include "farhop/serve/request.hpp"
+
+namespace farhop::serve {
+namespace {
+
+void append_array(std::string& text, DType type, std::span<const std::uint64_t> shape, Row data) {
+  const RowType item{type, {shape.begin() + 1, shape.end()}};
+  text += '[';
+  if (item.shape.empty()) {
+    job::append_values(text, {type, {shape[0]}}, data, "null");
+  } else {
+    for (std::uint64_t i = 0; i < shape[0]; ++i) {
+      if (i > 0) text += ',';
+      append_array(text, type, item.shape, data + i * item.bytes());
+    }
+  }
+  text += ']';
+}
+
+template <class Integer>
+std::string json_list(std::span<const Integer> values) {
+  return fmt::format("[{}]", fmt::join(values, ","));
+}
+
+std::string json_list(std::span<const std::string> texts) {
+  std::string list = "[";
+  for (const std::string& text : texts) list += (list.size() > 1 ? "," : "") + json_string(text);
+  return list + ']';
+}
+
+std::string json_ids(const UserIds& ids, std::size_t first, std::size_t count) {
+  return std::visit(
+      [&](const auto& all) { return json_list(std::span{all}.subspan(first, count)); }, ids);
+}
+
+void append_field(std::string& reply, std::string_view name, std::string_view json) {
+  fmt::format_to(std::back_inserter(reply), R"(,"{}":{})", name, json);
+}
+
+}  // namespace
+
+void append_rows(std::string& reply, std::string_view name, const RowType& row,
+                 std::span<const std::byte> rows) {
+  append_field(reply, name, "");
+  append_array(reply, row.dtype, row.shape_with(rows.size() / row.bytes()), rows.data());
+}
+
+void append_integers(std::string& reply, std::string_view name,
+                     std::span<const std::int64_t> values) {
+  append_field(reply, name, json_list(values));
+}
+
+void append_texts(std::string& reply, std::string_view name, const TextIds& texts) {
+  append_field(reply, name, json_list(std::span{texts}));
+}
+
+void append_batch(std::string& reply, const sample::Batch& batch, const store::IdMap& ids) {
+  const auto pair_of = [](const auto& first, const auto& second) {
+    return fmt::format("[[{}],[{}]]", fmt::join(first, ","), fmt::join(second, ","));
+  };
+  std::vector<std::int64_t> numbers(batch.sources.size());
+  batch.targets(0, numbers);
+  append_field(reply, "n_id", json_ids(ids.ids_of(batch.nodes), 0, batch.nodes.size()));
+  append_field(reply, "edge_index", pair_of(batch.sources, numbers));
+  append_integers(reply, "e_id", batch.edge_ids);
+  append_integers(reply, "num_sampled_nodes", batch.nodes_per_hop());
+  if (!batch.edge_ends.empty()) append_integers(reply, "num_sampled_edges", batch.edges_per_hop());
+  const std::span seeds{batch.seed_index};
+  append_field(reply, "seed_index", json_list(seeds));
+  if (!batch.trees.empty()) {
+    numbers.resize(batch.trees.size());
+    batch.owners(0, numbers);
+    append_integers(reply, "batch", numbers);
+  }
+  if (const std::size_t links = batch.link_labels.size(); links > 0) {
+    append_field(reply, "edge_label_index", pair_of(seeds.first(links), seeds.last(links)));
+    append_rows(reply, "edge_label", {DType::kFloat32}, bytes_of(batch.link_labels));
+  }
+}
+
+void append_walks(std::string& reply, std::span<const NodeId> rows, std::size_t width,
+                  const store::IdMap& ids) {
+  std::vector<NodeId> nodes(rows.begin(), rows.end());
+  std::erase(nodes, kNoNode);
+  const UserIds names = ids.ids_of(nodes);
+  append_field(reply, "walks", "[");
+  for (std::size_t first = 0; !rows.empty(); rows = rows.subspan(width)) {
+    const std::size_t count = width - std::ranges::count(rows.first(width), kNoNode);
+    reply += (first == 0 ? "" : ",") + json_ids(names, first, count);
+    first += count;
+  }
+  reply += ']';
+}
+
+}  // namespace farhop::serve

@@ -1,0 +1,25 @@
+// Results as the fields of a reply. Each function appends its own, with a comma before them.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "farhop/core/dtype.hpp"
+#include "farhop/sample/batch.hpp"
+#include "farhop/store/id_map.hpp"
+
+namespace farhop::serve {
+
+// As nested lists, like NumPy's tolist(), with null for what is not finite.
+void append_rows(std::string& reply, std::string_view name, const RowType& row,
+                 std::span<const std::byte> rows);
+void append_integers(std::string& reply, std::string_view name,
+                     std::span<const std::int64_t> values);
+void append_texts(std::string& reply, std::string_view name, const TextIds& texts);
+void append_batch(std::string& reply, const sample::Batch& batch, const store::IdMap& ids);
+// Takes a Walker's rows. A walk that met a dead end is a shorter list.
+void append_walks(std::string& reply, std::span<const NodeId> rows, std::size_t width,
+                  const store::IdMap& ids);
+
+}  // namespace farhop::serve

@@ -1,0 +1,54 @@
+#include "farhop/store/list_search.hpp"
+
+namespace farhop::store {
+namespace {
+
+constexpr std::uint64_t kLongestRead = 64;
+constexpr std::uint32_t kPivots = 32;
+constexpr std::size_t kListsAhead = 8;
+
+}  // namespace
+
+std::span<const std::uint32_t> ListSearch::run(const Table& keys) {
+  counts_.assign(runs_.size(), 0);
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    if (runs_[i].rows > kLongestRead && keys.find_near(runs_[i].first) == nullptr) {
+      long_runs_.push_back(i);
+    }
+  }
+  while (!long_runs_.empty()) narrow(keys);
+
+  const std::span<const Row> lists = list_fetch_.get(keys, runs_);
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    if (const std::size_t ahead = i + kListsAhead; ahead < runs_.size()) {
+      prefetch_row(lists[ahead], runs_[ahead].rows * sizeof(Key));
+    }
+    counts_[i] += count_up_to(reinterpret_cast<const Key*>(lists[i]), runs_[i].rows, bounds_[i]);
+  }
+  return counts_;
+}
+
+void ListSearch::narrow(const Table& keys) {
+  pivot_rows_.clear();
+  for (const std::size_t i : long_runs_) {
+    for (std::uint64_t pivot = 1; pivot <= kPivots; ++pivot) {
+      pivot_rows_.push_back(runs_[i].first + pivot * runs_[i].rows / (kPivots + 1));
+    }
+  }
+  pivots_.resize(pivot_rows_.size());
+  pivot_fetch_.start(keys, pivot_rows_).copy_to(std::span{pivots_});
+
+  std::size_t at = 0;
+  for (const std::size_t i : long_runs_) {
+    ListFetch::Run& run = runs_[i];
+    const std::uint32_t below = count_up_to(&pivots_[at], kPivots, bounds_[i]);
+    const std::uint64_t first = below == 0 ? run.first : pivot_rows_[at + below - 1] + 1;
+    const std::uint64_t end = below == kPivots ? run.first + run.rows : pivot_rows_[at + below];
+    counts_[i] += first - run.first;
+    run = {first, end - first};
+    at += kPivots;
+  }
+  std::erase_if(long_runs_, [&](std::size_t i) { return runs_[i].rows <= kLongestRead; });
+}
+
+}  // namespace farhop::store
