@@ -27,13 +27,31 @@ class Client:
         self._socket.settimeout(timeout)
         self._replies = self._socket.makefile("rb")
 
-    def infer(self, nodes: Nodes, *, fanout: Fanout = None, seed: int | None = None) -> Reply:
-        """The model's `output` and `prediction` for each node."""
-        return self._ask("infer", nodes=nodes, fanout=fanout, seed=seed)
+    def infer(
+        self,
+        nodes: Nodes | None = None,
+        *,
+        fanout: Fanout = None,
+        seed: int | None = None,
+        **fields: object,
+    ) -> Reply:
+        """The model's `output` and `prediction` for each node, or with `links` their scores."""
+        return self._ask("infer", nodes=nodes, fanout=fanout, seed=seed, **fields)
 
-    def sample(self, nodes: Nodes, *, fanout: Fanout = None, seed: int | None = None) -> Reply:
+    def sample(
+        self,
+        nodes: Nodes | None = None,
+        *,
+        fanout: Fanout = None,
+        seed: int | None = None,
+        **fields: object,
+    ) -> Reply:
         """A batch without its tensors: `n_id`, `edge_index`, `e_id` and the counts."""
-        return self._ask("sample", nodes=nodes, fanout=fanout, seed=seed)
+        return self._ask("sample", nodes=nodes, fanout=fanout, seed=seed, **fields)
+
+    def walk(self, nodes: Nodes, **fields: object) -> list[list[Any]]:
+        """Each walk's nodes. `fields` are such as `length=80`."""
+        return self._ask("walk", nodes=nodes, **fields)["walks"]
 
     def pull(self, tensor: str, nodes: Nodes) -> list[Any]:
         """The nodes' rows, as nested lists. NaN and infinities come as None."""

@@ -70,6 +70,7 @@ class Job:
     across_hosts: bool = False
     delay_ms: int = 0  # each way, between the hosts
     name: str = ""
+    edge_data: str = ""  # a file of the workload, to be an edge tensor of that name
 
     @property
     def label(self) -> str:
@@ -95,7 +96,8 @@ class Job:
             launcher = ["env", f"TESTHOSTS_DELAY_MS={self.delay_ms}", *launcher]
         path = scratch / "report.json"
         common = ["--threads", self.threads, "--report", path]
-        run([*launcher, workload.program, command, workload.shards(2), *options, *common])
+        graph = workload.shards(2, self.edge_data)
+        run([*launcher, workload.program, command, graph, *options, *common])
         report = json.loads(path.read_text())
         return {key: value for key, value in report.items() if isinstance(value, int | float)}
 

@@ -15,6 +15,10 @@ LABELS = {
     "sampled-inference": "Sampled inference",
     "exact-inference": "Exact inference",
     "exact-bf16": "Exact inference, bf16",
+    "weighted": "Weighted sampling",
+    "temporal": "Temporal sampling",
+    "links": "Link sampling",
+    "walks": "Walks",
     "partition": "Partitioning",
 }
 
@@ -28,7 +32,7 @@ def main() -> None:
     for path in args.figures:
         rows |= json.loads(path.read_text())["rows"]
 
-    figure, axes = plt.subplots(figsize=(7.5, 3.6), layout="constrained")
+    figure, axes = plt.subplots(figsize=(7.5, 4.6), layout="constrained")
     for name, label in LABELS.items():
         for ratio in rows.get(name, {}).get("ratios", [])[:1]:
             title = f"{label} ({ratio['peer']})"

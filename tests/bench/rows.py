@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from contenders import Contender, DistDgl, Job, LoadedRanks, Partition, Peer, ShardFiles
 from pull_latency import Owner
@@ -35,17 +35,22 @@ def faster(times: float) -> list[Goal]:
     return [Goal("work_seconds", times)]
 
 
-def on_one_host(arguments: str) -> list[Job]:
-    return [Job(arguments), Job(arguments, ranks=1, threads=2)]
+def on_one_host(arguments: str, edge_data: str = "") -> list[Job]:
+    job = Job(arguments, edge_data=edge_data)
+    return [job, replace(job, ranks=1, threads=2)]
 
 
 SAMPLED = "--nodes {data}/seeds.npy --fanout 15,10,5"
 SAMPLE = f"sample {SAMPLED} --discard"
 LOCAL_STRUCTURE = f"{SAMPLE} --no-features --order local"
+SOME = "--seeds 10240"  # the peer's time is then scaled to all seeds
+SEED_TIMES = "--seed-times {data}/seed_times.npy"
+LINKS = "--links {data}/links.npy"
 INFER = "infer --model {data}/sage.safetensors --out {scratch}/scores.npy"
 
 # The peers' settings are the best found on two cores. At sampling, DGL's classic loader is about
-# twice as fast as GraphBolt, and PyG is slower than it too.
+# twice as fast as GraphBolt, and PyG is slower than it too. GraphBolt is also the slower at
+# weights and links, and takes 13 times as long as PyG at times.
 DIST_DGL = DistDgl("DistDGL", "dgl", "dist --threads 1 --api classic")
 DGL_EXACT = Peer("DGL", "dgl", "infer-full --int32")
 
@@ -90,6 +95,45 @@ ROWS = {
         on_one_host(f"{INFER} --precision bf16"),
         faster(3),
         cpu_flags=["avx512_bf16", "amx_bf16", "bf16"],
+    ),
+    "weighted": Row(
+        "Weighted sampling",
+        [
+            Peer("DGL", "dgl", f"weighted --api classic {SOME}"),
+            Peer("PyG", "pyg", "weighted --seeds 2048"),
+        ],
+        on_one_host(f"{SAMPLE} --no-features --weight weights", "weights"),
+        faster(3),
+    ),
+    "temporal": Row(
+        "Temporal sampling, with a time for each seed",
+        [Peer("PyG", "pyg", f"temporal {SOME}")],
+        on_one_host(f"{SAMPLE} --no-features --time times {SEED_TIMES}", "times"),
+        faster(3),
+    ),
+    "links": Row(
+        "Sampling around links, with a negative for each",
+        [Peer("DGL", "dgl", f"links --api classic {SOME}"), Peer("PyG", "pyg", f"links {SOME}")],
+        on_one_host(f"sample {LINKS} --negatives 1 --fanout 15,10,5 --no-features --discard"),
+        faster(3),
+    ),
+    "walks": Row(
+        "Uniform walks of 80 steps",
+        [Peer("DGL", "dgl", "walks --int32"), Peer("PyG", "pyg", "walks")],
+        on_one_host("walk --nodes {data}/seeds.npy --length 80 --discard"),
+        faster(1.5),
+    ),
+    "labor": Row(
+        "LABOR against uniform sampling, with features on two hosts",
+        [Job(f"{SAMPLE} --order local --cache 0", across_hosts=True, name="uniform")],
+        [
+            Job(
+                f"{SAMPLE} --order local --cache 0 --strategy labor",
+                across_hosts=True,
+                name="LABOR",
+            )
+        ],
+        [Goal(figure, math.inf, at_most=True) for figure in ("remote_rows", "work_seconds")],
     ),
     "request": Row(
         "A one-seed sampled request through the socket, against hand-tuned PyG in its own process",
@@ -137,10 +181,16 @@ ROWS = {
         [Goal("load_seconds", 15, at_most=True), Goal("work_seconds", 15, at_most=True)],
     ),
     "large-sampling": Row(
-        "Sampling with features at ten times the workload",
+        "Sampling at ten times the workload",
+        [Job(f"{SAMPLE} --no-features", name="standard")],
+        [TenTimes(Job(f"{SAMPLE} --no-features"))],
+        [Goal("work_seconds", 2, at_most=True)],
+    ),
+    "large-features": Row(
+        "Sampling with features at ten times, where a batch has 2.2 times the rows to copy",
         [Job(SAMPLE, name="standard")],
         [TenTimes(Job(SAMPLE))],
-        [Goal("work_seconds", 2, at_most=True)],
+        [Goal("work_seconds", math.inf, at_most=True)],
     ),
     "host-memory": Row(
         "Memory after loading: the fullest host's, times the number of hosts",

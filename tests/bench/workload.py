@@ -89,8 +89,12 @@ class Workload:
         return CACHE / ("-".join(words) or "standard")
 
     def make(self) -> None:
-        if (self.folder / "sage.safetensors").exists():  # the last file to be written
-            return
+        if not (self.folder / "sage.safetensors").exists():  # the last of its files
+            self.make_graph()
+        if self.scale == 1 and not (self.folder / "links.npy").exists():
+            run([peer_python("pyg"), PEERS / "make_kinds.py", self.folder])
+
+    def make_graph(self) -> None:
         python = peer_python("pyg")
         say(f"Making the workload in {self.folder}")
         shape = [
@@ -108,12 +112,14 @@ class Workload:
         edges, features = self.folder / "edge_index.npy", self.folder / "features.npy"
         return ["--edges", edges, "--features", features]
 
-    def shards(self, parts: int) -> Path:
+    def shards(self, parts: int, edge_data: str = "") -> Path:
         """The graph as this program partitions it. Shards older than the program are made again."""
-        folder = self.folder / f"shards{parts}"
+        folder = self.folder / f"shards{parts}{edge_data}"
         manifest = folder / "manifest.json"
         if not manifest.exists() or manifest.stat().st_mtime < self.program.stat().st_mtime:
             say(f"Partitioning in {parts}")
             options = ["--parts", parts, "--out", folder, "--overwrite"]
+            if edge_data:
+                options += ["--edge-data", f"{edge_data}={self.folder / edge_data}.npy"]
             run([self.program, "partition", *self.inputs(), *options])
         return folder

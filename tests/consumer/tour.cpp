@@ -52,6 +52,30 @@ void sample_and_infer(const farhop::Store& store) {
   show_error("read-only", [&] { store.tensor("x").push(batch.nodes(), x.values<float>()); });
 }
 
+void sample_other_kinds(const farhop::Store& store) {
+  const farhop::NeighborSampler sampler{
+      store.graph(),
+      {.fanout = {3, 2}, .strategy = farhop::Strategy::kLast, .time = "weight", .negatives = 1}};
+  const std::vector<farhop::Time> times{0.9, std::int64_t{2}};
+  const farhop::Batch links = sampler.sample_links({7, 0}, {3, 9}, {}, times);
+  show("links.n_id", links.nodes().integer_ids());
+  show("links.batch", links.batch());
+  show("links.edge_label", links.edge_label());
+  show("links.edge_label_index", links.edge_label_index());
+  const farhop::Model model{store, "model.safetensors"};
+  show("scores",
+       model.score(
+           farhop::NeighborSampler{store.graph(), {.fanout = {-1, -1}}}.sample_links({7}, {0})));
+  show_error("past", [&] { model.infer(links); });
+  show_error("no out-edges",
+             [&] { farhop::Walker{store.graph(), {.direction = farhop::Direction::kOut}}; });
+
+  const farhop::Walker walker{store.graph(), {.length = 4, .walks = 2, .q = 2, .weight = "weight"}};
+  const farhop::Walks walks = walker.walk({7, 199});
+  show("walks", walks.nodes.integer_ids());
+  show("walk offsets", walks.offsets);
+}
+
 void push_and_call(farhop::Cluster& cluster, const farhop::Store& store) {
   const farhop::Tensor sums = store.tensor("sums");
   cluster.on("add", [sums](const std::string& node) {
@@ -82,6 +106,7 @@ void tour(int argc, char** argv) {
   const farhop::Store store{
       cluster, "graph", {.store_hosts = 2, .new_tensors = {{"sums", 2}}, .tensor_dir = "saved"}};
   sample_and_infer(store);
+  sample_other_kinds(store);
   push_and_call(cluster, store);
   const farhop::Rows kept = store.tensor("y").pull({7});
   cluster.finish();

@@ -66,7 +66,9 @@ class Naive:
                 (tree, *self.graph.edges[:, edge].tolist(), edge)
                 for side in self.sides
                 for tree, node in layers[-1]
-                for edge in self.pick(node, side, fanout, times and times[tree], drawn.get((tree, node), []))
+                for edge in self.pick(
+                    node, side, fanout, times and times[tree], drawn.get((tree, node), [])
+                )
             ]
             known = {node for layer in layers for node in layer}
             layers.append({(edge[0], end) for edge in hop for end in edge[1:3]} - known)

@@ -45,7 +45,8 @@ SMALL_BATCHES = {"fanout": [5, 5], "batch_size": 8}
 SAMPLE = Job("sample", "batches", SMALL_BATCHES | {"epochs": 2, "shuffle": True})
 SAMPLED = Job("infer", "y.npy", SMALL_BATCHES | {"model": DEMO / "sage.safetensors"})
 EXACT = Job("infer", "y.npy", {"model": "deep.safetensors"}, "passes/pass-*")
-JOBS = {"sample": SAMPLE, "sampled": SAMPLED, "exact": EXACT}
+WALK = Job("walk", "y.npy", {"length": 20, "q": 2, "batch_size": 8})
+JOBS = {"sample": SAMPLE, "sampled": SAMPLED, "exact": EXACT, "walk": WALK}
 
 
 def save_deep_model(farhop, graph):

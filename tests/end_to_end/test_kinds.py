@@ -87,7 +87,9 @@ def test_labels_and_times_stay_with_their_links_in_any_order(farhop, shards, tim
     rows = [f"{i},{i + 1},{i / 2},{START + i - 100}" for i in range(100, 200)]
     farhop.write("links.csv", ["src,dst,label,time", *rows])
     options = {"fanout": [-1], "time": "t", "batch_size": 32, "seed_times": "links.csv"}
-    batches = farhop.sample(shards(timed), links="links.csv", order="local", shuffle=True, **options)
+    batches = farhop.sample(
+        shards(timed), links="links.csv", order="local", shuffle=True, **options
+    )
     seen = []
     for batch in batches:
         sources, targets = batch["n_id"][batch["edge_label_index"]]

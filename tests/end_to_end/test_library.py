@@ -90,8 +90,19 @@ def test_the_library_agrees_with_the_program_and_refuses_misuse(tour, farhop, aw
     _, batch = farhop.sample("graph", [1, 2, 3, 7, 0, 7], fanout=[3, 2], seed=5, batch_size=3)
     exact = np.load(AWKWARD / "models/gcn.logits.npy")[[7, 0, 7]]
     sampled = forward_batch(load_model(model), awkward, batch, "graph")
+    farhop.write("links.csv", ["src,dst,time", "7,3,0.9", "0,9,2"])
+    in_time = {"time": "weight", "seed_times": "links.csv", "strategy": "last", "negatives": 1}
+    [links] = farhop.sample("graph", links="links.csv", fanout=[3, 2], **in_time)
+    starts = farhop.write("starts.txt", [7, 199])
+    farhop.run("walk", "graph", nodes=starts, length=4, walks=2, q=2, weight="weight", out="w.npy")
+    walks = np.load(farhop.folder / "w.npy")
     for rank in range(3):
         seen = read_seen(tour, rank)
+        for name in "n_id", "batch", "edge_label", "edge_label_index":
+            assert np.array_equal(numbers(seen[f"links.{name}"]), links[name].ravel())
+        assert_close(numbers(seen["scores"]), exact[:1] @ exact[1])
+        assert np.array_equal(numbers(seen["walks"]), walks[walks >= 0])
+        assert np.array_equal(np.diff(numbers(seen["walk offsets"])), (walks >= 0).sum(axis=1))
         for name in batch.keys() - {"y"}:
             assert np.array_equal(numbers(seen[name]), batch[name].ravel().astype(np.float32))
         assert_close(numbers(seen["exact"]), exact.ravel())
@@ -108,6 +119,8 @@ def test_the_library_agrees_with_the_program_and_refuses_misuse(tour, farhop, aw
             "wrong domain": "refused .*a row for each edge",
             "read-only": "refused .*read-only",
             "error": "not in the graph",
+            "past": "refused GCN on a sample by --time",
+            "no out-edges": "refused open the store with out_edges",
             "late": "did not answer",
             "finished": "failed the cluster has finished",
             "again": "refused MPI has been finalised",

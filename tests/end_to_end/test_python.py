@@ -34,6 +34,8 @@ def test_the_client_makes_every_request_across_hosts(farhop, shards, demo):
         assert_close(scores, np.load(DEMO / "sage.logits.npy")[:20])
         sampled = last.sample(np.array([3, 9]), fanout=(2, 2), seed=7)
         assert sampled == {name: array.tolist() for name, array in batch.items()}
+        assert first.sample(links=np.array([[3, 9]]), fanout=[0])["edge_label_index"] == [[0], [1]]
+        assert [(walk[0], len(walk)) for walk in last.walk([3], length=2, walks=2)] == [(3, 3)] * 2
         with pytest.raises(RequestError, match="node 99999 is not in the graph"):
             first.pull("y", [99999])
         assert first.pull("y", [np.int64(4)]) == [demo.node_data["y"][4]]

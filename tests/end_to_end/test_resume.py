@@ -6,7 +6,7 @@ import select
 import signal
 import subprocess
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
@@ -63,6 +63,26 @@ def test_a_job_on_two_hosts_is_finished_by_three_ranks(farhop, graph, job, blow)
         assert first["batches"] + second["batches"] == batches
 
 
+@pytest.mark.parametrize("job", [SAMPLED, EXACT], ids=["sampled", "exact"])
+def test_a_job_that_saves_a_tensor_is_resumed(farhop, graph, job):
+    saving = replace(job, out="saved/emb.job")
+    options = {"save_as": "emb", "tensor_dir": "saved", **job.options}
+    with farhop.start("infer", graph, checkpoint_every=0, threads=1, **options) as process:
+        saving.wait_for_work(farhop, process)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(TIME_LIMIT) == STOPPED
+    assert not (farhop.folder / "saved/tensors.json").exists()
+    farhop.run("infer", graph, resume=True, on=TWO_HOSTS, **options)
+    farhop.run("pull", graph, tensor="emb", tensor_dir="saved", out=job.out)
+    job.assert_unbroken_result(farhop, graph)
+    assert "emb is finished already" in farhop.run("infer", graph, resume=True, **options).stderr
+    farhop.refuses(
+        "infer", graph, resume=True, order="local", saying=["--order was given"], **options
+    )
+    (farhop.folder / saving.out).unlink()
+    farhop.refuses("infer", graph, resume=True, saying=["is saved in saved already"], **options)
+
+
 def test_another_job_is_refused_by_its_difference(farhop, graph, shards, demo):
     stop(farhop, graph, SAMPLED)
     same = {"out": SAMPLED.out, **SAMPLED.options}
@@ -73,6 +93,7 @@ def test_another_job_is_refused_by_its_difference(farhop, graph, shards, demo):
     for options, saying in [
         ({"seed": 3}, "--seed was 0 and is now 3"),
         ({"fanout": [5, 4]}, "--fanout was 5,5 and is now 5,4"),
+        ({"strategy": "labor"}, "--strategy was not given and is now labor"),
         ({"model": "other.safetensors"}, "the model has changed"),
         ({"nodes": farhop.write("some.txt", [1, 2])}, "the seed list has changed"),
         ({"resume": False}, "holds unfinished work"),
@@ -120,7 +141,7 @@ def test_a_second_job_on_one_output_is_refused(farhop, graph):
     SAMPLE.assert_unbroken_result(farhop, graph)
 
 
-def test_a_cut_link_ends_every_rank_and_resume_finishes_the_job(farhop, graph):
+def test_a_cut_link_ends_the_job_and_resume_finishes_it(farhop, graph):
     timeout, log = 1, farhop.folder / "log"
     with (
         log.open("w") as errors,
@@ -136,6 +157,7 @@ def test_a_cut_link_ends_every_rank_and_resume_finishes_the_job(farhop, graph):
         for end in ends:
             assert select.select([end], [], [], max(deadline - time.monotonic(), 0))[0]
             os.close(end)
+        assert process.wait(max(deadline - time.monotonic(), 0)) != 0
     assert "has not answered" in log.read_text()
     SAMPLE.run(farhop, graph, resume=True)
     SAMPLE.assert_unbroken_result(farhop, graph)

@@ -17,7 +17,7 @@ from interruptions import Lingering, descendants
 from resumable import JOBS, save_deep_model
 from serving import line_of
 
-KINDS = ["partition", "save", *JOBS]
+KINDS = ["partition", "attach", "save", *JOBS]
 KILLS = int(os.environ.get("FARHOP_SOAK_KILLS", len(KINDS)))
 TWO_HOSTS = Lingering(ranks=2, hosts=2)
 TIMEOUT = 2
@@ -94,6 +94,31 @@ def kill_partition(farhop, rng):
     assert not (farhop.folder / "graph.partial").exists()
 
 
+def kill_attach(farhop, graph, rng):
+    shutil.copytree(graph, farhop.folder / "graph")
+    for value in 1, 2:
+        np.save(farhop.folder / f"{value}.npy", np.full((2000, 4096), value, np.float32))
+
+    def attach(value):
+        return "attach", "graph", "--node-data", f"z={value}.npy", "--overwrite", "--quiet"
+
+    def attached_values():
+        farhop.run("info", "graph", verify=True)
+        farhop.run("pull", "graph", tensor="z", out="z.npy", overwrite=True)
+        rows = np.load(farhop.folder / "z.npy")
+        return {rows.min(), rows.max()}
+
+    def start():
+        farhop.run(*attach(1))
+        return farhop.start(*attach(2))
+
+    with killed(start, "rank", rng, longest=0.2):
+        pass
+    assert attached_values() in ({1}, {2})
+    farhop.run(*attach(2))
+    assert attached_values() == {2}
+
+
 def kill_save(farhop, graph, rng):
     """Each save follows a push of the round's number to two nodes that lie far apart."""
     ends, options = [1, 1999], {"tensor_dir": "saved", "overwrite": True}
@@ -135,6 +160,8 @@ def test_a_kill_leaves_no_wrong_or_partial_result(farhop, shards, demo, number):
     kind, rng = KINDS[number % len(KINDS)], random.Random(number)
     if kind == "partition":
         kill_partition(farhop, rng)
+    elif kind == "attach":
+        kill_attach(farhop, shards(demo), rng)
     elif kind == "save":
         kill_save(farhop, shards(demo), rng)
     else:

@@ -64,11 +64,12 @@ void grow(Buffer<T>& buffer, std::size_t size) {
 using Row = const std::byte*;
 
 // Asks for the start of a row that will soon be read. The hardware follows a longer one by itself.
+// It asks the second level of cache, which can have many more lines on their way than the first.
 inline void prefetch_row(Row row, std::size_t bytes) {
   constexpr std::size_t kMostBytes = 8 * kCacheLine;
   const std::size_t last = (bytes < kMostBytes ? bytes : kMostBytes) - (bytes != 0 ? 1 : 0);
-  for (std::size_t at = 0; at < last; at += kCacheLine) __builtin_prefetch(row + at);
-  __builtin_prefetch(row + last);
+  for (std::size_t at = 0; at < last; at += kCacheLine) __builtin_prefetch(row + at, 0, 2);
+  __builtin_prefetch(row + last, 0, 2);
 }
 
 template <class Range>

@@ -169,7 +169,8 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
     if (job.format) {
       return write_row_table(path, *job.format, run.store(), seeds, result, !seeds.are_links());
     }
-    io::File::create(path);
+    const std::string receipt = fmt::format("farhop infer saved {}.\n", job.save_as->name);
+    io::File::create(path).write_at(0, bytes_of(receipt));
     return std::nullopt;
   });
 }

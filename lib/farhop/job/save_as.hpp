@@ -10,8 +10,8 @@ struct SaveAs {
   io::Path tensor_dir;  // empty: the shard folder
 };
 
-// Without --out, this empty file is the job's result, so that its work is saved and resumed like
-// any other's.
+// Without --out, a note in this file is the job's result, so that its work is saved and resumed
+// like any other's.
 io::Path receipt_of(const SaveAs& save, const io::Path& graph);
 
 // Collective, all of these. The first opens the saved tensors and checks that one can be added.

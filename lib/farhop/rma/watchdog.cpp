@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "farhop/rma/mpi.hpp"
+#include "farhop/rma/stuck_launcher.hpp"
 
 namespace farhop::rma {
 namespace {
@@ -53,6 +54,7 @@ void Watchdog::give_up_on(int rank) const {
       rank == kEveryone ? fmt::format("{} has waited {} s in an MPI call that needs every rank",
                                       names_[rank_], timeout())
                         : fmt::format("{} has not answered for {} s", names_[rank], timeout());
+  end_launcher_if_stuck();
   abort_job(cause +
             ", so the job ends.\nLook for a stopped or dead process, or a broken link. If the host "
             "is only overloaded, raise --timeout.");

@@ -19,6 +19,7 @@ import torch
 
 FANOUT = [15, 10, 5]  # from the seeds outwards
 BATCH = 1024
+WALK_LENGTH = 80
 Args = argparse.Namespace
 Result = dict[str, Any]
 

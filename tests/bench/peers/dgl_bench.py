@@ -19,6 +19,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 import common
+import dgl_kinds
 from common import BATCH, FANOUT, Args, Result, load
 
 Blocks = list[dgl.DGLGraph]
@@ -211,7 +212,7 @@ MODES = {
     "infer-sampled": sample,
     "infer-full": infer_full,
     "dist": dist,
-}
+} | dgl_kinds.MODES
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from torch_geometric.nn import GraphSAGE
 from torch_geometric.sampler import NeighborSampler, NodeSamplerInput
 
 import common
+import pyg_kinds
 from common import FANOUT, Args, Result, load
 
 REQUESTS = 2000
@@ -78,7 +79,7 @@ def request(args: Args) -> Result:
     return result | {"p50_ms": p50, "p99_ms": p99}
 
 
-MODES = {"partition": partition, "request": request}
+MODES = {"partition": partition, "request": request, **pyg_kinds.MODES}
 
 
 def main() -> None:
