@@ -1,26 +1,24 @@
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 
-#include <charconv>
 #include <limits>
 
 #include "command.hpp"
 #include "console.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
 
 namespace farhop::app {
 namespace {
 
 template <class T>
 T number_in(const std::string& name, const std::string& text, T least, T most) {
-  T value{};
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || rest != text.data() + text.size() ||
-      !(value >= least && value <= most)) {
+  const std::optional<T> value = parse_exactly<T>(text);
+  if (!value || !(*value >= least && *value <= most)) {
     reject("--{} takes a {} from {} to {}, not '{}'.", name,
            std::is_integral_v<T> ? "whole number" : "number", least, most, text);
   }
-  return value;
+  return *value;
 }
 
 }  // namespace

@@ -37,8 +37,6 @@ const char* name_of(job::RemoteReads reads) {
   return kNames.at(static_cast<std::size_t>(reads));
 }
 
-const char* name_of(rma::Gather gather) { return gather == rma::Gather::kGet ? "get" : "owner"; }
-
 Json to_json(const rma::ReadSpeed& speed) {
   return {{"seconds", speed.seconds},
           {"seconds_after_pause", speed.seconds_after_pause},

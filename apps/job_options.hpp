@@ -1,4 +1,4 @@
-// The options and the summary that the commands under a launcher share.
+// The options that the commands under a launcher share.
 #pragma once
 
 #include "command.hpp"
@@ -7,8 +7,7 @@
 
 namespace farhop::app {
 
-// Collective. Refuses ranks that were given different commands or options, and sets the timeout.
-void join_job(rma::Cluster& cluster, const std::string& command, const Arguments& arguments);
+inline constexpr double kLongestTimeout = 1e7;
 
 void add_run_options(po::options_description& options);
 job::RunOptions run_options(const Arguments& arguments);
@@ -25,9 +24,5 @@ std::optional<job::OutputOptions> output_unless_discarded(const Arguments& argum
 void add_tensor_dir_option(po::options_description& options);
 // Empty for the shard folder.
 io::Path tensor_dir(const Arguments& arguments);
-
-// Has rank 0 say how the job ended, and returns the exit status. `deed` is such as "sampled".
-int conclude(const Arguments& arguments, const rma::Cluster& cluster, const job::Report& report,
-             std::string_view deed);
 
 }  // namespace farhop::app

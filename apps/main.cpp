@@ -9,8 +9,9 @@
 #include "console.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/stop_signal.hpp"
+#include "farhop/rma/cluster.hpp"
 #include "farhop/rma/launch.hpp"
-#include "job_options.hpp"
+#include "job_course.hpp"
 #include "manual.hpp"
 
 namespace farhop::app {

@@ -22,7 +22,7 @@ void add_options(po::options_description& options) {
   add("balance", value("FILE"), "A list of nodes, such as training seeds, to spread evenly");
   add("assignment", value("FILE"), "A cut made elsewhere: each node's part, in input order");
   add("memory", value("SIZE"), "A bound on peak memory, such as 8G; edges spill to --scratch");
-  add("scratch", value("DIR"), "The folder for temporary files. Default: beside --out");
+  add("scratch", value("DIR"), "The folder for temporary files. Default: OUT.partial");
   add("seed", value("N", "0"), "The seed of the cut");
   add("threads", value("N"), "Default: OMP_NUM_THREADS, or else every core");
   add("overwrite", flag(), "Replace the shards that are in --out");

@@ -1,4 +1,5 @@
 #include "farhop/job/pull_job.hpp"
+#include "job_course.hpp"
 #include "job_options.hpp"
 #include "sampling_options.hpp"
 

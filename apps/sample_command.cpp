@@ -1,5 +1,6 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/job/sample_job.hpp"
+#include "job_course.hpp"
 #include "job_options.hpp"
 #include "sampling_options.hpp"
 

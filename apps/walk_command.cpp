@@ -1,6 +1,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/job/row_file.hpp"
 #include "farhop/job/walk_job.hpp"
+#include "job_course.hpp"
 #include "job_options.hpp"
 #include "sampling_options.hpp"
 

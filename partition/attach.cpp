@@ -117,12 +117,8 @@ void check_options(const AttachOptions& options, const shard::Manifest& manifest
   if (!std::filesystem::is_directory(options.scratch)) {
     reject("--scratch {} is not a folder. Make it, or name another.", options.scratch);
   }
+  check_tensor_names(options.tensors);
   for (const TensorSource& source : options.tensors) {
-    shard::check_tensor_name(source.name);
-    if (std::ranges::count(options.tensors, source.name, &TensorSource::name) > 1) {
-      reject("two tensors are named {}. Rename one; --features is x and --labels is y.",
-             source.name);
-    }
     if (!options.overwrite) shard::check_name_is_free(options.graph, manifest, source.name);
   }
 }

@@ -27,16 +27,11 @@ Buffer<PartId> read_array(const io::Path& path, PartId parts) {
   constexpr std::uint64_t kBlock = 1 << 16;
   const io::NpyFile file{path};
   const io::NpyLayout& layout = file.layout();
-  if (layout.count != 0 && std::ranges::max(layout.shape) != layout.count) {
-    reject("{} has the shape {}. Save the parts as an array of one dimension.", path,
-           io::shape_text(layout.shape));
-  }
+  file.require_list("the parts");
   Buffer<PartId> part_of;
   for (std::uint64_t first = 0; first < layout.count; first += kBlock) {
     IntegerIds block(std::min(kBlock, layout.count - first));
-    Buffer<std::byte> values(block.size() * size_of(layout.dtype));
-    file.read_values(first, values);
-    io::convert_ids(path, layout.dtype, values.data(), block);
+    file.read_ids(first, block);
     for (const std::int64_t part : block) {
       if (part < 0 || part >= parts) {
         reject("{}, index {}: {}", path, part_of.size(), not_a_part(std::to_string(part), parts));

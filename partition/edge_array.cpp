@@ -10,13 +10,6 @@ namespace {
 constexpr std::uint64_t kBlockEdges = 1 << 14;
 constexpr std::uint64_t kBlocksAtOnce = 16;
 
-void read_ids(const io::NpyFile& file, std::uint64_t first, std::span<std::int64_t> out) {
-  const DType type = file.layout().dtype;
-  Buffer<std::byte> values(out.size() * size_of(type));
-  file.read_values(first, values);
-  io::convert_ids(file.path(), type, values.data(), out);
-}
-
 EdgeAxis axis_of(const io::NpyFile& file, std::optional<EdgeAxis> given) {
   const std::vector<std::uint64_t>& shape = file.layout().shape;
   const bool in_rows = shape.size() == 2 && shape[1] == 2 && given != EdgeAxis::kColumns;
@@ -30,7 +23,7 @@ EdgeAxis axis_of(const io::NpyFile& file, std::optional<EdgeAxis> given) {
   }
   if (in_rows && in_columns) {
     IntegerIds ids(4);
-    read_ids(file, 0, ids);
+    file.read_ids(0, ids);
     if (ids[1] != ids[2]) {
       reject(
           "{} has the shape (2, 2), so its edges may be its rows or its columns.\n"
@@ -58,9 +51,9 @@ void read_edge_array(const io::NpyFile& file, const EdgeReading& reading) {
   const auto read_block = [&](std::uint64_t first, IntegerIds& block) {
     const std::size_t size = std::min(kBlockEdges, count - first);
     block.resize(2 * size);
-    if (in_pairs) return read_ids(file, 2 * first, block);
-    read_ids(file, first, std::span{block}.first(size));
-    read_ids(file, count + first, std::span{block}.last(size));
+    if (in_pairs) return file.read_ids(2 * first, block);
+    file.read_ids(first, std::span{block}.first(size));
+    file.read_ids(count + first, std::span{block}.last(size));
   };
   std::vector<IntegerIds> blocks;
   try {

@@ -29,13 +29,9 @@ void use_ogb(const OgbFolder& ogb, Options& options, const Notify& note) {
 }
 
 std::vector<TensorInput> open_tensors(const Options& options, const Notify& note) {
+  check_tensor_names(options.tensors);
   std::vector<TensorInput> tensors;
   for (TensorSource source : options.tensors) {
-    shard::check_tensor_name(source.name);
-    if (std::ranges::count(options.tensors, source.name, &TensorSource::name) > 1) {
-      reject("two tensors are named {}. Rename one; --features is x and --labels is y.",
-             source.name);
-    }
     if (io::split_selection(source.path).path == options.edges.path) {
       if (!source.header) source.header = options.edges.header;
       if (!source.delimiter) source.delimiter = options.edges.delimiter;

@@ -49,10 +49,8 @@ std::uint64_t read_node_count(const io::Path& path, const io::Path& scratch) {
   }
   const io::NpyFile file = io::open_array(input, {.key = "num_nodes_list", .scratch = scratch});
   if (file.layout().count != 1) reject("{} should hold one count: {}", file.path(), kOneGraph);
-  std::vector<std::byte> value(size_of(file.layout().dtype));
-  file.read_values(0, value);
   std::int64_t nodes = 0;
-  io::convert_ids(file.path(), file.layout().dtype, value.data(), {&nodes, 1});
+  file.read_ids(0, {&nodes, 1});
   return nodes;
 }
 

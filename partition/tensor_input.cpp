@@ -146,4 +146,14 @@ io::NpyFile in_node_order(TensorInput tensor, const NodeIds& nodes, const io::Pa
   return std::move(ordered).finish(file.path(), file.row());
 }
 
+void check_tensor_names(std::span<const TensorSource> sources) {
+  for (const TensorSource& source : sources) {
+    shard::check_tensor_name(source.name);
+    if (std::ranges::count(sources, source.name, &TensorSource::name) > 1) {
+      reject("two tensors are named {}. Rename one; --features is x and --labels is y.",
+             source.name);
+    }
+  }
+}
+
 }  // namespace farhop::partition

@@ -27,4 +27,7 @@ TensorInput open_tensor(const TensorSource& source, const io::Path& scratch, con
 io::NpyFile in_node_order(TensorInput tensor, const NodeIds& nodes, const io::Path& scratch,
                           const Notify& note);
 
+// Refuses a name that no tensor may have, and one that two share.
+void check_tensor_names(std::span<const TensorSource> sources);
+
 }  // namespace farhop::partition

@@ -21,7 +21,9 @@ KINDS = {
     "weighted": FEW | {"weight": "w"},
     "weighted-replace-out": FEW | {"weight": "w", "replace": True, "direction": "out"},
     "weighted-all": {"fanout": [-1], "weight": "w"},
-    "top-both": FEW | {"weight": "w", "strategy": "top", "direction": "both", "disjoint": True},
+    "top-both": FEW
+    | {"weight": "w", "strategy": "top", "direction": "both", "disjoint": True}
+    | {"fanout": [2, 2, 1]},
     "before": FEW | {"time": "t", "before": START + 40},
     "last": FEW | {"time": "t", "seed_times": "times.txt", "strategy": "last"},
     "node-times-out": FEW | {"time": "born", "direction": "out", "no_features": True},
@@ -174,7 +176,7 @@ def test_links_are_scored_by_the_dot_product(farhop, shards, awkward, count):
     assert_close(table["output_0"], expected)
     assert_close(farhop.infer(shards(awkward), fanout=[-1, -1], **options), expected)
     request = {"links": links.T.tolist()}
-    [[reply]] = serve_files(farhop, shards(awkward), [[request]], model=model)
+    [[reply]] = serve_files(farhop, shards(awkward), [[request]], model=model, subgraph="induced")
     assert_close(np.array(reply["output"]), expected)
 
 
@@ -182,6 +184,8 @@ def test_what_is_not_supported_is_refused_by_name(farhop, shards, timed):
     farhop.write("labelled.csv", ["src,dst,label", "1,2,0"])
     farhop.write("unknown.csv", ["1,2", "3,999"])
     farhop.write("others.csv", ["node_id,time", "2,5", "1,6"])
+    farhop.write("wide.txt", ["1 2 3 4 5", "6 7 8 9 10"])
+    farhop.write("targets.csv", ["from,to,target", "5,6,1"])
     farhop.write("short.txt", [5])
     farhop.write("dates.txt", ["time", "2024-05-01"])
     for options, saying in [
@@ -189,6 +193,9 @@ def test_what_is_not_supported_is_refused_by_name(farhop, shards, timed):
         ({"strategy": "labor", "replace": True}, "--replace with --strategy labor"),
         ({"subgraph": "induced", "disjoint": True}, "--subgraph induced with --disjoint"),
         ({"strategy": "last"}, "--strategy last needs --time"),
+        ({"subgraph": "bidirectional", "exclude": "links"}, "Use --exclude both"),
+        ({"links": "wide.txt"}, "2 rows of 5 fields"),
+        ({"links": "targets.csv"}, "two columns may be the target"),
         ({"negatives": 1}, "--negatives needs --links"),
         ({"direction": "out"}, "Partition the graph with --out-edges"),
         ({"weight": "born"}, "has t, w"),
@@ -203,6 +210,8 @@ def test_what_is_not_supported_is_refused_by_name(farhop, shards, timed):
         farhop.refuses("sample", shards(timed), fanout=2, out="b", saying=[saying], **options)
     gcn = {"model": AWKWARD / "models/gcn.safetensors", "weight": "w", "out": "s.npy"}
     farhop.refuses("infer", shards(timed), saying=["--weight is for sampled inference"], **gcn)
+    farhop.refuses("infer", shards(timed), fanout=[2, 2], saying=["--gcn-norm batch"], **gcn)
+    gcn |= {"weight": None, "links": "labelled.csv", "exclude": "links"}
     farhop.refuses("infer", shards(timed), fanout=[2, 2], saying=["--gcn-norm batch"], **gcn)
 
 

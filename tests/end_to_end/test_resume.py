@@ -79,8 +79,10 @@ def test_a_job_that_saves_a_tensor_is_resumed(farhop, graph, job):
     farhop.refuses(
         "infer", graph, resume=True, order="local", saying=["--order was given"], **options
     )
-    (farhop.folder / saving.out).unlink()
-    farhop.refuses("infer", graph, resume=True, saying=["is saved in saved already"], **options)
+    farhop.run("infer", graph, out="other.npy", overwrite=True, **options)
+    assert "saved already" in farhop.run("infer", graph, resume=True, status=2, **options).stderr
+    (farhop.folder / "saved/tensors.json").unlink()
+    assert "saved the tensor" in farhop.run("infer", graph, resume=True, **options).stderr
 
 
 def test_another_job_is_refused_by_its_difference(farhop, graph, shards, demo):

@@ -69,6 +69,14 @@ def test_dead_ends_are_marked_in_every_format(farhop, shards, names):
     farhop.refuses("walk", graph, out="w.npy", saying=["Use .h5 or .csv"], **options)
 
 
+def test_rejected_steps_count_against_a_requests_limit(farhop, shards):
+    ring = shards(graph_of([(i, (i + step) % 9) for i in range(9) for step in (1, 2)], 9), 1)
+    requests = [{"op": "walk", "nodes": [0], "length": 100, "p": p} for p in (1, 0.01)]
+    [[plain, biased]] = serve_files(farhop, ring, [requests], max_edges=1000)
+    assert len(plain["walks"][0]) == 101
+    assert "more than 1,000 edges" in biased["error"]
+
+
 def test_an_undirected_graph_needs_no_warning(farhop, shards, timed):
     graph = shards(timed, undirected=True)
     assert "warning" not in farhop.run("walk", graph, length=2, discard=True).stderr

@@ -7,7 +7,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/job/batch_forward.hpp"
-#include "farhop/job/link_scores.hpp"
+#include "farhop/job/scores.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 
 namespace farhop {

@@ -13,14 +13,19 @@ struct api::SamplerState {
       : store{Access::state(graph)}, options{std::move(sampling)}, walk{walking} {
     const Session::Use use{*store->session};
     const std::string indexes = sample::Source::describe_indexes(options, walk);
-    if (!indexes.empty()) require_same(use.cluster(), indexes);
-    source.emplace(*store->store, options, walk);
+    if (!indexes.empty()) {
+      require_same(use.cluster(), indexes);
+      source = store->indexes[indexes];
+    }
+    if (!source) source = std::make_shared<sample::Source>(*store->store, options, walk);
+    if (!indexes.empty()) store->indexes[indexes] = source;
+    source->require(options, walk);
   }
 
   std::shared_ptr<const StoreState> store;
   sample::Options options;
   sample::WalkOptions walk;
-  std::optional<sample::Source> source;
+  std::shared_ptr<const sample::Source> source;
   Pool<sample::NeighborSampler> samplers;
   Pool<sample::Walker> walkers;
 };

@@ -1,7 +1,8 @@
 // Neighbour sampling and random walks. The options mean what the commands' do.
 //
-// A constructor is collective if it has an index to build: with a weight, a time, LABOR, an induced
-// subgraph, strict negatives, or a q other than 1. Its memory stays until the cluster finishes.
+// A constructor is collective if it needs an index: with a weight, a time, LABOR, an induced
+// subgraph, strict negatives, or a q other than 1. The index stays until the cluster finishes, and
+// later samplers that need the same share it.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,7 @@
 // Private. What lies behind the public handles, and the way in and out of them.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,7 +10,7 @@
 #include "farhop/api/session.hpp"
 #include "farhop/api/store.hpp"
 #include "farhop/sample/batch.hpp"
-#include "farhop/sample/options.hpp"
+#include "farhop/sample/source.hpp"
 #include "farhop/store/store.hpp"
 
 namespace farhop::api {
@@ -32,6 +33,8 @@ struct StoreState {
   std::optional<store::Shards> shards;
   std::optional<store::Store> store;
   bool has_edges = false;
+  // By their descriptions. Only collective calls use this, so it needs no lock.
+  mutable std::map<std::string, std::shared_ptr<const sample::Source>> indexes;
 };
 
 struct BatchState {

@@ -44,20 +44,18 @@ struct BlockAllocator {
 template <class T>
 using Buffer = std::vector<T, BlockAllocator<T>>;
 
-// Resizes a buffer whose content isn't needed. It grows with room to spare, since the next batch
-// may be a little larger and fresh pages are slow.
-template <class T>
-void reuse(Buffer<T>& buffer, std::size_t size) {
-  buffer.clear();
-  if (size > buffer.capacity()) buffer.reserve(size + size / 4);
-  buffer.resize(size);
-}
-
-// The same for a buffer whose content stays.
+// Resizes with room to spare, since the next batch may be a little larger and fresh pages are slow.
 template <class T>
 void grow(Buffer<T>& buffer, std::size_t size) {
   if (size > buffer.capacity()) buffer.reserve(size + size / 4);
   buffer.resize(size);
+}
+
+// The same for a buffer whose content isn't needed.
+template <class T>
+void reuse(Buffer<T>& buffer, std::size_t size) {
+  buffer.clear();
+  grow(buffer, size);
 }
 
 // The address of one row of a tensor, wherever it lies.

@@ -55,11 +55,8 @@ std::optional<std::uint64_t> parse_bytes(std::string_view text) {
 }
 
 std::optional<std::int64_t> parse_integer_id(std::string_view text) {
-  std::int64_t id = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-  if (error != std::errc{} || rest != text.data() + text.size()) return std::nullopt;
   const bool padded = text.size() > 1 && text[text[0] == '-' ? 1 : 0] == '0';
-  return padded ? std::nullopt : std::optional{id};
+  return padded ? std::nullopt : parse_exactly<std::int64_t>(text);
 }
 
 }  // namespace farhop

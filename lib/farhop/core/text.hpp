@@ -1,6 +1,7 @@
 // Numbers as people read and type them.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -22,6 +23,14 @@ std::string format_bytes(std::uint64_t bytes);
 std::string format_seconds(double seconds);
 // Reads "2G", "512 MiB", "1.5gb" or plain bytes. Every unit is a power of 1024.
 std::optional<std::uint64_t> parse_bytes(std::string_view text);
+// The number that is all of `text`.
+template <class Number>
+std::optional<Number> parse_exactly(std::string_view text) {
+  Number value{};
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || rest != text.data() + text.size()) return std::nullopt;
+  return value;
+}
 // The integer that prints as exactly `text`: "007" and "+7" are not integers, so they stay text.
 std::optional<std::int64_t> parse_integer_id(std::string_view text);
 

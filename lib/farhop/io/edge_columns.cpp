@@ -17,6 +17,9 @@ constexpr std::array<std::string_view, 7> kSourceNames{"src",   "source", "from"
                                                        "start", "origin", "sender"};
 constexpr std::array<std::string_view, 9> kTargetNames{
     "dst", "target", "to", "tail", "end", "dest", "destination", "tgt", "receiver"};
+constexpr std::array<std::string_view, 5> kPlainTargets{"to", "dest", "destination", "tgt",
+                                                        "receiver"};
+constexpr std::size_t kWidestOfTwoRows = 4;
 // Headers that say nothing of direction.
 constexpr std::array<std::string_view, 6> kPlainPairs{"u,v",     "row,col", "node1,node2",
                                                       "id1,id2", "v1,v2",   "nodea,nodeb"};
@@ -82,6 +85,19 @@ EdgeColumns choose_edge_columns(const TextTable& table, const GivenEnds& given) 
   }
   const auto source = column_named(names, kSourceNames);
   const auto target = column_named(names, kTargetNames);
+  // A label is often called "target".
+  if (target && stem_of(names[*target]) == "target" &&
+      std::ranges::any_of(kPlainTargets, [&](auto name) {
+        return std::ranges::count(names, name, stem_of) != 0;
+      })) {
+    table.reject_line(top.line, fmt::format("two columns may be the target.\n{}", given.cure));
+  }
+  if (names.empty() && table.preview().size() == 2 && width > kWidestOfTwoRows) {
+    reject(
+        "{} has 2 rows of {} fields, as edge_index does.\nSave its transpose, or a .npy file. If "
+        "each row is an edge: {}",
+        table.path(), width, given.cure);
+  }
   const std::size_t first = table.has_index_column() ? 1 : 0;
   if (source && target) {
     // In "user,item,start,end" the names that we know are times.

@@ -8,15 +8,12 @@
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
-#include <utility>
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
 
 namespace farhop::io {
 namespace {
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 int open_for_writing(const Path& path, int flags) {
   const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | flags, 0666);
@@ -28,7 +25,7 @@ int open_for_writing(const Path& path, int flags) {
 
 void fail_to_write(const Path& path) {
   const bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-  fail("cannot write {}: {}.\n{}", path, last_error(),
+  fail("cannot write {}: {}.\n{}", path, errno_text(),
        full ? "Free some space, or write to another file system."
             : "Choose a folder that exists and that you may write to.");
 }
@@ -38,7 +35,7 @@ File File::open(const Path& path) {
     reject("{} is a folder. Name a file.", path);
   }
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) reject("cannot read {}: {}. Check the path.", path, last_error());
+  if (descriptor < 0) reject("cannot read {}: {}. Check the path.", path, errno_text());
   return {path, descriptor};
 }
 
@@ -54,30 +51,17 @@ File File::temporary(const Path& folder) {
   return {name, descriptor};
 }
 
-File::File(File&& other) noexcept
-    : path_{std::move(other.path_)}, descriptor_{std::exchange(other.descriptor_, -1)} {}
-
-File& File::operator=(File&& other) noexcept {
-  std::swap(path_, other.path_);
-  std::swap(descriptor_, other.descriptor_);
-  return *this;
-}
-
-File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
 std::uint64_t File::size() const {
   struct stat status{};
-  if (fstat(descriptor_, &status) != 0) fail("cannot read {}: {}.", path_, last_error());
+  if (fstat(descriptor(), &status) != 0) fail("cannot read {}: {}.", path_, errno_text());
   return status.st_size;
 }
 
 void File::read_at(std::uint64_t offset, std::span<std::byte> out) const {
   while (!out.empty()) {
-    const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
+    const ssize_t count = pread(descriptor(), out.data(), out.size(), static_cast<off_t>(offset));
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail("cannot read {}: {}.", path_, last_error());
+    if (count < 0) fail("cannot read {}: {}.", path_, errno_text());
     if (count == 0) reject("{} is cut short at {} bytes. Copy or make it again.", path_, size());
     out = out.subspan(count);
     offset += count;
@@ -87,7 +71,7 @@ void File::read_at(std::uint64_t offset, std::span<std::byte> out) const {
 void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
     const ssize_t count =
-        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+        pwrite(descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail_to_write(path_);
     bytes = bytes.subspan(count);
@@ -96,10 +80,10 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) cons
 }
 
 bool File::try_lock() const {
-  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+  return flock(descriptor(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-bool File::lock() const { return TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)) == 0; }
+bool File::lock() const { return TEMP_FAILURE_RETRY(flock(descriptor(), LOCK_EX)) == 0; }
 
 void make_folder(const Path& folder) {
   std::error_code error;

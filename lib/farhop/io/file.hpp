@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "farhop/io/descriptor.hpp"
+
 namespace farhop::io {
 
 using Path = std::filesystem::path;
@@ -22,16 +24,15 @@ class File {
   // A file in `folder` that has no name, so that it never outlives the process.
   static File temporary(const Path& folder);
 
-  File(File&& other) noexcept;
-  File& operator=(File&& other) noexcept;
-  ~File();
-
   const Path& path() const { return path_; }
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return descriptor_.get(); }
   std::uint64_t size() const;
   // A file that ends early is an InputError.
   void read_at(std::uint64_t offset, std::span<std::byte> out) const;
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
+  void write_and_advance(std::uint64_t& offset, std::span<const std::byte> bytes) const {
+    write_at(std::exchange(offset, offset + bytes.size()), bytes);
+  }
   // Takes the advisory lock, which the system drops when the process ends in any way. False means
   // that another process holds it; a file system without locks always grants it.
   bool try_lock() const;
@@ -42,7 +43,7 @@ class File {
   File(Path path, int descriptor) : path_{std::move(path)}, descriptor_{descriptor} {}
 
   Path path_;
-  int descriptor_ = -1;
+  Descriptor descriptor_;
 };
 
 std::string read_text(const Path& path);

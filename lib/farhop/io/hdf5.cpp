@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "farhop/core/buffer.hpp"
 #include "farhop/io/hdf5_handle.hpp"
 
 namespace farhop::io {

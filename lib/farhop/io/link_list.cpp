@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/io/arrays.hpp"
 #include "farhop/io/columns.hpp"
@@ -19,9 +18,7 @@ constexpr std::string_view kNameColumns = "Name the two, as in FILE:user,item or
 // Every `step`-th value from the `first` on.
 IntegerIds read_ids(const NpyFile& file, std::uint64_t first, std::size_t count, std::size_t step) {
   IntegerIds ids((count - 1) * step + 1);
-  Buffer<std::byte> values(ids.size() * size_of(file.layout().dtype));
-  file.read_values(first, values);
-  convert_ids(file.path(), file.layout().dtype, values.data(), ids);
+  file.read_ids(first, ids);
   for (std::size_t i = 0; i < count; ++i) ids[i] = ids[i * step];
   ids.resize(count);
   return ids;

@@ -31,10 +31,7 @@ void deliver_mask(std::span<const std::byte> mask, std::uint64_t first, const No
 void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink& sink) {
   const Path& path = file.path();
   const NpyLayout& layout = file.layout();
-  if (layout.count != 0 && std::ranges::max(layout.shape) != layout.count) {
-    reject("{} has the shape {}. Save a list of nodes as an array of one dimension.", path,
-           shape_text(layout.shape));
-  }
+  file.require_list("a list of nodes");
   const bool is_mask = layout.dtype == DType::kBool;
   if (is_mask && layout.count != graph.nodes) {
     reject("{} is a mask of {}, but the graph has {}. Give one value for each node.", path,
@@ -44,13 +41,13 @@ void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink
   Buffer<std::byte> values;
   for (std::uint64_t first = 0; first < layout.count; first += kPieceIds) {
     IntegerIds ids(std::min(kPieceIds, layout.count - first));
-    values.resize(ids.size() * size_of(layout.dtype));
-    file.read_values(first, values);
     if (is_mask) {
+      values.resize(ids.size());
+      file.read_values(first, values);
       deliver_mask(values, first, graph, sink);
       continue;
     }
-    convert_ids(path, layout.dtype, values.data(), ids);
+    file.read_ids(first, ids);
     like_mask = like_mask && std::ranges::all_of(ids, [](auto id) { return id == 0 || id == 1; });
     if (like_mask && first + ids.size() == layout.count) {
       reject("{} has a 0 or 1 for each node, but as {}. Save a mask with astype(bool).", path,

@@ -172,13 +172,21 @@ void NpyFile::read_rows(std::uint64_t first, std::span<std::byte> out) const {
   }
 }
 
-void convert_ids(const Path& source, DType type, const std::byte* values,
-                 std::span<std::int64_t> out) {
-  if (type == DType::kBool) reject("{} holds booleans, not ids. Save ids as int64.", source);
+void NpyFile::require_list(std::string_view what) const {
+  if (layout_.count == 0 || std::ranges::max(layout_.shape) == layout_.count) return;
+  reject("{} has the shape {}. Save {} as an array of one dimension.", name_,
+         shape_text(layout_.shape), what);
+}
+
+void NpyFile::read_ids(std::uint64_t first, std::span<std::int64_t> out) const {
+  const DType type = layout_.dtype;
+  Buffer<std::byte> values(out.size() * size_of(type));
+  read_values(first, values);
+  if (type == DType::kBool) reject("{} holds booleans, not ids. Save ids as int64.", name_);
   if (!is_float(type)) {
-    convert(type, values, out);
+    convert(type, values.data(), out);
     if (type == DType::kUint64 && std::ranges::any_of(out, [](auto id) { return id < 0; })) {
-      reject("{} holds an id of 2^63 or more. Save such ids in a text file.", source);
+      reject("{} holds an id of 2^63 or more. Save such ids in a text file.", name_);
     }
     return;
   }
@@ -186,11 +194,11 @@ void convert_ids(const Path& source, DType type, const std::byte* values,
                              : type == DType::kFloat32 ? 0x1p24
                                                        : 0x1p11;
   Buffer<double> numbers(out.size());
-  convert(type, values, std::span{numbers});
+  convert(type, values.data(), std::span{numbers});
   for (std::size_t i = 0; i < out.size(); ++i) {
     const bool whole = numbers[i] == std::trunc(numbers[i]);
     if (!whole || std::abs(numbers[i]) >= exact_below) {
-      reject("{} holds the {} {}, which {}. Save ids as int64.", source, name_of(type), numbers[i],
+      reject("{} holds the {} {}, which {}. Save ids as int64.", name_, name_of(type), numbers[i],
              whole ? "may have been rounded" : "is no id");
     }
     out[i] = static_cast<std::int64_t>(numbers[i]);

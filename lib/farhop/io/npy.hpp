@@ -55,6 +55,11 @@ class NpyFile {
 
   // Values in the order in which they are stored, from the `first` on.
   void read_values(std::uint64_t first, std::span<std::byte> out) const;
+  // The same as ids. Refuses one that is no int64, or a float so large that it may have been
+  // rounded.
+  void read_ids(std::uint64_t first, std::span<std::int64_t> out) const;
+  // Refuses an array of several dimensions. `what` is such as "times".
+  void require_list(std::string_view what) const;
   // Whole rows in C order, however they are stored.
   void read_rows(std::uint64_t first, std::span<std::byte> out) const;
 
@@ -63,10 +68,5 @@ class NpyFile {
   File file_;
   NpyLayout layout_;
 };
-
-// Reads values of any type as ids. Refuses one that is no int64, or a float so large that it may
-// have been rounded.
-void convert_ids(const Path& source, DType type, const std::byte* values,
-                 std::span<std::int64_t> out);
 
 }  // namespace farhop::io

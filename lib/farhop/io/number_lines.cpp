@@ -1,9 +1,9 @@
 #include "farhop/io/number_lines.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/text.hpp"
 #include "farhop/io/field.hpp"
 
 namespace farhop::io {
@@ -31,9 +31,8 @@ bool NumberLines::next_filled() {
 
 std::uint64_t NumberLines::count(std::size_t i) const {
   const std::string_view word = words_[i];
-  std::int64_t number = 0;
-  const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-  if (error != std::errc{} || rest != word.data() + word.size() || number < 0) {
+  const std::int64_t number = parse_exactly<std::int64_t>(word).value_or(-1);
+  if (number < 0) {
     reject(fmt::format("{} is no whole number from 0 to 2^63", shown(word)));
   }
   return number;

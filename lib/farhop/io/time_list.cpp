@@ -18,8 +18,8 @@ namespace {
 
 using Sink = std::function<void(Number)>;
 
-constexpr std::array kTimeNames{"time", "times",      "timestamp", "ts",
-                                "t",    "input_time", "seed_time", "edge_label_time"};
+constexpr std::array kTimeNames{"time",       "times",     "timestamp",      "ts",
+                                "input_time", "seed_time", "edge_label_time"};
 
 std::optional<std::size_t> named_time_column(const Fields& header) {
   for (const char* name : kTimeNames) {
@@ -31,10 +31,7 @@ std::optional<std::size_t> named_time_column(const Fields& header) {
 template <class Value>
 void read_time_array(const NpyFile& file, const Sink& sink) {
   const NpyLayout& layout = file.layout();
-  if (layout.count != 0 && std::ranges::max(layout.shape) != layout.count) {
-    reject("{} has the shape {}. Save times as an array of one dimension.", file.path(),
-           shape_text(layout.shape));
-  }
+  file.require_list("times");
   for (std::uint64_t first = 0; first < layout.count; first += kPieceIds) {
     std::vector<Value> times(std::min(kPieceIds, layout.count - first));
     Buffer<std::byte> values(times.size() * size_of(layout.dtype));

@@ -119,8 +119,7 @@ void BatchWriter::begin(const std::string& name, DType type, std::span<const std
 }
 
 void BatchWriter::append(std::span<const std::byte> bytes) {
-  if (file_ != nullptr) file_->file().write_at(offset_, bytes);
-  offset_ += bytes.size();
+  if (file_ != nullptr) file_->file().write_and_advance(offset_, bytes);
 }
 
 }  // namespace farhop::job

@@ -27,7 +27,6 @@ Identity parse_identity(const std::string& text, const io::Path& source) {
 
 }  // namespace
 
-std::string as_checksum(std::uint64_t sum) { return fmt::format("{:016x}", sum); }
 std::string as_flag(bool given) { return given ? "on" : "off"; }
 
 Identity identity_of(const shard::Manifest& manifest, std::span<const shard::TensorInfo> tensors,
@@ -47,8 +46,8 @@ Identity identity_of(const shard::Manifest& manifest, std::span<const shard::Ten
   };
   const auto if_given = [](bool given) { return given ? "on" : ""; };
   const auto text_of = [](auto time) { return fmt::to_string(time); };
-  return {{"the graph", as_checksum(manifest.set_id)},
-          {"the tensors' content", as_checksum(values)},
+  return {{"the graph", shard::to_hex(manifest.set_id)},
+          {"the tensors' content", shard::to_hex(values)},
           {"--batch-size", std::to_string(seeds.batch_size)},
           {"--order", seeds.order == Order::kLocal ? "local" : "given"},
           {"--fanout", fmt::to_string(fmt::join(sampling.fanout, ","))},

@@ -7,6 +7,7 @@
 
 #include "farhop/job/seeds.hpp"
 #include "farhop/sample/options.hpp"
+#include "farhop/shard/document.hpp"
 
 namespace farhop::job {
 
@@ -16,7 +17,6 @@ using Identity = std::map<std::string, std::string>;
 // The part that is known before loading.
 Identity identity_of(const shard::Manifest& manifest, std::span<const shard::TensorInfo> tensors,
                      const SeedOptions& seeds, const sample::Options& sampling);
-std::string as_checksum(std::uint64_t sum);
 std::string as_flag(bool given);
 
 std::string to_text(const Identity& identity);

@@ -4,8 +4,8 @@
 #include "farhop/job/batch_forward.hpp"
 #include "farhop/job/caching.hpp"
 #include "farhop/job/layerwise.hpp"
-#include "farhop/job/link_scores.hpp"
 #include "farhop/job/row_table.hpp"
+#include "farhop/job/scores.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 
 namespace farhop::job {
@@ -93,7 +93,7 @@ Identity identity_of(const InferJob& job, const model::Model& model,
   const model::Options& options = job.model_options;
   Identity identity = identity_of(manifest, tensors, job.seeds, job.sampling);
   identity.insert(
-      {{"the model", as_checksum(model.fingerprint())},
+      {{"the model", shard::to_hex(model.fingerprint())},
        {"--precision", options.precision == model::Precision::kFloat32 ? "float32" : "bf16"},
        {"--layer", options.layer == 0 ? "" : std::to_string(options.layer)},
        {"--gcn-norm", job.gcn_norm == GcnNorm::kGraph ? "graph" : "batch"},
@@ -169,8 +169,7 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
     if (job.format) {
       return write_row_table(path, *job.format, run.store(), seeds, result, !seeds.are_links());
     }
-    const std::string receipt = fmt::format("farhop infer saved {}.\n", job.save_as->name);
-    io::File::create(path).write_at(0, bytes_of(receipt));
+    io::File::create(path).write_at(0, bytes_of(receipt_text(run.shards(), *job.save_as)));
     return std::nullopt;
   });
 }

@@ -59,13 +59,6 @@ void check_hops(std::size_t fanout_hops, std::size_t model_hops) {
          counted(fanout_hops, "hop"), counted(model_hops, "layer"));
 }
 
-void check_follows_hops(const sample::Options& options) {
-  if (options.direction == Direction::kIn && options.subgraph == Subgraph::kDirectional) return;
-  reject("inference with {} is not supported, as a layer is computed from a hop of in-edges.",
-         options.direction != Direction::kIn ? "--direction out or both"
-                                             : "--subgraph induced or bidirectional");
-}
-
 std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const io::Path& model_path,
                                            const store::Shards& shards) {
   const std::vector<shard::TensorInfo> tensors = shards.manifest().tensors();
@@ -111,12 +104,20 @@ Inference::Inference(const store::Store& store, const model::Model& model, model
 }
 
 void Inference::check_sampling(const sample::Options& options) const {
-  check_follows_hops(options);
-  if (!gcn_factors_ || (options.weight.empty() && options.time.empty())) return;
-  reject(
-      "GCN on a sample by {} needs --gcn-norm batch: the whole graph's degrees fit only a "
-      "uniform one.",
-      options.weight.empty() ? "--time" : "--weight");
+  if (options.direction != Direction::kIn || options.subgraph != Subgraph::kDirectional) {
+    reject(
+        "inference with another direction or subgraph is not supported, as a layer is computed "
+        "from a hop of in-edges.");
+  }
+  for (const auto& [is_given, name] : {std::pair{!options.weight.empty(), "--weight"},
+                                       {!options.time.empty(), "--time"},
+                                       {options.exclude != Exclude::kNone, "--exclude"}}) {
+    if (!is_given || !gcn_factors_) continue;
+    reject(
+        "GCN on a sample by {} needs --gcn-norm batch: the whole graph's degrees fit only a "
+        "uniform draw from all edges.",
+        name);
+  }
 }
 
 bool Inference::normalizes() const {

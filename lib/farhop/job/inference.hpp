@@ -20,9 +20,6 @@ model::Model load_model(rma::Cluster& cluster, const io::Path& path,
 // Refuses a fanout that doesn't have a hop for each of the model's.
 void check_hops(std::size_t fanout_hops, std::size_t model_hops);
 
-// Refuses a sample whose edges aren't in-edges in the order of hops, which layers are computed by.
-void check_follows_hops(const sample::Options& options);
-
 // The tensors that the model reads: the features, then any edge weights. Refuses a graph that lacks
 // one, or has one that doesn't fit.
 std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const io::Path& model_path,

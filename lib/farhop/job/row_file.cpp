@@ -19,15 +19,14 @@ class NpyRows : public RowFile {
   NpyRows(const io::Path& path, const RowFileShape& shape)
       : file_{io::File::create(path)}, widen_{shape.row.dtype == DType::kBfloat16} {
     const DType type = widen_ ? DType::kFloat32 : shape.row.dtype;
-    write_and_advance(file_, end_,
-                      bytes_of(io::npy_header(type, shape.row.shape_with(shape.rows))));
+    file_.write_and_advance(end_, bytes_of(io::npy_header(type, shape.row.shape_with(shape.rows))));
   }
 
   void append(const RowBlock& block) override {
-    if (!widen_) return write_and_advance(file_, end_, block.rows);
+    if (!widen_) return file_.write_and_advance(end_, block.rows);
     Buffer<float> values(block.rows.size() / size_of(DType::kBfloat16));
     convert(DType::kBfloat16, block.rows.data(), values);
-    write_and_advance(file_, end_, bytes_of(values));
+    file_.write_and_advance(end_, bytes_of(values));
   }
 
  private:
@@ -55,11 +54,11 @@ class Hdf5Rows : public RowFile {
         file_.write_text(id_columns_[i], next_ids_[i], *texts);
         next_ids_[i] += texts->size();
       } else {
-        write_and_advance(file_.file(), next_ids_[i], bytes_of(std::get<IntegerIds>(block.ids[i])));
+        file_.file().write_and_advance(next_ids_[i], bytes_of(std::get<IntegerIds>(block.ids[i])));
       }
     }
-    write_and_advance(file_.file(), next_row_, block.rows);
-    write_and_advance(file_.file(), next_prediction_, bytes_of(block.predictions));
+    file_.file().write_and_advance(next_row_, block.rows);
+    file_.file().write_and_advance(next_prediction_, bytes_of(block.predictions));
   }
 
   void close() override { file_.close(); }
@@ -79,7 +78,7 @@ class CsvRows : public RowFile {
     std::string header = fmt::to_string(fmt::join(shape.id_columns, ","));
     for (std::uint64_t i = 0; i < row_.width(); ++i) header += fmt::format(",output_{}", i);
     header += shape.predictions ? ",prediction\n" : "\n";
-    write_and_advance(file_, end_, bytes_of(header));
+    file_.write_and_advance(end_, bytes_of(header));
   }
 
   void append(const RowBlock& block) override {
@@ -94,7 +93,7 @@ class CsvRows : public RowFile {
       if (!block.predictions.empty()) text += ',' + csv_field(block.predictions[i]);
       text += '\n';
     }
-    write_and_advance(file_, end_, bytes_of(text));
+    file_.write_and_advance(end_, bytes_of(text));
   }
 
  private:
@@ -104,12 +103,6 @@ class CsvRows : public RowFile {
 };
 
 }  // namespace
-
-void write_and_advance(const io::File& file, std::uint64_t& offset,
-                       std::span<const std::byte> bytes) {
-  file.write_at(offset, bytes);
-  offset += bytes.size();
-}
 
 RowFormat row_format_of(const io::Path& path) {
   const std::string ending = boost::to_lower_copy(path.extension().string());

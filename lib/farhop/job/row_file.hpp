@@ -15,9 +15,6 @@ enum class RowFormat { kNpy, kHdf5, kCsv };
 // By the name's ending. Refuses one that it doesn't know.
 RowFormat row_format_of(const io::Path& path);
 
-void write_and_advance(const io::File& file, std::uint64_t& offset,
-                       std::span<const std::byte> bytes);
-
 struct RowFileShape {
   RowFormat format;
   RowType row;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "farhop/job/row_text.hpp"
+#include "farhop/job/scores.hpp"
 
 namespace farhop::job {
 namespace {

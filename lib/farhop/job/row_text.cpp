@@ -46,8 +46,4 @@ std::string csv_field(const std::string& id) {
   return fmt::format("\"{}{}\"", guarded ? "'" : "", boost::replace_all_copy(id, "\"", "\"\""));
 }
 
-std::int64_t prediction_of(std::span<const float> scores) {
-  return std::ranges::max_element(scores) - scores.begin();
-}
-
 }  // namespace farhop::job

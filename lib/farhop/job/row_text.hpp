@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,8 +17,5 @@ void append_values(std::string& text, const RowType& type, Row row,
 std::string csv_field(std::int64_t number);
 // Quoted, and guarded so that a spreadsheet doesn't run it.
 std::string csv_field(const std::string& id);
-
-// The class that a model's output row stands for: the place of its first largest value.
-std::int64_t prediction_of(std::span<const float> scores);
 
 }  // namespace farhop::job

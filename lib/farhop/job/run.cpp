@@ -141,7 +141,7 @@ Report Run::finish(std::uint64_t seeds, Outcome outcome, std::optional<Accuracy>
   figures_.peak_rss_bytes = peak_resident_bytes();
   Report report{.outcome = outcome,
                 .ranks = cluster_.all_gather_values(figures_),
-                .gather = cluster_.gather() == rma::Gather::kGet ? "get" : "owner",
+                .gather = rma::name_of(cluster_.gather()),
                 .seeds = seeds,
                 .total_seconds = cluster_.age(),
                 .accuracy = accuracy};

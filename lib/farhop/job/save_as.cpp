@@ -5,14 +5,37 @@
 
 namespace farhop::job {
 
+namespace {
+
+constexpr std::string_view kReceiptStart = "farhop infer saved ";
+
+}  // namespace
+
 io::Path receipt_of(const SaveAs& save, const io::Path& graph) {
   shard::check_tensor_name(save.name);
   return (save.tensor_dir.empty() ? graph : save.tensor_dir) / (save.name + ".job");
 }
 
+std::string receipt_text(const store::Shards& shards, const SaveAs& save) {
+  const io::Path& folder = shards.saved_folder();
+  const shard::Catalog saved =
+      shard::parse_saved(shard::read_saved_text(folder), folder, shards.manifest());
+  const auto array = saved.arrays.find(shard::tensor_array(shard::Domain::kNodes, save.name));
+  if (array == saved.arrays.end()) return {};
+  return fmt::format("{}{} in {}\n", kReceiptStart, save.name, array->second.pieces.front().file);
+}
+
 void prepare_save(Run& run, const SaveAs& save) {
   run.shards().open_saved(save.tensor_dir);
-  run.cluster().agree_on_root([&] { shard::check_can_save(run.shards().saved_folder()); });
+  run.cluster().agree_on_root([&] {
+    shard::check_can_save(run.shards().saved_folder());
+    const io::Path receipt = receipt_of(save, run.shards().folder());
+    if (!std::filesystem::is_regular_file(receipt)) return;
+    const std::string text = io::read_text(receipt);
+    if (text.starts_with(kReceiptStart) && text != receipt_text(run.shards(), save)) {
+      std::filesystem::remove(receipt);
+    }
+  });
 }
 
 void check_save_name(Run& run, const SaveAs& save, bool may_replace) {

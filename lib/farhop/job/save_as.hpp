@@ -14,7 +14,11 @@ struct SaveAs {
 // like any other's.
 io::Path receipt_of(const SaveAs& save, const io::Path& graph);
 
-// Collective, all of these. The first opens the saved tensors and checks that one can be added.
+// The note names the tensor's file, so it is void once the tensor is replaced or deleted.
+std::string receipt_text(const store::Shards& shards, const SaveAs& save);
+
+// Collective, all of these. The first opens the saved tensors, checks that one can be added, and
+// deletes a receipt that is void.
 void prepare_save(Run& run, const SaveAs& save);
 // Refuses a name that is taken.
 void check_save_name(Run& run, const SaveAs& save, bool may_replace);

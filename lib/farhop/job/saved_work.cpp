@@ -76,7 +76,7 @@ void SavedWork::check_identity() const {
 }
 
 void SavedWork::begin(std::uint64_t seed_checksum) {
-  identity_["the seed list"] = as_checksum(seed_checksum);
+  identity_["the seed list"] = shard::to_hex(seed_checksum);
   if (finished_ || resuming_) check_identity();
   if (finished_) {
     // A job that was killed just after it published has left its work behind.

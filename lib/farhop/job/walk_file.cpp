@@ -7,42 +7,6 @@
 #include "farhop/job/row_text.hpp"
 
 namespace farhop::job {
-namespace {
-
-constexpr std::int64_t kDeadEnd = -1;
-
-}  // namespace
-
-RowType WalkRows::row_type(const sample::WalkOptions& walk) {
-  return {DType::kInt64,
-          {static_cast<std::uint64_t>(walk.walks), static_cast<std::uint64_t>(walk.length) + 2}};
-}
-
-std::span<const std::int64_t> WalkRows::of(std::span<const NodeId> walks) {
-  // The start stands in for the count of steps and for dead ends, so that one fetch fills the rows.
-  const std::size_t width = length_ + 1;
-  const std::size_t count = walks.size() / width;
-  reuse(nodes_, count * (width + 1));
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::span walk = walks.subspan(i * width, width);
-    nodes_[i * (width + 1)] = walk[0];
-    std::ranges::replace_copy(walk, &nodes_[i * (width + 1) + 1], kNoNode, walk[0]);
-  }
-  reuse(rows_, nodes_.size());
-  if (ids_.is_text()) {
-    std::ranges::copy(nodes_, rows_.begin());
-  } else {
-    fetch_.start(ids_.integer_ids(), nodes_).copy_to(std::span{rows_});
-  }
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t missing = std::ranges::count(walks.subspan(i * width, width), kNoNode);
-    const std::span row = std::span{rows_}.subspan(i * (width + 1), width + 1);
-    row[0] = static_cast<std::int64_t>(length_ - missing);
-    std::ranges::fill(row.last(missing), kDeadEnd);
-  }
-  return rows_;
-}
-
 void check_walk_format(const io::Path& path, const store::IdMap& ids) {
   if (row_format_of(path) != RowFormat::kNpy) return;
   if (ids.is_text()) reject("{} can't hold this graph's text ids. Use .h5 or .csv.", path);
@@ -73,7 +37,7 @@ WalkFile::WalkFile(const io::Path& path, RowFormat format, const store::IdMap& i
     header += '\n';
   }
   plain_ = io::File::create(path);
-  write_and_advance(*plain_, walks_offset_, bytes_of(header));
+  plain_.value().write_and_advance(walks_offset_, bytes_of(header));
 }
 
 void WalkFile::append(std::span<const std::byte> rows) {
@@ -85,9 +49,9 @@ void WalkFile::append(std::span<const std::byte> rows) {
     nodes.insert(nodes.end(), row + 1, row + 1 + width_);
   }
   if (format_ == RowFormat::kCsv) return append_csv(steps, nodes);
-  if (!hdf5_) return write_and_advance(plain_.value(), walks_offset_, bytes_of(nodes));
-  write_and_advance(hdf5_->file(), steps_offset_, bytes_of(steps));
-  if (!ids_.is_text()) return write_and_advance(hdf5_->file(), walks_offset_, bytes_of(nodes));
+  if (!hdf5_) return plain_.value().write_and_advance(walks_offset_, bytes_of(nodes));
+  hdf5_->file().write_and_advance(steps_offset_, bytes_of(steps));
+  if (!ids_.is_text()) return hdf5_->file().write_and_advance(walks_offset_, bytes_of(nodes));
   hdf5_->write_text("walks", written_, texts_of(nodes));
   written_ += steps.size();
 }
@@ -113,7 +77,7 @@ void WalkFile::append_csv(std::span<const std::int64_t> steps,
     }
     lines.append(width_ - 1 - steps[walk], ',') += '\n';
   }
-  write_and_advance(plain_.value(), walks_offset_, bytes_of(lines));
+  plain_.value().write_and_advance(walks_offset_, bytes_of(lines));
 }
 
 void WalkFile::close() {

@@ -1,34 +1,12 @@
-// Walks on their way to the user's file.
 #pragma once
 
 #include <optional>
 
 #include "farhop/io/hdf5.hpp"
 #include "farhop/job/row_file.hpp"
-#include "farhop/sample/options.hpp"
-#include "farhop/store/id_map.hpp"
+#include "farhop/job/walk_rows.hpp"
 
 namespace farhop::job {
-
-// Walks as segments keep them: int64 rows with the number of steps, then each node's id, and -1
-// after a dead end. Text ids are looked up only for the final file, so nodes stand in for them.
-class WalkRows {
- public:
-  // Of a seed's walks together.
-  static RowType row_type(const sample::WalkOptions& walk);
-
-  WalkRows(const store::IdMap& ids, std::size_t length) : ids_{ids}, length_{length} {}
-
-  // Takes what a Walker gives. The rows stay until the next call.
-  std::span<const std::int64_t> of(std::span<const NodeId> walks);
-
- private:
-  const store::IdMap& ids_;
-  std::size_t length_;
-  Buffer<NodeId> nodes_;
-  Buffer<std::int64_t> rows_;
-  store::NodeFetch fetch_;
-};
 
 // Refuses a .npy file for ids that it can't hold, or can't tell from a dead end.
 void check_walk_format(const io::Path& path, const store::IdMap& ids);

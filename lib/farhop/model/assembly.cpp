@@ -1,7 +1,6 @@
 #include "farhop/model/assembly.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -73,10 +72,8 @@ float Assembly::take_number(std::string_view option, float usual) {
     assume(fmt::format("{}={}", option, usual));
     return usual;
   }
-  float value = 0;
-  const char* const last = text->data() + text->size();
-  const auto [stop, error] = std::from_chars(text->data(), last, value);
-  if (error != std::errc{} || stop != last || !std::isfinite(value)) {
+  const float value = parse_exactly<float>(*text).value_or(NAN);
+  if (!std::isfinite(value)) {
     refuse(fmt::format("needs a number for {}.", option));
   }
   return value;

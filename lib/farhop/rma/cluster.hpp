@@ -31,6 +31,8 @@ enum class Gather {
   kOwner,  // the owner's progress thread packs them into a reply
 };
 
+inline const char* name_of(Gather gather) { return gather == Gather::kGet ? "get" : "owner"; }
+
 struct Traffic {
   std::atomic<std::uint64_t> bytes = 0;        // read from other hosts
   std::atomic<std::uint64_t> round_trips = 0;  // batches of such reads

@@ -8,13 +8,14 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <filesystem>
-#include <string_view>
+#include <fstream>
+#include <string>
 
 namespace farhop::rma {
 namespace {
 
-constexpr std::array<std::string_view, 4> kLaunchers{"orterun", "orted", "prte", "prted"};
+// Not their daemons, which in a persistent virtual machine serve other jobs too.
+constexpr std::array<std::string_view, 4> kLaunchers{"mpirun", "mpiexec", "orterun", "prterun"};
 // Before each signal, in milliseconds. A launcher in good health takes about two seconds.
 constexpr std::array<std::pair<int, int>, 2> kPatience{{{3500, SIGTERM}, {1000, SIGKILL}}};
 
@@ -24,9 +25,11 @@ void end_launcher_if_stuck() {
   const pid_t parent = getppid();
   // By a descriptor, so that a reused process id is never signalled.
   const auto launcher = static_cast<int>(syscall(SYS_pidfd_open, parent, 0));
-  std::error_code ignored;
-  const auto program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", parent), ignored);
-  if (launcher < 0 || std::ranges::count(kLaunchers, program.filename().native()) == 0) return;
+  std::string program;
+  // Debian's has the name mpirun.openmpi too.
+  std::ifstream{fmt::format("/proc/{}/comm", parent)} >> program;
+  if (launcher < 0 || std::ranges::count(kLaunchers, program.substr(0, program.find('.'))) == 0)
+    return;
   // Without fork's handlers, whose locks a stuck thread may hold.
   if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) != 0) return;
 

@@ -176,12 +176,17 @@ void NeighborSampler::drop_excluded(const Expansion& expansion) {
 }
 
 void NeighborSampler::relabel_by_tree(const Expansion& expansion) {
-  const auto tree_of = [&](std::size_t i) { return batch_.trees[expansion.first_node + i]; };
-  std::size_t done = expansion.first_edge;
-  for (std::size_t i = 0; i < expansion.ends.size(); ++i) {
-    if (i + 1 < expansion.ends.size() && tree_of(i + 1) == tree_of(i)) continue;
-    forest_.relabel(tree_of(i), {batch_.sources.data() + done, expansion.ends[i] - done}, batch_);
-    done = expansion.ends[i];
+  tree_runs_.clear();
+  std::size_t first = expansion.first_edge;
+  for (std::size_t i = 0; i < expansion.ends.size(); first = expansion.ends[i++]) {
+    const std::uint32_t tree = batch_.trees[expansion.first_node + i];
+    if (tree_runs_.empty() || tree_runs_.back().tree != tree) tree_runs_.push_back({tree, first});
+    tree_runs_.back().end = expansion.ends[i];
+  }
+  // With both directions a tree has two runs. Taking them together keeps that from doubling.
+  std::ranges::stable_sort(tree_runs_, {}, &TreeRun::tree);
+  for (const TreeRun& run : tree_runs_) {
+    forest_.relabel(run.tree, {batch_.sources.data() + run.first, run.end - run.first}, batch_);
   }
 }
 

@@ -32,6 +32,13 @@ class NeighborSampler {
     std::span<std::uint64_t> ends;  // of each node's edges
   };
 
+  // Consecutive edges that one tree drew.
+  struct TreeRun {
+    std::uint32_t tree;
+    std::size_t first;
+    std::size_t end;
+  };
+
   void start(const Query& seeds, const Options& options, BatchKey key);
   void find_seed_times(const Query& seeds, std::span<const NodeId> roots, const Options& options);
   void expand(std::size_t hop, store::Side side, const Options& options, std::uint64_t hop_key);
@@ -52,6 +59,7 @@ class NeighborSampler {
   Buffer<store::NodeRecord> frontier_;
   std::vector<Key> seed_times_;  // one for each tree, or one for all
   Buffer<Key> frontier_times_;
+  std::vector<TreeRun> tree_runs_;
   Buffer<EdgePosition> out_positions_;
   store::NodeFetch records_;
   store::Fetch<EdgePosition> entries_;

@@ -71,6 +71,10 @@ void check_options(const Options& options) {
   refuse_together({options.replace, "--replace"},
                   {top, last, labor, {options.direction == Direction::kBoth, "--direction both"}});
   refuse_together({options.subgraph == Subgraph::kInduced, "--subgraph induced"}, {time, disjoint});
+  if (options.subgraph == Subgraph::kBidirectional && options.exclude == Exclude::kLinks) {
+    reject(
+        "--subgraph bidirectional would put back what --exclude links drops. Use --exclude both.");
+  }
   if (options.negatives < 0 || options.negatives > kMostNegatives) {
     reject("--negatives takes 0 to {}, not {}.", kMostNegatives, options.negatives);
   }

@@ -29,7 +29,8 @@ std::span<const NodeId> Walker::walk(std::span<const NodeId> seeds, const Option
   Options one_edge = options;
   one_edge.replace = true;
   steps_ = 0;
-  while (!walks_.empty()) {
+  for (std::uint64_t proposals = 0; !walks_.empty();) {
+    check_edge_count(proposals += walks_.size(), options);
     propose(side, one_edge);
     advance(side, walk);
   }

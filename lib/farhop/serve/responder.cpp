@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "farhop/core/fail.hpp"
-#include "farhop/job/link_scores.hpp"
-#include "farhop/job/row_text.hpp"
+#include "farhop/job/scores.hpp"
 #include "farhop/serve/reply.hpp"
 
 namespace farhop::serve {

@@ -1,6 +1,7 @@
 #include "farhop/serve/serve_job.hpp"
 
 #include <fmt/ranges.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
 #include <csignal>
@@ -15,16 +16,13 @@
 namespace farhop::serve {
 namespace {
 
-io::Path own_path(const rma::Cluster& cluster, std::string pattern) {
+io::Path own_path(const rma::Cluster& cluster, const std::string& pattern) {
   constexpr std::string_view kMark = "{rank}";
   if (cluster.size() > 1 && pattern.find(kMark) == std::string::npos) {
     reject("{} ranks can't share {}. Put {} in the path, as in '{}.{}'.", cluster.size(), pattern,
            kMark, pattern, kMark);
   }
-  for (std::size_t at = 0; (at = pattern.find(kMark)) != std::string::npos;) {
-    pattern.replace(at, kMark.size(), std::to_string(cluster.rank()));
-  }
-  return pattern;
+  return boost::replace_all_copy(pattern, kMark, std::to_string(cluster.rank()));
 }
 
 StreamPaths own_stream(const rma::Cluster& cluster, const ServeJob& job) {

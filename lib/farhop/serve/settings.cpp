@@ -50,6 +50,10 @@ class Fields {
 Settings settings_for(const Request& request, Settings defaults) {
   auto& [sampling, walk] = defaults;
   if (!request.are_links || request.op == Op::kInfer) sampling.negatives = 0;
+  if (request.op == Op::kInfer) {
+    sampling.direction = Direction::kIn;
+    sampling.subgraph = Subgraph::kDirectional;
+  }
   if (!request.are_links) sampling.exclude = Exclude::kNone;
   if (request.times) sampling.before.reset();
   if (request.fanout) sampling.fanout = *request.fanout;

@@ -17,18 +17,18 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-Descriptor made(int number) {
-  if (number < 0) fail("cannot set up a socket: {}.", errno_text());
-  return Descriptor{number};
+io::Descriptor made(int number) {
+  if (number < 0) fail("cannot set up a socket: {}.", io::errno_text());
+  return io::Descriptor{number};
 }
 
-Descriptor new_socket() {
+io::Descriptor new_socket() {
   return made(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
 // `call` is bind or connect.
 template <class Call>
-bool at_path(Call call, const Descriptor& socket, const io::Path& path) {
+bool at_path(Call call, const io::Descriptor& socket, const io::Path& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.native().copy(address.sun_path, sizeof address.sun_path - 1);
   return call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
@@ -47,7 +47,7 @@ void SocketServer::check(const io::Path& path) {
     io::File::temporary(fs::absolute(path).parent_path());
   } else if (!fs::is_socket(status)) {
     reject("{} exists and is not a socket. Remove it, or give --socket another path.", path);
-  } else if (const Descriptor probe = new_socket();
+  } else if (const io::Descriptor probe = new_socket();
              at_path(connect, probe, path) || errno != ECONNREFUSED) {
     reject("{} is in use. Stop its server, or give --socket another path.", path);
   }
@@ -68,7 +68,8 @@ SocketServer::SocketServer(io::Path path)
       epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, bell_.get(), &ring) != 0 ||
       fchmod(listener_.get(), S_IRUSR | S_IWUSR) != 0 || !at_path(bind, listener_, path_) ||
       listen(listener_.get(), SOMAXCONN) != 0) {
-    fail("cannot listen on {}: {}. Put the socket on a local file system.", path_, errno_text());
+    fail("cannot listen on {}: {}. Put the socket on a local file system.", path_,
+         io::errno_text());
   }
 }
 
@@ -77,7 +78,7 @@ SocketServer::~SocketServer() { stop_listening(); }
 void SocketServer::stop_listening() {
   if (!listener_.is_open()) return;
   unlink(path_.c_str());
-  listener_ = Descriptor{};
+  listener_ = io::Descriptor{};
 }
 
 void SocketServer::serve(Service& service, rma::Cluster& cluster, int threads) {
@@ -120,7 +121,7 @@ void SocketServer::accept_clients(const rma::Cluster& cluster) {
 
 bool SocketServer::accept_waiting() {
   while (client_count() < kMostClients) {
-    Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+    io::Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (!socket.is_open()) return errno == EAGAIN;
     const std::scoped_lock lock{mutex_};
     clients_.push_back({std::move(socket)});

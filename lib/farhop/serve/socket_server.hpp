@@ -6,9 +6,9 @@
 #include <list>
 #include <mutex>
 
+#include "farhop/io/descriptor.hpp"
 #include "farhop/io/file.hpp"
 #include "farhop/serve/conversation.hpp"
-#include "farhop/serve/descriptor.hpp"
 
 namespace farhop::serve {
 
@@ -34,7 +34,7 @@ class SocketServer {
 
  private:
   struct Client {
-    Descriptor socket;
+    io::Descriptor socket;
     Conversation conversation;
   };
 
@@ -49,10 +49,10 @@ class SocketServer {
   std::size_t client_count();
 
   io::Path path_;
-  Descriptor listener_;
-  Descriptor epoll_;
-  Descriptor ending_;  // an event that sends every worker home
-  Descriptor bell_;    // and one that wakes one of them, to help
+  io::Descriptor listener_;
+  io::Descriptor epoll_;
+  io::Descriptor ending_;  // an event that sends every worker home
+  io::Descriptor bell_;    // and one that wakes one of them, to help
   std::atomic<int> looking_ = 0;
   std::mutex mutex_;
   std::list<Client> clients_;

@@ -34,7 +34,7 @@ void StreamServer::check(const StreamPaths& paths, bool overwrite) {
   }
   if (access(requests.c_str(), R_OK) != 0) {
     reject("cannot read {}: {}. Write the requests there first, or make it with mkfifo.", requests,
-           errno_text());
+           io::errno_text());
   }
   if (is_same_file(requests, replies)) {
     reject("--requests and --replies are both {}. Give each a name of its own.", replies);
@@ -49,7 +49,7 @@ void StreamServer::check(const StreamPaths& paths, bool overwrite) {
 StreamServer::StreamServer(StreamPaths paths)
     : paths_{std::move(paths)},
       requests_{open(paths_.requests.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)} {
-  if (!requests_.is_open()) reject("cannot read {}: {}.", paths_.requests, errno_text());
+  if (!requests_.is_open()) reject("cannot read {}: {}.", paths_.requests, io::errno_text());
   open_replies();
 }
 
@@ -60,7 +60,7 @@ void StreamServer::open_replies() {
   if (number < 0 && (errno != ENXIO || !fs::is_fifo(paths_.replies))) {
     io::fail_to_write(paths_.replies);
   }
-  replies_ = Descriptor{number};
+  replies_ = io::Descriptor{number};
 }
 
 void StreamServer::serve(Service& service, const rma::Cluster& cluster) && {
@@ -77,7 +77,7 @@ void StreamServer::serve(Service& service, const rma::Cluster& cluster) && {
 
     // A FIFO that has had no writer yet reads as ended, but doesn't poll as ready.
     if (ends[0].revents != 0 && !conversation.read_from(requests_.get(), ends[1].revents != 0)) {
-      fail("cannot read {}: {}.", paths_.requests, errno_text());
+      fail("cannot read {}: {}.", paths_.requests, io::errno_text());
     }
     if (!conversation.reply_to(replies_.get(), responder)) {
       if (errno == EPIPE) break;
@@ -90,8 +90,8 @@ void StreamServer::serve(Service& service, const rma::Cluster& cluster) && {
   }
   conversation.finish_reply(replies_.get(), Stopwatch{});
   // The client sees the end now, though other ranks may go on for long.
-  requests_ = Descriptor{};
-  replies_ = Descriptor{};
+  requests_ = io::Descriptor{};
+  replies_ = io::Descriptor{};
 }
 
 }  // namespace farhop::serve

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "farhop/io/descriptor.hpp"
 #include "farhop/io/file.hpp"
-#include "farhop/serve/descriptor.hpp"
 #include "farhop/serve/service.hpp"
 
 namespace farhop::serve {
@@ -26,8 +26,8 @@ class StreamServer {
   void open_replies();
 
   StreamPaths paths_;
-  Descriptor requests_;
-  Descriptor replies_;
+  io::Descriptor requests_;
+  io::Descriptor replies_;
 };
 
 }  // namespace farhop::serve

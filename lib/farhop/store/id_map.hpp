@@ -4,7 +4,7 @@
 #include <span>
 
 #include "farhop/core/ids.hpp"
-#include "farhop/io/node_list.hpp"
+#include "farhop/io/node_directory.hpp"
 #include "farhop/store/fetch.hpp"
 #include "farhop/store/shards.hpp"
 

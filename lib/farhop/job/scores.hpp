@@ -1,10 +1,18 @@
+// What a model's output rows stand for.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <numeric>
 #include <span>
 #include <vector>
 
 namespace farhop::job {
+
+// A node's class: the place of its first largest value.
+inline std::int64_t prediction_of(std::span<const float> scores) {
+  return std::ranges::max_element(scores) - scores.begin();
+}
 
 // The dot product for each link, from the rows of all sources followed by those of all targets.
 inline std::span<const float> score_links(std::span<const float> ends, std::size_t width,

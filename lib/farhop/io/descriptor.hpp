@@ -7,7 +7,7 @@
 #include <system_error>
 #include <utility>
 
-namespace farhop::serve {
+namespace farhop::io {
 
 // Owns a file descriptor. A negative one, as a failed call returns, is none.
 class Descriptor {
@@ -31,4 +31,4 @@ class Descriptor {
 
 inline std::string errno_text() { return std::generic_category().message(errno); }
 
-}  // namespace farhop::serve
+}  // namespace farhop::io

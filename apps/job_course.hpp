@@ -1,0 +1,16 @@
+// How a command under a launcher starts and ends.
+#pragma once
+
+#include "command.hpp"
+#include "farhop/job/report.hpp"
+
+namespace farhop::app {
+
+// Collective. Refuses ranks that were given different commands or options, and sets the timeout.
+void join_job(rma::Cluster& cluster, const std::string& command, const Arguments& arguments);
+
+// Has rank 0 say how the job ended, and returns the exit status. `deed` is such as "sampled".
+int conclude(const Arguments& arguments, const rma::Cluster& cluster, const job::Report& report,
+             std::string_view deed);
+
+}  // namespace farhop::app
