@@ -29,8 +29,8 @@ inline std::size_t sources_ahead(std::size_t message_bytes) {
 }
 
 HWY_INLINE void prefetch(Row row, std::size_t bytes) {
-  for (std::size_t i = 0; i < bytes; i += kCacheLine) __builtin_prefetch(row + i, 0, 3);
-  __builtin_prefetch(row + bytes - 1, 0, 3);
+  for (std::size_t i = 0; i < bytes; i += kCacheLine) __builtin_prefetch(row + i, 0, 2);
+  __builtin_prefetch(row + bytes - 1, 0, 2);
 }
 
 // Calls body(tag, i) for vectors that cover [0, count) exactly, so nothing past a row is touched.
