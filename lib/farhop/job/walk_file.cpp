@@ -43,10 +43,11 @@ WalkFile::WalkFile(const io::Path& path, RowFormat format, const store::IdMap& i
 void WalkFile::append(std::span<const std::byte> rows) {
   std::vector<std::int64_t> steps;
   std::vector<std::int64_t> nodes;
-  const auto* row = reinterpret_cast<const std::int64_t*>(rows.data());
-  for (const auto* end = row + rows.size() / sizeof *row; row < end; row += width_ + 1) {
-    steps.push_back(row[0]);
-    nodes.insert(nodes.end(), row + 1, row + 1 + width_);
+  std::span rest{reinterpret_cast<const std::int64_t*>(rows.data()),
+                 rows.size() / sizeof(std::int64_t)};
+  for (; !rest.empty(); rest = rest.subspan(width_ + 1)) {
+    steps.push_back(rest[0]);
+    std::ranges::copy(rest.subspan(1, width_), std::back_inserter(nodes));
   }
   if (format_ == RowFormat::kCsv) return append_csv(steps, nodes);
   if (!hdf5_) return plain_.value().write_and_advance(walks_offset_, bytes_of(nodes));
