@@ -47,7 +47,7 @@ inline const Target& target_named(std::string_view name) {
 
 // What `read` returns, or nothing if it refuses its input.
 template <class Read>
-auto unless_refused(Read read) -> std::optional<decltype(read())> {
+auto unless_refused(Read&& read) -> std::optional<decltype(read())> {
   try {
     return read();
   } catch (const InputError&) {
