@@ -89,7 +89,7 @@ def test_a_rank_that_is_slow_to_start_and_one_that_is_slow_to_load_are_waited_fo
     options = {"nodes": seeds, "fanout": [2], "out": "batches", "timeout": 0.5}
     with late.start("sample", shards(awkward), on=THREE_HOSTS, **options) as job:
         with open_once_read(seeds, job) as writer:
-            time.sleep(4.5)  # past the timeout and every grace of the watchdog
+            time.sleep(5.5)  # past the timeout and every grace of the watchdog
             writer.write("1\n2\n3\n")
         print(job.communicate(timeout=TIME_LIMIT)[1].decode())
     assert job.returncode == 0

@@ -11,10 +11,11 @@ namespace {
 // Time is counted in ticks, not read from a clock, so a job that is suspended whole survives it.
 constexpr double kTick = 0.25;
 // A rank that is blocked on a silent one falls silent too. It gets to name the culprit first, and
-// the culprit's one watcher goes before the many ranks that it may owe answers.
+// the culprit's one watcher goes before the many ranks that it may owe answers, by more than
+// the two seconds that mpirun takes to end them.
 constexpr double kBlockedGrace = 1;
 constexpr double kWatcherGrace = 2;
-constexpr double kCreditorGrace = 3.5;
+constexpr double kCreditorGrace = 4.5;
 
 }  // namespace
 
