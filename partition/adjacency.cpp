@@ -6,6 +6,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/parallel.hpp"
+#include "partition/look_ahead.hpp"
 #include "partition/tally.hpp"
 
 namespace farhop::partition {
@@ -110,7 +111,10 @@ Adjacency::Adjacency(const EdgeList& edges, const Degrees& degrees, int threads)
   Piles<Link> piles{edges.scratch(), pages(), threads};
   edges.for_each_block(threads, [&](const EdgeBlock& block) {
     auto& dealer = piles.dealer();
-    for (const auto [source, target] : block.edges) {
+    for (std::size_t i = 0; i < block.edges.size(); ++i) {
+      look_ahead(page_of, block.edges, i, &Edge::source);
+      if (both_ends) look_ahead(page_of, block.edges, i, &Edge::target);
+      const auto [source, target] = block.edges[i];
       if (source == target) continue;
       dealer.deal(page_of[source], {source, target});
       if (both_ends) dealer.deal(page_of[target], {target, source});
@@ -131,8 +135,10 @@ Adjacency::Adjacency(const Adjacency& fine, std::span<const NodeId> cluster_of, 
     fine.read(index, [&](const Page& page) {
       // Looked up in a loop without branches, so that the cache misses overlap.
       Buffer<NodeId> others(page.neighbors.size());
-      std::ranges::transform(page.neighbors, others.begin(),
-                             [&](NodeId neighbor) { return cluster_of[neighbor]; });
+      for (std::size_t at = 0; at < others.size(); ++at) {
+        look_ahead(cluster_of, page.neighbors, at);
+        others[at] = cluster_of[page.neighbors[at]];
+      }
       auto& dealer = piles.dealer();
       for (std::size_t i = 0, at = 0; i < page.lengths.size(); ++i) {
         const NodeId own = cluster_of[page.first + i];

@@ -8,6 +8,7 @@
 #include "farhop/shard/writer.hpp"
 #include "partition/graph.hpp"
 #include "partition/numbering.hpp"
+#include "partition/placed_edges.hpp"
 #include "partition/row_sorter.hpp"
 
 namespace farhop::partition {
@@ -24,11 +25,12 @@ struct OutputArray {
 struct Workspace {
   io::Path folder;
   std::uint64_t window_bytes;
+  bool wide_entries;
 };
 
 // The offsets and entries of the in-edges, any out-edges, and the tensors.
-std::vector<OutputArray> graph_arrays(const Graph& graph, const Numbering& numbering,
-                                      const Workspace& workspace);
+std::vector<OutputArray> graph_arrays(PlacedEdges& edges, std::span<const Tensor> tensors,
+                                      const Numbering& numbering, const Workspace& workspace);
 // The maps between the user's ids and the shards' numbers.
 std::vector<OutputArray> id_arrays(const NodeIds& ids, const Numbering& numbering);
 

@@ -1,6 +1,9 @@
 #include "partition/census.hpp"
 
 #include <cstring>
+#include <ranges>
+
+#include "partition/look_ahead.hpp"
 
 namespace farhop::partition {
 namespace {
@@ -35,12 +38,69 @@ std::uint64_t count_not_finite(DType type, std::span<const std::byte> bytes) {
   return count_with<std::uint16_t>(type == DType::kFloat16 ? 0x7c00 : 0x7f80, bytes);
 }
 
+// Is given the entries of the in-edges, piece by piece.
+class EdgeCounter {
+ public:
+  EdgeCounter(const Numbering& numbering, std::size_t entry_bytes, Census::EdgeCounts& counts)
+      : numbering_{numbering},
+        entry_bytes_{entry_bytes},
+        counts_{counts},
+        last_target_(numbering.to_shard.size(), kNoNode) {}
+
+  void operator()(std::span<const std::byte> entries) {
+    const auto sources = std::views::iota(std::size_t{0}, entries.size() / entry_bytes_) |
+                         std::views::transform([entries, step = entry_bytes_](std::size_t at) {
+                           NodeId source = 0;
+                           std::memcpy(&source, &entries[at * step], sizeof source);
+                           return source;
+                         });
+    Census::EdgeCounts counts = counts_;
+    for (std::size_t at = 0; at < sources.size();) {
+      find_target(passed_ + at);
+      const NodeId target = target_;
+      const std::size_t end =
+          std::min<std::size_t>(numbering_.offsets[target + 1] - passed_, sources.size());
+      for (; at < end; ++at) {
+        look_ahead(last_target_, sources, at);
+        const NodeId source = sources[static_cast<std::ptrdiff_t>(at)];
+        counts.cut += source - part_start_ >= part_end_ - part_start_ ? 1 : 0;
+        counts.loops += source == target ? 1 : 0;
+        counts.repeats += std::exchange(last_target_[source], target) == target ? 1 : 0;
+      }
+    }
+    passed_ += sources.size();
+    counts_ = counts;
+  }
+
+ private:
+  void find_target(EdgePosition position) {
+    while (numbering_.offsets[target_ + 1] <= position) ++target_;
+    while (part_end_ <= target_) {
+      part_start_ = std::exchange(part_end_, part_end_ + numbering_.parts[next_part_++].nodes);
+    }
+  }
+
+  const Numbering& numbering_;
+  std::size_t entry_bytes_;
+  Census::EdgeCounts& counts_;
+  Buffer<NodeId> last_target_;  // by source: an edge that goes there again is a repeat
+  EdgePosition passed_ = 0;
+  NodeId target_ = 0;
+  std::size_t next_part_ = 0;
+  std::uint64_t part_start_ = 0;  // the nodes of the target's part
+  std::uint64_t part_end_ = 0;
+};
+
 }  // namespace
 
 Census::Census(std::span<OutputArray> arrays, const Numbering& numbering) {
   floats_.reserve(arrays.size());
   for (OutputArray& array : arrays) {
-    if (array.plan.name == shard::kInEdges) watch_edges(array, numbering);
+    if (array.plan.name == shard::kInEdges) {
+      watch(array, [this, &numbering, entry_bytes = array.plan.row.bytes()] {
+        return EdgeCounter{numbering, entry_bytes, edges_};
+      });
+    }
     const DType type = array.plan.row.dtype;
     if (!is_float(type)) continue;
     std::uint64_t& count = floats_.emplace_back(Floats{array.plan.name}).not_finite;
@@ -50,38 +110,9 @@ Census::Census(std::span<OutputArray> arrays, const Numbering& numbering) {
   }
 }
 
-void Census::watch_edges(OutputArray& array, const Numbering& numbering) {
-  const std::size_t entry_bytes = array.plan.row.bytes();
-  watch(array, [this, &numbering, entry_bytes] {
-    // An edge is a repeat if the last edge from its source went to the same target.
-    return [this, &numbering, entry_bytes, last_target = std::vector<NodeId>{}, node = NodeId{0},
-            position = EdgePosition{0}](std::span<const std::byte> entries) mutable {
-      last_target.resize(numbering.to_shard.size(), kNoNode);
-      std::uint64_t loops = 0;
-      std::uint64_t repeats = 0;
-      while (!entries.empty()) {
-        while (numbering.offsets[node + 1] == position) ++node;
-        const NodeId target = node;
-        const std::size_t count =
-            std::min(numbering.offsets[node + 1] - position, entries.size() / entry_bytes);
-        for (std::size_t i = 0; i < count; ++i) {
-          NodeId source = 0;
-          std::memcpy(&source, &entries[i * entry_bytes], sizeof source);
-          loops += source == target ? 1 : 0;
-          repeats += std::exchange(last_target[source], target) == target ? 1 : 0;
-        }
-        position += count;
-        entries = entries.subspan(count * entry_bytes);
-      }
-      loops_ += loops;
-      repeats_ += repeats;
-    };
-  });
-}
-
 void Census::report(const Notify& note) const {
-  note(fmt::format("the edges include {} and {} of an earlier edge", counted(loops_, "self-loop"),
-                   counted(repeats_, "repeat")));
+  note(fmt::format("the edges include {} and {} of an earlier edge",
+                   counted(edges_.loops, "self-loop"), counted(edges_.repeats, "repeat")));
   for (const auto& [array, count] : floats_) {
     if (count == 0) continue;
     note(fmt::format("warning: {} has {}, which will spread to any result computed from them",

@@ -8,24 +8,28 @@
 
 namespace farhop::partition {
 
-// Counts loops, repeats and values that aren't finite as the arrays pass on their way to the
-// shards, where each node's in-edges lie together.
+// Counts cut edges, loops, repeats and values that aren't finite as the arrays pass on their way to
+// the shards, where each node's in-edges lie together.
 class Census {
  public:
   // The census must outlive the filling of `arrays`.
   Census(std::span<OutputArray> arrays, const Numbering& numbering);
+  std::uint64_t cut_edges() const { return edges_.cut; }
   void report(const Notify& note) const;
 
- private:
-  void watch_edges(OutputArray& array, const Numbering& numbering);
+  struct EdgeCounts {
+    std::uint64_t cut = 0;
+    std::uint64_t loops = 0;
+    std::uint64_t repeats = 0;
+  };
 
+ private:
   struct Floats {
     std::string array;
     std::uint64_t not_finite = 0;
   };
 
-  std::uint64_t loops_ = 0;
-  std::uint64_t repeats_ = 0;
+  EdgeCounts edges_;
   std::vector<Floats> floats_;
 };
 

@@ -6,10 +6,13 @@
 
 #include "farhop/core/parallel.hpp"
 #include "farhop/core/random.hpp"
+#include "partition/look_ahead.hpp"
 #include "partition/piles.hpp"
 
 namespace farhop::partition {
 namespace {
+
+constexpr int kMostOpenBlocks = 4;
 
 std::uint64_t hash_of(Edge edge) { return make_key(std::bit_cast<std::uint64_t>(edge)); }
 Edge reverse_of(Edge edge) { return {edge.target, edge.source}; }
@@ -41,30 +44,54 @@ class EdgeSet {
 };
 
 void count_ends(const EdgeBlock& block, NodeId Edge::* end, std::span<std::uint64_t> counts) {
-  constexpr std::size_t kAhead = 32;
   const std::span<const Edge> edges = block.edges;
   for (std::size_t i = 0; i < edges.size(); ++i) {
-    if (i + kAhead < edges.size()) __builtin_prefetch(&counts[edges[i + kAhead].*end]);
+    look_ahead(counts, edges, i, end);
     ++counts[edges[i].*end];
   }
 }
 
 }  // namespace
 
-void EdgeList::close_block() { closed_.push_back(spool_->keep<Edge>(open_)); }
+EdgeList::EdgeList(std::shared_ptr<Scratch> scratch, int threads)
+    : spool_{std::make_unique<Spool>(std::move(scratch))},
+      open_(std::min(threads, kMostOpenBlocks) * kBlockEdges) {}
+
+void EdgeList::close_blocks() {
+  const std::size_t count = open_.size() / kBlockEdges;
+  const std::size_t first = closed_.size();
+  closed_.resize(first + count);
+  parallel_for(count, static_cast<int>(count), [&](std::size_t i) {
+    closed_[first + i] = spool_->keep<Edge>(std::span{open_}.subspan(i * kBlockEdges, kBlockEdges));
+  });
+  open_size_ = 0;
+}
 
 void EdgeList::for_each_block(int threads,
                               const std::function<void(const EdgeBlock&)>& visit) const {
-  const std::size_t originals = closed_.size() + 1;
+  const std::size_t originals = input_blocks();
   parallel_for(originals + reverses_.size(), threads, [&](std::size_t index) {
     Buffer<Edge> edges;
     Buffer<std::uint32_t> places;
     const std::uint64_t first_id = index % originals * kBlockEdges;
     if (index < closed_.size()) return visit({spool_->read(closed_[index], edges), first_id});
-    if (index < originals) return visit({std::span{open_}.first(input_size_ - first_id), first_id});
+    if (index < originals) {
+      const std::size_t size = std::min(kBlockEdges, input_size() - first_id);
+      return visit({std::span{open_}.subspan(start_of_open(index), size), first_id});
+    }
     const Reverses& kept = reverses_[index - originals];
     visit({spool_->read(kept.edges, edges), first_id, spool_->read(kept.places, places)});
   });
+}
+
+void EdgeList::discard(const EdgeBlock& block) {
+  const std::size_t index = block.first_id / kBlockEdges;
+  if (!block.places.empty()) {
+    spool_->discard(reverses_[index].edges);
+    spool_->discard(reverses_[index].places);
+  } else if (!block.edges.empty() && index < closed_.size()) {
+    spool_->discard(closed_[index]);
+  }
 }
 
 void EdgeList::renumber(std::span<const NodeId> numbers) {
@@ -75,7 +102,7 @@ void EdgeList::renumber(std::span<const NodeId> numbers) {
     });
     const std::size_t index = block.first_id / kBlockEdges;
     if (index < closed_.size()) return spool_->replace<Edge>(closed_[index], edges);
-    std::ranges::copy(edges, open_.begin());
+    std::ranges::copy(edges, &open_[start_of_open(index)]);
   });
 }
 
@@ -85,7 +112,7 @@ void EdgeList::add_missing_reverses(int threads) {
     Edge edge;
     std::uint64_t id;
   };
-  const std::size_t blocks = closed_.size() + 1;
+  const std::size_t blocks = input_blocks();
   Piles<std::uint32_t> unpaired{scratch(), blocks, threads};
   {
     Piles<Numbered> pairs{scratch(), blocks, threads};

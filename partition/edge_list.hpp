@@ -29,12 +29,11 @@ struct EdgeBlock {
 // The edges in input order, then any reverses. Every step reads them by whole passes.
 class EdgeList {
  public:
-  explicit EdgeList(std::shared_ptr<Scratch> scratch)
-      : spool_{std::make_unique<Spool>(std::move(scratch))} {}
+  explicit EdgeList(std::shared_ptr<Scratch> scratch, int threads = 1);
 
   void add(Edge edge) {
-    open_[input_size_ % kBlockEdges] = edge;
-    if (++input_size_ % kBlockEdges == 0) close_block();
+    open_[open_size_++] = edge;
+    if (open_size_ == open_.size()) close_blocks();
   }
   // Replaces each node v by numbers[v].
   void renumber(std::span<const NodeId> numbers);
@@ -42,12 +41,14 @@ class EdgeList {
   // No edge may be added or renumbered after this.
   void add_missing_reverses(int threads);
 
-  std::uint64_t input_size() const { return input_size_; }
-  std::uint64_t size() const { return input_size_ + reverse_count_; }
+  std::uint64_t input_size() const { return closed_.size() * kBlockEdges + open_size_; }
+  std::uint64_t size() const { return input_size() + reverse_count_; }
   const std::shared_ptr<Scratch>& scratch() const { return spool_->scratch(); }
 
   // In order, if on one thread.
   void for_each_block(int threads, const std::function<void(const EdgeBlock&)>& visit) const;
+  // Frees the scratch space of a block that no pass will read again.
+  void discard(const EdgeBlock& block);
   // Calls visit(edge, id) for each edge. A reverse has its original's id.
   template <class Visit>
   void for_each(Visit visit) const {
@@ -64,13 +65,18 @@ class EdgeList {
     Spool::Kept<std::uint32_t> places;
   };
 
-  void close_block();
+  void close_blocks();
+  std::size_t input_blocks() const { return divide_up(input_size(), kBlockEdges); }
+  // Where a block that isn't closed starts in open_.
+  std::size_t start_of_open(std::size_t index) const {
+    return (index - closed_.size()) * kBlockEdges;
+  }
 
   std::unique_ptr<Spool> spool_;
   std::vector<Spool::Kept<Edge>> closed_;
-  Buffer<Edge> open_ = Buffer<Edge>(kBlockEdges);  // the block after the closed ones
-  std::vector<Reverses> reverses_;                 // for each block, or none
-  std::uint64_t input_size_ = 0;
+  Buffer<Edge> open_;  // the next blocks, one for each thread that will write them
+  std::size_t open_size_ = 0;
+  std::vector<Reverses> reverses_;  // for each block, or none
   std::uint64_t reverse_count_ = 0;
 };
 

@@ -119,7 +119,7 @@ GraphSize graph_size(const Graph& graph) {
 Graph read_graph(Options options, const Notify& note) {
   const auto scratch = std::make_shared<Scratch>();
   scratch->folder = options.scratch;
-  Graph graph{.edges = EdgeList{scratch}};
+  Graph graph{.edges = EdgeList{scratch, options.threads}};
   IdMapper ids;
   const std::optional<OgbFolder> ogb = find_ogb_files(options.edges.path, options.scratch);
   if (ogb) {

@@ -10,35 +10,6 @@ namespace {
 
 using shard::Domain;
 
-Buffer<EdgePosition> starts_in_input_order(const Numbering& numbering,
-                                           std::span<const EdgePosition> offsets) {
-  Buffer<EdgePosition> starts(numbering.to_shard.size());
-  for (std::size_t node = 0; node < starts.size(); ++node) {
-    starts[node] = offsets[numbering.to_shard[node]];
-  }
-  return starts;
-}
-
-// Calls visit(position, edge, id). Each node's in-edges get their positions in input order.
-template <class Visit>
-void for_each_placed(const EdgeList& edges, const Numbering& numbering, Visit visit) {
-  Buffer<EdgePosition> next = starts_in_input_order(numbering, numbering.offsets);
-  Buffer<EdgePosition> positions;
-  edges.for_each_block(1, [&](const EdgeBlock& block) {
-    constexpr std::size_t kAhead = 32;
-    const std::size_t size = block.edges.size();
-    positions.resize(size);
-    for (std::size_t i = 0; i < size; ++i) {
-      __builtin_prefetch(&next[block.edges[std::min(i + kAhead, size - 1)].target]);
-      positions[i] = next[block.edges[i].target]++;
-    }
-    for (std::size_t i = 0; i < size; ++i) {
-      __builtin_prefetch(&numbering.to_shard[block.edges[std::min(i + kAhead, size - 1)].source]);
-      visit(positions[i], block.edges[i], block.id(i));
-    }
-  });
-}
-
 OutputArray offsets_array(const std::string& name, std::span<const EdgePosition> offsets,
                           const Numbering& numbering) {
   std::vector<std::uint64_t> rows = rows_by_part(numbering, Domain::kNodes);
@@ -53,16 +24,18 @@ OutputArray offsets_array(const std::string& name, std::span<const EdgePosition>
 }
 
 template <class Word>
-OutputArray entries_array(const EdgeList& edges, const Numbering& numbering,
+OutputArray entries_array(PlacedEdges& edges, const Numbering& numbering,
                           const Workspace& workspace) {
   using Entry = std::array<Word, 2>;
   const DType type = sizeof(Word) == 4 ? DType::kUint32 : DType::kUint64;
+  edges.expect_pass();
   return {shard::kInEdges,
           {type, {2}},
           rows_by_part(numbering, Domain::kEdges),
           [&](const ByteSink& sink) {
-            RowSorter sorter{edges.size(), sizeof(Entry), workspace.window_bytes, workspace.folder};
-            for_each_placed(edges, numbering, [&](EdgePosition at, Edge edge, std::uint64_t id) {
+            RowSorter sorter{edges.list().size(), sizeof(Entry), workspace.window_bytes,
+                             workspace.folder};
+            edges.pass([&](EdgePosition at, Edge edge, std::uint64_t id) {
               const Entry entry{numbering.to_shard[edge.source], static_cast<Word>(id)};
               sorter.put(at, &entry);
             });
@@ -72,7 +45,7 @@ OutputArray entries_array(const EdgeList& edges, const Numbering& numbering,
 
 // `row_of(in-edge position, edge, id)` gives a row. Each node's out-edges are in input order.
 template <class RowOf>
-OutputArray out_edge_array(const std::string& name, const RowType& type, const EdgeList& edges,
+OutputArray out_edge_array(const std::string& name, const RowType& type, PlacedEdges& edges,
                            const Numbering& numbering, const Workspace& workspace, RowOf row_of) {
   std::vector<std::uint64_t> rows;
   std::uint64_t node = 0;
@@ -80,10 +53,11 @@ OutputArray out_edge_array(const std::string& name, const RowType& type, const E
     rows.push_back(numbering.out_offsets[node + part.nodes] - numbering.out_offsets[node]);
     node += part.nodes;
   }
+  edges.expect_pass();
   return {name, type, rows, [&, row_of, bytes = type.bytes()](const ByteSink& sink) {
-            RowSorter sorter{edges.size(), bytes, workspace.window_bytes, workspace.folder};
+            RowSorter sorter{edges.list().size(), bytes, workspace.window_bytes, workspace.folder};
             Buffer<EdgePosition> next = starts_in_input_order(numbering, numbering.out_offsets);
-            for_each_placed(edges, numbering, [&](EdgePosition at, Edge edge, std::uint64_t id) {
+            edges.pass([&](EdgePosition at, Edge edge, std::uint64_t id) {
               const auto row = row_of(at, edge, id);
               sorter.put(next[edge.source]++, &row);
             });
@@ -92,7 +66,7 @@ OutputArray out_edge_array(const std::string& name, const RowType& type, const E
 }
 
 template <class Word>
-std::vector<OutputArray> edge_arrays(const EdgeList& edges, const Numbering& numbering,
+std::vector<OutputArray> edge_arrays(PlacedEdges& edges, const Numbering& numbering,
                                      const Workspace& workspace) {
   std::vector<OutputArray> arrays{entries_array<Word>(edges, numbering, workspace)};
   if (numbering.out_offsets.empty()) return arrays;
@@ -109,21 +83,20 @@ std::vector<OutputArray> edge_arrays(const EdgeList& edges, const Numbering& num
   return arrays;
 }
 
-OutputArray tensor_array(const Tensor& tensor, const EdgeList& edges, const Numbering& numbering,
+OutputArray tensor_array(const Tensor& tensor, PlacedEdges& edges, const Numbering& numbering,
                          const Workspace& workspace) {
-  const auto fill = [&](const ByteSink& sink) {
-    const bool of_nodes = tensor.domain == Domain::kNodes;
+  const bool of_nodes = tensor.domain == Domain::kNodes;
+  if (!of_nodes) edges.expect_pass();
+  const auto fill = [&, of_nodes](const ByteSink& sink) {
     RowCursor input{tensor.file};
-    RowSorter sorter{of_nodes ? tensor.file.rows() : edges.size(), tensor.file.row().bytes(),
+    RowSorter sorter{of_nodes ? tensor.file.rows() : edges.list().size(), tensor.file.row().bytes(),
                      workspace.window_bytes, workspace.folder};
     if (of_nodes) {
       for (std::uint64_t node = 0; node < tensor.file.rows(); ++node) {
         sorter.put(numbering.to_shard[node], input.row(node));
       }
     } else {
-      for_each_placed(edges, numbering, [&](EdgePosition at, Edge, std::uint64_t id) {
-        sorter.put(at, input.row(id));
-      });
+      edges.pass([&](EdgePosition at, Edge, std::uint64_t id) { sorter.put(at, input.row(id)); });
     }
     sorter.drain(sink);
   };
@@ -133,14 +106,15 @@ OutputArray tensor_array(const Tensor& tensor, const EdgeList& edges, const Numb
 
 }  // namespace
 
-std::vector<OutputArray> graph_arrays(const Graph& graph, const Numbering& numbering,
-                                      const Workspace& workspace) {
-  const bool narrow = graph.edges.input_size() <= std::numeric_limits<std::uint32_t>::max();
-  std::vector<OutputArray> arrays =
-      narrow ? edge_arrays<std::uint32_t>(graph.edges, numbering, workspace)
-             : edge_arrays<std::uint64_t>(graph.edges, numbering, workspace);
-  for (const Tensor& tensor : graph.tensors) {
-    arrays.push_back(tensor_array(tensor, graph.edges, numbering, workspace));
+std::vector<OutputArray> graph_arrays(PlacedEdges& edges, std::span<const Tensor> tensors,
+                                      const Numbering& numbering, const Workspace& workspace) {
+  const bool narrow = !workspace.wide_entries &&
+                      edges.list().input_size() <= std::numeric_limits<std::uint32_t>::max();
+  std::vector<OutputArray> arrays = narrow
+                                        ? edge_arrays<std::uint32_t>(edges, numbering, workspace)
+                                        : edge_arrays<std::uint64_t>(edges, numbering, workspace);
+  for (const Tensor& tensor : tensors) {
+    arrays.push_back(tensor_array(tensor, edges, numbering, workspace));
   }
   arrays.push_back(offsets_array(shard::kInOffsets, numbering.offsets, numbering));
   return arrays;

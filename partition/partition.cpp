@@ -1,7 +1,6 @@
 #include "partition/partition.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 #include "farhop/core/clock.hpp"
 #include "farhop/core/parallel.hpp"
@@ -36,17 +35,8 @@ void check_options(const Options& options) {
   }
 }
 
-std::uint64_t count_cut_edges(const EdgeList& edges, std::span<const PartId> part_of, int threads) {
-  std::atomic<std::uint64_t> count = 0;
-  edges.for_each_block(threads, [&](const EdgeBlock& block) {
-    count += std::ranges::count_if(
-        block.edges, [&](Edge edge) { return part_of[edge.source] != part_of[edge.target]; });
-  });
-  return count;
-}
-
 // Lowers options.threads to those that there is room for.
-Numbering cut_and_number(const Graph& graph, Options& options, shard::Manifest& manifest) {
+Numbering cut_and_number(const Graph& graph, Options& options) {
   GraphSize size = graph_size(graph);
   const Degrees degrees{graph.edges, graph.nodes.count, share_memory(options, size).threads};
   size.largest_degree = std::ranges::max(degrees.in) + std::ranges::max(degrees.out);
@@ -55,16 +45,14 @@ Numbering cut_and_number(const Graph& graph, Options& options, shard::Manifest& 
   if (options.memory) graph.edges.scratch()->allowance = budget.spool_bytes;
 
   const Cut cut = cut_graph(graph, degrees, options);
-  manifest.cut_edges = count_cut_edges(graph.edges, cut.part_of, options.threads);
-  Numbering numbering{cut, options.parts, degrees, options.out_edges};
-  manifest.parts = numbering.parts;
-  return numbering;
+  return {cut, options.parts, degrees, options.out_edges};
 }
 
-void write_shards(const Graph& graph, const Numbering& numbering, const Options& options,
-                  const io::Staging& staging, shard::Manifest& manifest, const Notify& note) {
-  const Workspace workspace{options.scratch, options.window_bytes};
-  std::vector<OutputArray> arrays = graph_arrays(graph, numbering, workspace);
+shard::Manifest write_shards(Graph& graph, const Numbering& numbering, const Options& options,
+                             const io::Staging& staging, const Notify& note) {
+  const Workspace workspace{options.scratch, options.window_bytes, options.wide_entries};
+  PlacedEdges edges{graph.edges, numbering};
+  std::vector<OutputArray> arrays = graph_arrays(edges, graph.tensors, numbering, workspace);
   std::ranges::move(id_arrays(graph.nodes, numbering), std::back_inserter(arrays));
   Census census{arrays, numbering};
   std::vector<shard::ArrayPlan> plans(arrays.size());
@@ -74,8 +62,13 @@ void write_shards(const Graph& graph, const Numbering& numbering, const Options&
   parallel_for(arrays.size(), std::min(options.threads, kMostWriters), [&](std::size_t i) {
     arrays[i].fill([&](std::span<const std::byte> bytes) { writer.append(plans[i].name, bytes); });
   });
+  shard::Manifest manifest{.parts = numbering.parts,
+                           .cut_edges = census.cut_edges(),
+                           .id_kind = graph.nodes.kind,
+                           .first_id = graph.nodes.first};
   shard::finish_set(writer, manifest, staging.result());
   census.report(note);
+  return manifest;
 }
 
 }  // namespace
@@ -84,19 +77,18 @@ shard::Manifest partition_graph(Options options, const Notify& note) {
   check_options(options);
   io::Staging staging{options.out, {options.overwrite, shard::is_shard_file}};
   if (options.scratch.empty()) options.scratch = staging.folder();
-  const Graph graph = read_graph(options, note);
+  Graph graph = read_graph(options, note);
   if (options.parts > graph.nodes.count) {
     note(fmt::format("there are more parts than nodes, which leaves {} empty",
                      with_commas(options.parts - graph.nodes.count)));
   }
 
   const Stopwatch cutting;
-  shard::Manifest manifest{.id_kind = graph.nodes.kind, .first_id = graph.nodes.first};
-  const Numbering numbering = cut_and_number(graph, options, manifest);
+  const Numbering numbering = cut_and_number(graph, options);
   note(fmt::format("cut into {} in {}", counted(options.parts, "part"),
                    format_seconds(cutting.seconds())));
 
-  write_shards(graph, numbering, options, staging, manifest, note);
+  shard::Manifest manifest = write_shards(graph, numbering, options, staging, note);
   staging.publish();
   return manifest;
 }

@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "partition/spool.hpp"
@@ -19,7 +20,8 @@ class Piles {
    public:
     Dealer(Spool& spool, std::size_t piles)
         : spool_{&spool},
-          hand_size_{std::clamp<std::size_t>(kHeldBytes / sizeof(Record) / (piles + 1), 64, 4096)},
+          hand_size_{std::bit_floor(
+              std::clamp<std::size_t>(kHeldBytes / sizeof(Record) / (piles + 1), 64, 4096))},
           hands_(piles * hand_size_),
           held_(piles),
           kept_(piles) {}
@@ -33,14 +35,14 @@ class Piles {
 
    private:
     friend Piles;
-    static constexpr std::size_t kHeldBytes = 8 << 20;
+    static constexpr std::size_t kHeldBytes = 10 << 20;
 
     std::span<const Record> hand(std::size_t pile) const {
       return std::span{hands_}.subspan(pile * hand_size_, held_[pile]);
     }
 
     Spool* spool_;
-    std::size_t hand_size_;
+    std::size_t hand_size_;  // a power of two, so that the writes are aligned
     Buffer<Record> hands_;
     std::vector<std::uint32_t> held_;
     std::vector<std::vector<Spool::Kept<Record>>> kept_;

@@ -11,6 +11,7 @@
 
 #include "farhop/core/parallel.hpp"
 #include "partition/adjacency.hpp"
+#include "partition/look_ahead.hpp"
 #include "partition/tally.hpp"
 
 namespace farhop::partition {
@@ -24,28 +25,31 @@ enum class Ask {
 // The label with the largest sum among those that `allowed` takes, or kNoNode. `key` breaks ties.
 template <class Allowed>
 NodeId heaviest_label(const Tally& tally, std::uint64_t key, Allowed allowed) {
-  NodeId best = kNoNode;
-  __uint128_t best_score = 0;
-  tally.for_each([&](NodeId label, std::uint64_t sum) {
-    const __uint128_t score = __uint128_t{sum} << 64 | ((label ^ key) * kGoldenRatio);
-    if (score > best_score && allowed(label)) {
-      best = label;
-      best_score = score;
-    }
-  });
-  return best;
+  const auto heaviest = [&](auto takes) {
+    NodeId best = kNoNode;
+    __uint128_t best_score = 0;
+    tally.for_each([&](NodeId label, std::uint64_t sum) {
+      const __uint128_t score = __uint128_t{sum} << 64 | ((label ^ key) * kGoldenRatio);
+      if (score > best_score && takes(label)) {
+        best = label;
+        best_score = score;
+      }
+    });
+    return best;
+  };
+  // Asking may miss the cache, and the heaviest of all is usually allowed.
+  const NodeId of_all = heaviest([](NodeId) { return true; });
+  return of_all == kNoNode || allowed(of_all) ? of_all : heaviest(allowed);
 }
 
 // The labels that a page's vertices choose, each seeing the choices of those before it.
 template <class Choose>
 std::vector<NodeId> choose_labels(const Page& page, std::span<const NodeId> labels, Ask ask,
                                   Choose& choose) {
-  constexpr std::size_t kAhead = 48;
   const auto own_labels = labels.subspan(page.first, page.lengths.size());
   std::vector<NodeId> chosen(own_labels.begin(), own_labels.end());
   Buffer<NodeId> seen(std::ranges::max(page.lengths));
   const auto weight = [&](std::size_t at) { return page.weights.empty() ? 1 : page.weights[at]; };
-  const std::size_t last = page.neighbors.size() - 1;
   Tally tally;
   for (std::size_t i = 0, start = 0; i < chosen.size(); start += page.lengths[i++]) {
     const std::size_t length = page.lengths[i];
@@ -53,7 +57,7 @@ std::vector<NodeId> choose_labels(const Page& page, std::span<const NodeId> labe
     std::uint64_t at_home = 0;
     std::uint64_t in_all = 0;
     for (std::size_t j = 0; j < length; ++j) {
-      __builtin_prefetch(&labels[page.neighbors[std::min(start + j + kAhead, last)]]);
+      look_ahead(labels, page.neighbors, start + j);
       const NodeId neighbor = page.neighbors[start + j];
       const NodeId place = neighbor - page.first;
       const NodeId label = *(place < chosen.size() ? &chosen[place] : &labels[neighbor]);

@@ -26,7 +26,7 @@ class RowSorter {
   // Every position must come exactly once.
   void put(std::uint64_t position, const void* row) {
     if (!scratch_) {
-      std::memcpy(&window_[position * row_bytes_], row, row_bytes_);
+      copy_row(&window_[position * row_bytes_], row);
       return;
     }
     const std::uint64_t index = position >> window_shift_;
@@ -34,9 +34,9 @@ class RowSorter {
     Pile& pile = piles_[index];
     std::byte* record = &pile.records[pile.held];
     std::memcpy(record, &place, sizeof place);
-    std::memcpy(record + sizeof place, row, row_bytes_);
+    copy_row(record + sizeof place, row);
     pile.held += record_bytes();
-    if (pile.held == pile.records.size()) spill(index);
+    if (pile.held >= block_bytes_) spill(index, pile.held / block_bytes_ * block_bytes_);
   }
   void drain(const ByteSink& sink);
 
@@ -51,13 +51,20 @@ class RowSorter {
   };
 
   std::size_t record_bytes() const { return sizeof(Place) + row_bytes_; }
+  // The first window lies last, so that the file can shrink as the output grows.
   std::uint64_t start_of(std::uint64_t index) const {
-    return (index << window_shift_) * record_bytes();
+    return (piles_.size() - 1 - index) * round_up(record_bytes() << window_shift_, block_bytes_);
   }
-  void spill(std::uint64_t index);
+  void copy_row(void* to, const void* row) const {
+    // An edge's row is mostly this long, and a call would cost more than the copy.
+    constexpr std::size_t kUsual = 8;
+    row_bytes_ == kUsual ? std::memcpy(to, row, kUsual) : std::memcpy(to, row, row_bytes_);
+  }
+  void spill(std::uint64_t index, std::size_t bytes);
 
   std::size_t row_bytes_;
   int window_shift_;
+  std::size_t block_bytes_ = 0;  // a power of two: the kernel takes aligned writes much faster
   Buffer<std::byte> window_;
   std::vector<Pile> piles_;
   std::optional<io::File> scratch_;

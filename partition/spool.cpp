@@ -1,5 +1,7 @@
 #include "partition/spool.hpp"
 
+#include <omp.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -22,20 +24,18 @@ Spool::Place Spool::reserve(std::size_t bytes) {
     scratch_->allowance -= slab;
   }
   if (padded <= unused_.size()) return {std::exchange(unused_, unused_.subspan(padded)).data()};
-  if (!file_) file_ = std::make_unique<io::File>(io::File::temporary(scratch_->folder));
-  return {.offset = std::exchange(file_bytes_, file_bytes_ + bytes)};
+  const std::size_t file = omp_get_thread_num() % kFiles;
+  if (!files_[file])
+    files_[file] = std::make_unique<io::File>(io::File::temporary(scratch_->folder));
+  return {.file = file, .offset = std::exchange(file_bytes_[file], file_bytes_[file] + bytes)};
 }
 
 void Spool::write(Place place, std::span<const std::byte> bytes) {
   if (place.memory != nullptr) {
     std::memcpy(place.memory, bytes.data(), bytes.size());
   } else if (!bytes.empty()) {
-    file_->write_at(place.offset, bytes);
+    file_of(place).write_at(place.offset, bytes);
   }
-}
-
-void Spool::read_file(std::uint64_t offset, std::span<std::byte> out) const {
-  file_->read_at(offset, out);
 }
 
 }  // namespace farhop::partition

@@ -2,6 +2,7 @@
 // and then in scratch files. No result depends on which.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -22,11 +23,16 @@ struct Scratch {
 
 // Keeps arrays until it is destroyed. Threads may share one.
 class Spool {
+  struct Place {
+    std::byte* memory = nullptr;  // null if it is in a file
+    std::uint64_t file : 8 = 0;
+    std::uint64_t offset : 56 = 0;
+  };
+
  public:
   template <class T>
   struct Kept {
-    std::byte* memory = nullptr;  // null if it is in the file
-    std::uint64_t offset = 0;
+    Place place;
     std::size_t count = 0;
   };
 
@@ -37,41 +43,45 @@ class Spool {
 
   template <class T>
   Kept<T> keep(std::span<const T> values) {
-    const Place place = reserve(values.size_bytes());
-    const Kept<T> kept{place.memory, place.offset, values.size()};
+    const Kept<T> kept{reserve(values.size_bytes()), values.size()};
     replace(kept, values);
     return kept;
   }
   // By as many other values.
   template <class T>
   void replace(const Kept<T>& kept, std::span<const T> values) {
-    write({kept.memory, kept.offset}, std::as_bytes(values));
+    write(kept.place, std::as_bytes(values));
   }
   // The values where they lie, or else in `room`.
   template <class T>
   std::span<const T> read(const Kept<T>& kept, Buffer<T>& room) const {
-    if (kept.memory != nullptr) return {reinterpret_cast<const T*>(kept.memory), kept.count};
+    if (kept.place.memory != nullptr)
+      return {reinterpret_cast<const T*>(kept.place.memory), kept.count};
     room.resize(kept.count);
-    if (kept.count != 0) read_file(kept.offset, writable_bytes_of(room));
+    if (kept.count != 0) file_of(kept.place).read_at(kept.place.offset, writable_bytes_of(room));
     return room;
+  }
+  // Frees any scratch space of values that won't be read again.
+  template <class T>
+  void discard(const Kept<T>& kept) {
+    if (kept.place.memory != nullptr || kept.count == 0) return;
+    file_of(kept.place).discard(kept.place.offset, kept.count * sizeof(T));
   }
 
  private:
-  struct Place {
-    std::byte* memory = nullptr;
-    std::uint64_t offset = 0;
-  };
+  // The kernel lets one thread at a time write to a file, so threads have different ones.
+  static constexpr std::size_t kFiles = 8;
 
   Place reserve(std::size_t bytes);
   void write(Place place, std::span<const std::byte> bytes);
-  void read_file(std::uint64_t offset, std::span<std::byte> out) const;
+  const io::File& file_of(Place place) const { return *files_[place.file]; }
 
   std::shared_ptr<Scratch> scratch_;
   std::mutex mutex_;
   std::vector<Buffer<std::byte>> slabs_;
   std::span<std::byte> unused_;  // of the last slab
-  std::unique_ptr<io::File> file_;
-  std::uint64_t file_bytes_ = 0;
+  std::array<std::unique_ptr<io::File>, kFiles> files_;
+  std::array<std::uint64_t, kFiles> file_bytes_{};
 };
 
 }  // namespace farhop::partition

@@ -53,6 +53,48 @@ TEST_CASE("coarsening finds communities, and gives the same shards in memory and
   test::check_refusal([&] { partition_graph(options, ignore); }, "--memory 100");
 }
 
+TEST_CASE("spilled edges last until every array has been made from them") {
+  const test::Scratch scratch;
+  constexpr std::uint64_t kEdges = 2UL * 370 * 369;  // two whole blocks and a part
+  const std::string weights = test::npy_bytes(DType::kInt32, {kEdges}, std::vector(kEdges, 7));
+  Options options{.edges = {scratch.write("edges", grid(370))},
+                  .tensors = {{shard::Domain::kEdges, "w", scratch.write("w.npy", weights)}},
+                  .undirected = true,
+                  .out_edges = true,
+                  .parts = 3,
+                  .method = Method::kRandom,
+                  .out = scratch / "out",
+                  .overwrite = true};
+  const std::uint64_t in_memory = partition_graph(options, ignore).set_id;
+  for (const int threads : {1, 3}) {
+    options.threads = threads;
+    options.memory = (114 + 48 * threads) << 20;
+    const Budget budget = share_memory(options, {.nodes = 370UL * 370});
+    REQUIRE(budget.threads == threads);
+    REQUIRE(budget.spool_bytes < (8 << 20));
+    CHECK(partition_graph(options, ignore).set_id == in_memory);
+  }
+}
+
+TEST_CASE("entries of 64 bits hold what those of 32 do") {
+  const test::Scratch scratch;
+  Options options{.edges = {scratch.write("edges", grid(20))},
+                  .out_edges = true,
+                  .parts = 3,
+                  .window_bytes = 1000,
+                  .out = scratch / "narrow"};
+  const std::uint64_t cut_edges = partition_graph(options, ignore).cut_edges;
+  const ReadBack narrow{options.out};
+  options.wide_entries = true;
+  options.out = scratch / "wide";
+  CHECK(partition_graph(options, ignore).cut_edges == cut_edges);
+  const ReadBack wide{options.out};
+  CHECK(wide.in_edges == narrow.in_edges);
+  CHECK(wide.manifest.catalog.arrays.at(shard::kInEdges).row.dtype == DType::kUint64);
+  CHECK(std::ranges::equal(wide.array<std::uint64_t>(shard::kOutEdges),
+                           narrow.array<std::uint32_t>(shard::kOutEdges)));
+}
+
 TEST_CASE("grids and stars are coarsened and balanced") {
   const test::Scratch scratch;
   const auto cut = [&](const std::string& edges) {

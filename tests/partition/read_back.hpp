@@ -31,7 +31,7 @@ class ReadBack {
       for (const auto id : array<std::int64_t>(shard::kIds)) ids.push_back(std::to_string(id));
     }
     const auto offsets = array<std::uint64_t>(shard::kInOffsets);
-    const auto entries = array<std::uint32_t>(shard::kInEdges);
+    const std::vector<std::uint64_t> entries = in_entries();
     for (std::size_t part = 0, node = 0; part < manifest.parts.size(); ++part) {
       for (std::size_t i = 0; i < manifest.parts[part].nodes; ++i, ++node) {
         part_of[ids[node]] = part;
@@ -67,6 +67,14 @@ class ReadBack {
   InEdges in_edges;
 
  private:
+  std::vector<std::uint64_t> in_entries() const {
+    if (manifest.catalog.arrays.at(shard::kInEdges).row.dtype == DType::kUint64) {
+      return array<std::uint64_t>(shard::kInEdges);
+    }
+    const auto narrow = array<std::uint32_t>(shard::kInEdges);
+    return {narrow.begin(), narrow.end()};
+  }
+
   io::Path folder_;
 };
 

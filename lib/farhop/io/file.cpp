@@ -57,6 +57,16 @@ std::uint64_t File::size() const {
   return status.st_size;
 }
 
+void File::resize(std::uint64_t bytes) const {
+  if (TEMP_FAILURE_RETRY(ftruncate(descriptor(), static_cast<off_t>(bytes))) != 0)
+    fail_to_write(path_);
+}
+
+void File::discard(std::uint64_t offset, std::uint64_t bytes) const {
+  fallocate(descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+            static_cast<off_t>(bytes));
+}
+
 void File::read_at(std::uint64_t offset, std::span<std::byte> out) const {
   while (!out.empty()) {
     const ssize_t count = pread(descriptor(), out.data(), out.size(), static_cast<off_t>(offset));

@@ -27,6 +27,9 @@ class File {
   const Path& path() const { return path_; }
   int descriptor() const { return descriptor_.get(); }
   std::uint64_t size() const;
+  void resize(std::uint64_t bytes) const;
+  // Gives a range's space back, on file systems that can. It must not be read again.
+  void discard(std::uint64_t offset, std::uint64_t bytes) const;
   // A file that ends early is an InputError.
   void read_at(std::uint64_t offset, std::span<std::byte> out) const;
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
