@@ -82,6 +82,8 @@ def test_a_job_that_saves_a_tensor_is_resumed(farhop, graph, job):
     farhop.run("infer", graph, out="other.npy", overwrite=True, **options)
     assert "saved already" in farhop.run("infer", graph, resume=True, status=2, **options).stderr
     (farhop.folder / "saved/tensors.json").unlink()
+    both = {"out": "other.npy", **options}
+    farhop.refuses("infer", graph, resume=True, saying=["no saved tensor emb"], **both)
     assert "saved the tensor" in farhop.run("infer", graph, resume=True, **options).stderr
 
 

@@ -147,7 +147,10 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
     check_save_name(run, *job.save_as, job.output.overwrite || job.output.resume);
   }
   RowResult result{run, job.output, identity_of(job, model, manifest, contents.tensors)};
-  if (result.output().is_finished()) return confirm_finished(run, result.output(), job.seeds);
+  if (result.output().is_finished()) {
+    if (job.save_as) check_still_saved(run, *job.save_as);
+    return confirm_finished(run, result.output(), job.seeds);
+  }
   // A job that was killed at its very end may have saved the tensor itself.
   if (job.save_as) check_save_name(run, *job.save_as, result.output().may_replace());
   run.note(fmt::format("model: {}", model.description()));

@@ -42,6 +42,15 @@ void check_save_name(Run& run, const SaveAs& save, bool may_replace) {
   run.cluster().agree_on_root([&] { run.shards().check_new_name(save.name, may_replace); });
 }
 
+void check_still_saved(Run& run, const SaveAs& save) {
+  run.cluster().agree_on_root([&] {
+    if (!receipt_text(run.shards(), save).empty()) return;
+    reject(
+        "--out is finished, but {} has no saved tensor {}. Pass --overwrite to compute both again.",
+        run.shards().saved_folder(), save.name);
+  });
+}
+
 void save_table(Run& run, const SaveAs& save, const RowType& row, const store::Table& table) {
   run.cluster().agree_on_root([&] {
     store::RangeFetch fetch;

@@ -22,6 +22,8 @@ std::string receipt_text(const store::Shards& shards, const SaveAs& save);
 void prepare_save(Run& run, const SaveAs& save);
 // Refuses a name that is taken.
 void check_save_name(Run& run, const SaveAs& save, bool may_replace);
+// For a job whose --out is finished.
+void check_still_saved(Run& run, const SaveAs& save);
 // Each row of the table starts with a node's output.
 void save_table(Run& run, const SaveAs& save, const RowType& row, const store::Table& table);
 // The seeds are every node.
