@@ -6,7 +6,6 @@
 #include <set>
 
 #include "farhop/core/fail.hpp"
-#include "farhop/core/text.hpp"
 #include "farhop/io/columns.hpp"
 #include "farhop/io/edge_columns.hpp"
 #include "farhop/io/field.hpp"

@@ -95,14 +95,8 @@ Walks Walker::walk(const Nodes& seeds, BatchKey key) const {
   const api::Session::Use use{*state_->store->session};
   const std::vector<NodeId> starts = api::find_nodes(*state_->store, seeds);
   return state_->walkers.with(*state_->source, [&](sample::Walker& walker) {
-    std::vector<std::size_t> offsets{0};
-    std::vector<NodeId> nodes;
-    const std::size_t width = state_->walk.length + 1;
-    for (auto rows = walker.walk(starts, state_->options, state_->walk, {key.batch, key.epoch});
-         !rows.empty(); rows = rows.subspan(width)) {
-      std::ranges::remove_copy(rows.first(width), std::back_inserter(nodes), kNoNode);
-      offsets.push_back(nodes.size());
-    }
+    const auto [nodes, offsets] = sample::PackedWalks{
+        walker.walk(starts, state_->options, state_->walk, {key.batch, key.epoch}), state_->walk};
     const auto as_nodes = [](auto ids) { return Nodes{std::move(ids)}; };
     return Walks{std::visit(as_nodes, state_->store->store->ids().ids_of(nodes)), offsets};
   });

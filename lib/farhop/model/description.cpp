@@ -46,9 +46,10 @@ std::string to_text(const Item& item) {
 }
 
 std::string to_text(const Description& description) {
-  std::string text;
-  for (const Item& item : description) text += (text.empty() ? "" : ",") + to_text(item);
-  return text;
+  std::vector<std::string> items(description.size());
+  std::ranges::transform(description, items.begin(),
+                         [](const Item& item) { return to_text(item); });
+  return fmt::format("{}", fmt::join(items, ","));
 }
 
 std::string folded(std::string_view word) {

@@ -69,19 +69,15 @@ class Analysis {
   void spread(std::uint64_t edges) {
     sources_.resize(edges);
     chances_.resize(edges);
-    const std::span<const Row> lists = lists_.get(graph_.edges(), runs_);
     graph_.with_entry_type([&]<class Entry>(Entry) {
-      constexpr std::size_t kListsAhead = 8;
       std::size_t next = 0;
-      for (std::size_t i = 0; i < runs_.size(); ++i) {
-        const std::size_t ahead = std::min(i + kListsAhead, runs_.size() - 1);
-        prefetch_row(lists[ahead], runs_[ahead].rows * sizeof(Entry));
-        for (const Entry& edge :
-             std::span{reinterpret_cast<const Entry*>(lists[i]), runs_[i].rows}) {
-          sources_[next] = edge.source;
-          chances_[next++] = run_chances_[i];
-        }
-      }
+      lists_.for_each<Entry>(graph_.edges(), runs_,
+                             [&](std::size_t i, std::span<const Entry> list) {
+                               for (const Entry& edge : list) {
+                                 sources_[next] = edge.source;
+                                 chances_[next++] = run_chances_[i];
+                               }
+                             });
     });
     label(sources_);
     for (std::size_t i = 0; i < edges; ++i) fresh_[sources_[i]] += chances_[i];

@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::uint32_t kLongestScan = 512;
 constexpr Key kTurn = Key{1} << 32;
-constexpr std::size_t kListsAhead = 8;
 
 }  // namespace
 
@@ -38,33 +37,30 @@ void LaborDraw::draw(const store::Table& hashes, std::span<const store::NodeReco
     }
   }
   const std::uint32_t* fence = search_.run(hashes).data();
-  const std::span<const Row> lists = lists_.get(hashes, runs_);
-
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (const std::size_t ahead = i + kListsAhead; ahead < runs_.size()) {
-      prefetch_row(lists[ahead], runs_[ahead].rows * sizeof(Key));
-    }
-    const store::NodeRecord node = nodes[i];
-    const auto take = [&](std::uint32_t begin, std::uint32_t end) {
-      for (; begin < end; ++begin) positions.push_back(node.first_edge + begin);
-    };
-    if (takes_all(node)) {
-      take(0, node.degree);
-    } else if (runs_[i].rows == 0) {
-      for (std::size_t run = 0; run < 2 * kHashGroups; ++run, fence += 2) take(fence[0], fence[1]);
-    } else {
-      const auto* keys = reinterpret_cast<const std::uint64_t*>(lists[i]);
-      const Key share = share_of(node);
-      std::size_t count = positions.size();
-      positions.resize(count + node.degree);
-      for (std::uint32_t edge = 0; edge < node.degree; ++edge) {
-        positions[count] = node.first_edge + edge;
-        count += static_cast<std::uint32_t>(keys[edge] - zeros[keys[edge] >> 32]) < share ? 1 : 0;
-      }
-      positions.resize(count);
-    }
-    offsets.push_back(positions.size());
-  }
+  lists_.for_each<std::uint64_t>(
+      hashes, runs_, [&](std::size_t i, std::span<const std::uint64_t> keys) {
+        const store::NodeRecord node = nodes[i];
+        const auto take = [&](std::uint32_t begin, std::uint32_t end) {
+          for (; begin < end; ++begin) positions.push_back(node.first_edge + begin);
+        };
+        if (takes_all(node)) {
+          take(0, node.degree);
+        } else if (keys.empty()) {
+          for (std::size_t run = 0; run < 2 * kHashGroups; ++run, fence += 2)
+            take(fence[0], fence[1]);
+        } else {
+          const Key share = share_of(node);
+          std::size_t count = positions.size();
+          positions.resize(count + node.degree);
+          for (std::uint32_t edge = 0; edge < node.degree; ++edge) {
+            positions[count] = node.first_edge + edge;
+            count +=
+                static_cast<std::uint32_t>(keys[edge] - zeros[keys[edge] >> 32]) < share ? 1 : 0;
+          }
+          positions.resize(count);
+        }
+        offsets.push_back(positions.size());
+      });
 }
 
 }  // namespace farhop::sample

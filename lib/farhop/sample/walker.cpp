@@ -98,4 +98,11 @@ void Walker::advance(store::Side side, const WalkOptions& options) {
   walks_.erase(walks_.begin() + going_on, walks_.end());
 }
 
+PackedWalks::PackedWalks(std::span<const NodeId> rows, const WalkOptions& walk) {
+  for (const std::size_t width = walk.length + 1; !rows.empty(); rows = rows.subspan(width)) {
+    std::ranges::remove_copy(rows.first(width), std::back_inserter(nodes), kNoNode);
+    offsets.push_back(nodes.size());
+  }
+}
+
 }  // namespace farhop::sample

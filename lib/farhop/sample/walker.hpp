@@ -51,4 +51,12 @@ class Walker {
   store::Fetch<EdgePosition> edge_fetch_;
 };
 
+// Walks one after another, each only as long as it went.
+struct PackedWalks {
+  PackedWalks(std::span<const NodeId> rows, const WalkOptions& walk);
+
+  std::vector<NodeId> nodes;
+  std::vector<std::size_t> offsets{0};
+};
+
 }  // namespace farhop::sample

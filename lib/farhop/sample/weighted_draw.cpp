@@ -13,7 +13,6 @@ constexpr std::uint64_t kShortList = 64;
 constexpr std::uint64_t kEdgesPerDraw = 16;
 // Each wave offers twice the points of the last for each draw that is missing, up to this wave.
 constexpr int kWidestWave = 4;
-constexpr std::size_t kListsAhead = 8;
 
 }  // namespace
 
@@ -44,19 +43,14 @@ void WeightedDraw::draw(const store::Table& sums, const Frontier& frontier, bool
 void WeightedDraw::draw_from_short(const store::Table& sums) {
   runs_.clear();
   for (const Urn& urn : short_) runs_.push_back({urn.first, urn.range});
-  const std::span<const Row> lists = lists_.get(sums, runs_);
-  for (std::size_t i = 0; i < short_.size(); ++i) {
-    if (const std::size_t ahead = i + kListsAhead; ahead < runs_.size()) {
-      prefetch_row(lists[ahead], runs_[ahead].rows * sizeof(Key));
-    }
+  lists_.for_each<Key>(sums, runs_, [&](std::size_t i, std::span<const Key> keys) {
     Urn urn = short_[i];
-    const auto* keys = reinterpret_cast<const Key*>(lists[i]);
     while (!urn.is_done()) {
       const std::uint32_t last = urn.range - 1;
-      offer(urn, store::count_up_to(keys, last, urn.point_below(keys[last])));
+      offer(urn, store::count_up_to(keys.data(), last, urn.point_below(keys[last])));
     }
     mark_drawn(urn, false);
-  }
+  });
 }
 
 void WeightedDraw::draw_wave(const store::Table& sums, int wave) {

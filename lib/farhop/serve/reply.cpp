@@ -83,16 +83,12 @@ void append_batch(std::string& reply, const sample::Batch& batch, const store::I
   }
 }
 
-void append_walks(std::string& reply, std::span<const NodeId> rows, std::size_t width,
-                  const store::IdMap& ids) {
-  std::vector<NodeId> nodes(rows.begin(), rows.end());
-  std::erase(nodes, kNoNode);
-  const UserIds names = ids.ids_of(nodes);
+void append_walks(std::string& reply, const sample::PackedWalks& walks, const store::IdMap& ids) {
+  const UserIds names = ids.ids_of(walks.nodes);
   append_field(reply, "walks", "[");
-  for (std::size_t first = 0; !rows.empty(); rows = rows.subspan(width)) {
-    const std::size_t count = width - std::ranges::count(rows.first(width), kNoNode);
-    reply += (first == 0 ? "" : ",") + json_ids(names, first, count);
-    first += count;
+  for (std::size_t i = 0; i + 1 < walks.offsets.size(); ++i) {
+    if (i != 0) reply += ',';
+    reply += json_ids(names, walks.offsets[i], walks.offsets[i + 1] - walks.offsets[i]);
   }
   reply += ']';
 }

@@ -7,6 +7,7 @@
 
 #include "farhop/core/dtype.hpp"
 #include "farhop/sample/batch.hpp"
+#include "farhop/sample/walker.hpp"
 #include "farhop/store/id_map.hpp"
 
 namespace farhop::serve {
@@ -18,8 +19,6 @@ void append_integers(std::string& reply, std::string_view name,
                      std::span<const std::int64_t> values);
 void append_texts(std::string& reply, std::string_view name, const TextIds& texts);
 void append_batch(std::string& reply, const sample::Batch& batch, const store::IdMap& ids);
-// Takes a Walker's rows. A walk that met a dead end is a shorter list.
-void append_walks(std::string& reply, std::span<const NodeId> rows, std::size_t width,
-                  const store::IdMap& ids);
+void append_walks(std::string& reply, const sample::PackedWalks& walks, const store::IdMap& ids);
 
 }  // namespace farhop::serve

@@ -141,7 +141,7 @@ std::uint64_t Responder::walk(const Request& request, std::string& reply) {
   sample::check_for_walks(options, walk);
   service_.source().require(options, walk);
   const std::vector<NodeId> seeds = store_.ids().require(request.nodes);
-  append_walks(reply, walker_.walk(seeds, options, walk), walk.length + 1, store_.ids());
+  append_walks(reply, {walker_.walk(seeds, options, walk), walk}, store_.ids());
   return walker_.steps();
 }
 

@@ -18,6 +18,18 @@ class ListFetch {
 
   // The address of each run. They stay until the next call.
   std::span<const Row> get(const Table& table, std::span<const Run> runs);
+  // Calls visit(i, rows) for each run i in turn, with later ones on their way into the cache.
+  template <class Value, class Visit>
+  void for_each(const Table& table, std::span<const Run> runs, Visit visit) {
+    constexpr std::size_t kAhead = 8;
+    const std::span<const Row> lists = get(table, runs);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      if (const std::size_t ahead = i + kAhead; ahead < runs.size()) {
+        prefetch_row(lists[ahead], runs[ahead].rows * sizeof(Value));
+      }
+      visit(i, std::span{reinterpret_cast<const Value*>(lists[i]), runs[i].rows});
+    }
+  }
 
  private:
   rma::Reads reads_;

@@ -5,7 +5,6 @@ namespace {
 
 constexpr std::uint64_t kLongestRead = 64;
 constexpr std::uint32_t kPivots = 32;
-constexpr std::size_t kListsAhead = 8;
 
 }  // namespace
 
@@ -18,13 +17,9 @@ std::span<const std::uint32_t> ListSearch::run(const Table& keys) {
   }
   while (!long_runs_.empty()) narrow(keys);
 
-  const std::span<const Row> lists = list_fetch_.get(keys, runs_);
-  for (std::size_t i = 0; i < runs_.size(); ++i) {
-    if (const std::size_t ahead = i + kListsAhead; ahead < runs_.size()) {
-      prefetch_row(lists[ahead], runs_[ahead].rows * sizeof(Key));
-    }
-    counts_[i] += count_up_to(reinterpret_cast<const Key*>(lists[i]), runs_[i].rows, bounds_[i]);
-  }
+  list_fetch_.for_each<Key>(keys, runs_, [&](std::size_t i, std::span<const Key> list) {
+    counts_[i] += count_up_to(list.data(), list.size(), bounds_[i]);
+  });
   return counts_;
 }
 
