@@ -36,8 +36,9 @@ class Relabeler {
     int shift;
     std::size_t stride;
 
+    // Into the second level of cache, which can have more lines on their way than the first.
     void operator()(NodeId node) const {
-      __builtin_prefetch(table + (node * factor >> shift) * stride);
+      __builtin_prefetch(table + (node * factor >> shift) * stride, 0, 2);
     }
   };
   Prefetcher prefetcher() const;

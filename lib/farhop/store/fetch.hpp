@@ -86,7 +86,7 @@ class RangeFetch {
 template <class Index>
 template <class Locate, class Visit>
 void Fetch<Index>::walk(std::size_t begin, std::size_t end, Locate locate, Visit visit) const {
-  constexpr std::size_t kSmallRowsAhead = 64;
+  constexpr std::size_t kSmallRowsAhead = 128;
   constexpr std::size_t kLargeRowsAhead = 12;
   const std::size_t size = rows_.size();
   const std::uint64_t bytes = bytes_;
