@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -87,13 +88,19 @@ template <class Index>
 template <class Locate, class Visit>
 void Fetch<Index>::walk(std::size_t begin, std::size_t end, Locate locate, Visit visit) const {
   constexpr std::size_t kSmallRowsAhead = 128;
+  constexpr std::size_t kBurst = 64;
   constexpr std::size_t kLargeRowsAhead = 12;
   const std::size_t size = rows_.size();
   const std::uint64_t bytes = bytes_;
   if (bytes <= kCacheLine / 4) {
-    for (std::size_t i = begin; i < end; ++i) {
-      if (i + kSmallRowsAhead < size) __builtin_prefetch(locate(i + kSmallRowsAhead), 0, 2);
-      visit(i, locate(i));
+    // In bursts: a tight loop gets more loads under way at once.
+    for (std::size_t first = begin; first < end; first += kBurst) {
+      const std::size_t last = std::min(first + kBurst, end);
+      const std::size_t asked = std::min(last + kSmallRowsAhead, size);
+#pragma GCC unroll 8
+      for (std::size_t i = first + kSmallRowsAhead; i < asked; ++i)
+        __builtin_prefetch(locate(i), 0, 2);
+      for (std::size_t i = first; i < last; ++i) visit(i, locate(i));
     }
   } else {
     for (std::size_t i = begin; i < end; ++i) {
