@@ -1,5 +1,5 @@
 // The arrays of a shard set, each with the means to stream its bytes. shard/manifest.hpp says what
-// they hold. Each refers to the arguments that it was made from, and any thread may fill it.
+// they hold. Each refers to the arguments that it was made from, and any thread may fill it, once.
 #pragma once
 
 #include <functional>

@@ -55,13 +55,15 @@ void count_ends(const EdgeBlock& block, NodeId Edge::* end, std::span<std::uint6
 
 EdgeList::EdgeList(std::shared_ptr<Scratch> scratch, int threads)
     : spool_{std::make_unique<Spool>(std::move(scratch))},
+      threads_{threads},
       open_(std::min(threads, kMostOpenBlocks) * kBlockEdges) {}
 
 void EdgeList::close_blocks() {
   const std::size_t count = open_.size() / kBlockEdges;
   const std::size_t first = closed_.size();
   closed_.resize(first + count);
-  parallel_for(count, static_cast<int>(count), [&](std::size_t i) {
+  // With the readers' number of threads, since OpenMP ends those that a team leaves out.
+  parallel_for(count, threads_, [&](std::size_t i) {
     closed_[first + i] = spool_->keep<Edge>(std::span{open_}.subspan(i * kBlockEdges, kBlockEdges));
   });
   open_size_ = 0;

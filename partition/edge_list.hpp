@@ -73,6 +73,7 @@ class EdgeList {
   }
 
   std::unique_ptr<Spool> spool_;
+  int threads_;
   std::vector<Spool::Kept<Edge>> closed_;
   Buffer<Edge> open_;  // the next blocks, one for each thread that will write them
   std::size_t open_size_ = 0;

@@ -119,7 +119,6 @@ GraphSize graph_size(const Graph& graph) {
 Graph read_graph(Options options, const Notify& note) {
   const auto scratch = std::make_shared<Scratch>();
   scratch->folder = options.scratch;
-  Graph graph{.edges = EdgeList{scratch, options.threads}};
   IdMapper ids;
   const std::optional<OgbFolder> ogb = find_ogb_files(options.edges.path, options.scratch);
   if (ogb) {
@@ -137,6 +136,7 @@ Graph read_graph(Options options, const Notify& note) {
   const Budget budget = share_memory(options, {.nodes = ids.size()});
   // Under a bound, what is left for edges is known only once they have been read.
   if (!options.memory) scratch->allowance = budget.spool_bytes;
+  Graph graph{.edges = EdgeList{scratch, budget.threads}};
   read_edges({options.edges, ids, graph.edges, tensors, options.scratch, budget.threads, note});
   for (const TensorInput& tensor : tensors) {
     if (tensor.ids && !ids.is_declared()) add_nodes_of(tensor, ids, note);

@@ -33,8 +33,7 @@ OutputArray entries_array(PlacedEdges& edges, const Numbering& numbering,
           {type, {2}},
           rows_by_part(numbering, Domain::kEdges),
           [&](const ByteSink& sink) {
-            RowSorter sorter{edges.list().size(), sizeof(Entry), workspace.window_bytes,
-                             workspace.folder};
+            RowSorter sorter{edges.size(), sizeof(Entry), workspace.window_bytes, workspace.folder};
             edges.pass([&](EdgePosition at, Edge edge, std::uint64_t id) {
               const Entry entry{numbering.to_shard[edge.source], static_cast<Word>(id)};
               sorter.put(at, &entry);
@@ -55,7 +54,7 @@ OutputArray out_edge_array(const std::string& name, const RowType& type, PlacedE
   }
   edges.expect_pass();
   return {name, type, rows, [&, row_of, bytes = type.bytes()](const ByteSink& sink) {
-            RowSorter sorter{edges.list().size(), bytes, workspace.window_bytes, workspace.folder};
+            RowSorter sorter{edges.size(), bytes, workspace.window_bytes, workspace.folder};
             Buffer<EdgePosition> next = starts_in_input_order(numbering, numbering.out_offsets);
             edges.pass([&](EdgePosition at, Edge edge, std::uint64_t id) {
               const auto row = row_of(at, edge, id);
@@ -89,7 +88,7 @@ OutputArray tensor_array(const Tensor& tensor, PlacedEdges& edges, const Numberi
   if (!of_nodes) edges.expect_pass();
   const auto fill = [&, of_nodes](const ByteSink& sink) {
     RowCursor input{tensor.file};
-    RowSorter sorter{of_nodes ? tensor.file.rows() : edges.list().size(), tensor.file.row().bytes(),
+    RowSorter sorter{of_nodes ? tensor.file.rows() : edges.size(), tensor.file.row().bytes(),
                      workspace.window_bytes, workspace.folder};
     if (of_nodes) {
       for (std::uint64_t node = 0; node < tensor.file.rows(); ++node) {
@@ -108,8 +107,8 @@ OutputArray tensor_array(const Tensor& tensor, PlacedEdges& edges, const Numberi
 
 std::vector<OutputArray> graph_arrays(PlacedEdges& edges, std::span<const Tensor> tensors,
                                       const Numbering& numbering, const Workspace& workspace) {
-  const bool narrow = !workspace.wide_entries &&
-                      edges.list().input_size() <= std::numeric_limits<std::uint32_t>::max();
+  const bool narrow =
+      !workspace.wide_entries && edges.input_size() <= std::numeric_limits<std::uint32_t>::max();
   std::vector<OutputArray> arrays = narrow
                                         ? edge_arrays<std::uint32_t>(edges, numbering, workspace)
                                         : edge_arrays<std::uint64_t>(edges, numbering, workspace);

@@ -7,7 +7,7 @@
 namespace farhop::partition {
 
 // For a loop that is at keys[at], and looks each key up in a table too large for the caches: asks
-// for an entry that it will soon need. The second level of cache can have the most on their way.
+// for an entry that it will soon need. As in prefetch_row, it goes to the second level of cache.
 template <class Table, class Keys, class IndexOf = std::identity>
 void look_ahead(const Table& table, const Keys& keys, std::size_t at, IndexOf index_of = {}) {
   constexpr std::size_t kAhead = 128;

@@ -62,7 +62,7 @@ struct Options {
   io::Path scratch;                     // by default, the folder in which `out` is made
   // The most of one array that is put in order in memory. Larger ones pass through a scratch file.
   std::uint64_t window_bytes = 16 << 20;
-  bool wide_entries = false;  // of 64 bits, which more than 2^32 edges get anyway
+  bool wide_entries = false;  // for tests: of 64 bits, as from 2^32 edges on
   io::Path out;
   bool overwrite = false;
 };

@@ -20,8 +20,7 @@ class Piles {
    public:
     Dealer(Spool& spool, std::size_t piles)
         : spool_{&spool},
-          hand_size_{std::bit_floor(
-              std::clamp<std::size_t>(kHeldBytes / sizeof(Record) / (piles + 1), 64, 4096))},
+          hand_size_{hand_size_for(piles)},
           hands_(piles * hand_size_),
           held_(piles),
           kept_(piles) {}
@@ -37,12 +36,18 @@ class Piles {
     friend Piles;
     static constexpr std::size_t kHeldBytes = 10 << 20;
 
+    // The kernel takes aligned writes faster. Rounding a small hand down would swell the index.
+    static std::size_t hand_size_for(std::size_t piles) {
+      const std::size_t most =
+          std::clamp<std::size_t>(kHeldBytes / sizeof(Record) / (piles + 1), 64, 4096);
+      return most < 1024 ? most : std::bit_floor(most);
+    }
     std::span<const Record> hand(std::size_t pile) const {
       return std::span{hands_}.subspan(pile * hand_size_, held_[pile]);
     }
 
     Spool* spool_;
-    std::size_t hand_size_;  // a power of two, so that the writes are aligned
+    std::size_t hand_size_;
     Buffer<Record> hands_;
     std::vector<std::uint32_t> held_;
     std::vector<std::vector<Spool::Kept<Record>>> kept_;

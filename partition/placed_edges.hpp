@@ -19,20 +19,20 @@ inline Buffer<EdgePosition> starts_in_input_order(const Numbering& numbering,
   return starts;
 }
 
-// The last passes over the edges, one for each array that has a row for each. A pass that starts
-// when all others are over uses the edges up, which makes room in scratch for what it writes.
+// The last passes over the edges, one for each array that has a row for each. Once the others are
+// over, a pass uses the edges up, which makes room in scratch for what it writes.
 class PlacedEdges {
  public:
   PlacedEdges(EdgeList& edges, const Numbering& numbering) : edges_{edges}, numbering_{numbering} {}
 
-  const EdgeList& list() const { return edges_; }
+  std::uint64_t size() const { return edges_.size(); }
+  std::uint64_t input_size() const { return edges_.input_size(); }
   // To be called for every pass before any starts.
   void expect_pass() { ++unfinished_; }
 
   // Calls visit(position, edge, id). Each node's in-edges get their positions in input order.
   template <class Visit>
   void pass(Visit visit) {
-    const bool is_last = unfinished_ == 1;
     Buffer<EdgePosition> next = starts_in_input_order(numbering_, numbering_.offsets);
     Buffer<EdgePosition> positions;
     edges_.for_each_block(1, [&](const EdgeBlock& block) {
@@ -45,7 +45,7 @@ class PlacedEdges {
         look_ahead(numbering_.to_shard, block.edges, i, &Edge::source);
         visit(positions[i], block.edges[i], block.id(i));
       }
-      if (is_last) edges_.discard(block);
+      if (unfinished_ == 1) edges_.discard(block);
     });
     --unfinished_;
   }

@@ -37,7 +37,7 @@ NodeId heaviest_label(const Tally& tally, std::uint64_t key, Allowed allowed) {
     });
     return best;
   };
-  // Asking may miss the cache, and the heaviest of all is usually allowed.
+  // Asking may miss the cache, so at first only the heaviest of all is asked about.
   const NodeId of_all = heaviest([](NodeId) { return true; });
   return of_all == kNoNode || allowed(of_all) ? of_all : heaviest(allowed);
 }

@@ -58,7 +58,11 @@ class RowSorter {
   void copy_row(void* to, const void* row) const {
     // An edge's row is mostly this long, and a call would cost more than the copy.
     constexpr std::size_t kUsual = 8;
-    row_bytes_ == kUsual ? std::memcpy(to, row, kUsual) : std::memcpy(to, row, row_bytes_);
+    if (row_bytes_ == kUsual) {
+      std::memcpy(to, row, kUsual);
+    } else {
+      std::memcpy(to, row, row_bytes_);
+    }
   }
   void spill(std::uint64_t index, std::size_t bytes);
 

@@ -21,7 +21,7 @@ struct Scratch {
   std::atomic<std::int64_t> allowance = 0;  // bytes of memory that spools may still take
 };
 
-// Keeps arrays until it is destroyed. Threads may share one.
+// Keeps arrays until they are discarded, or it is destroyed. Threads may share one.
 class Spool {
   struct Place {
     std::byte* memory = nullptr;  // null if it is in a file
@@ -69,7 +69,7 @@ class Spool {
   }
 
  private:
-  // The kernel lets one thread at a time write to a file, so threads have different ones.
+  // The kernel lets one thread at a time write to a file, so threads are spread over several.
   static constexpr std::size_t kFiles = 8;
 
   Place reserve(std::size_t bytes);

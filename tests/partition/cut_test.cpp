@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "farhop/core/fail.hpp"
 #include "partition/budget.hpp"
@@ -53,6 +54,28 @@ TEST_CASE("coarsening finds communities, and gives the same shards in memory and
   test::check_refusal([&] { partition_graph(options, ignore); }, "--memory 100");
 }
 
+TEST_CASE("edges come back in order from whole and partial blocks, written by any threads") {
+  constexpr NodeId kBlock = 1 << 17;
+  const test::Scratch folder;
+  const auto scratch = std::make_shared<Scratch>();
+  scratch->folder = folder.path();
+  for (const int threads : {1, 2, 5}) {
+    for (const NodeId count : {0U, kBlock, 2 * kBlock, 4 * kBlock, 7 * kBlock + 1}) {
+      EdgeList edges{scratch, threads};
+      for (NodeId i = 0; i < count; ++i) edges.add({i, 0});
+      std::vector<NodeId> numbers(count);
+      std::iota(numbers.begin(), numbers.end(), 5);
+      edges.renumber(numbers);
+      std::uint64_t right = 0;
+      edges.for_each([&](Edge edge, std::uint64_t id) {
+        right += id == right && edge.source == id + 5 && edge.target == 5 ? 1 : 0;
+      });
+      CHECK(right == count);
+      CHECK(edges.size() == count);
+    }
+  }
+}
+
 TEST_CASE("spilled edges last until every array has been made from them") {
   const test::Scratch scratch;
   constexpr std::uint64_t kEdges = 2UL * 370 * 369;  // two whole blocks and a part
@@ -66,7 +89,7 @@ TEST_CASE("spilled edges last until every array has been made from them") {
                   .out = scratch / "out",
                   .overwrite = true};
   const std::uint64_t in_memory = partition_graph(options, ignore).set_id;
-  for (const int threads : {1, 3}) {
+  for (const int threads : {1, 2}) {
     options.threads = threads;
     options.memory = (114 + 48 * threads) << 20;
     const Budget budget = share_memory(options, {.nodes = 370UL * 370});

@@ -22,7 +22,7 @@ std::string receipt_text(const store::Shards& shards, const SaveAs& save);
 void prepare_save(Run& run, const SaveAs& save);
 // Refuses a name that is taken.
 void check_save_name(Run& run, const SaveAs& save, bool may_replace);
-// For a job whose --out is finished.
+// Refuses to call a job finished by its --out alone, when its tensor is gone.
 void check_still_saved(Run& run, const SaveAs& save);
 // Each row of the table starts with a node's output.
 void save_table(Run& run, const SaveAs& save, const RowType& row, const store::Table& table);

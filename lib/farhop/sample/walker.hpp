@@ -51,7 +51,7 @@ class Walker {
   store::Fetch<EdgePosition> edge_fetch_;
 };
 
-// Walks one after another, each only as long as it went.
+// A Walker's rows, one after another, without the filling after dead ends.
 struct PackedWalks {
   PackedWalks(std::span<const NodeId> rows, const WalkOptions& walk);
 
