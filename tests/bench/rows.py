@@ -181,16 +181,16 @@ ROWS = {
         [Goal("load_seconds", 15, at_most=True), Goal("work_seconds", 15, at_most=True)],
     ),
     "large-sampling": Row(
-        "Sampling five epochs at ten times the workload",
+        "Sampling at ten times the workload",
+        [Job(f"{SAMPLE} --no-features", name="standard")],
+        [TenTimes(Job(f"{SAMPLE} --no-features"))],
+        [Goal("work_seconds", 2, at_most=True)],
+    ),
+    "large-epochs": Row(
+        "Sampling five epochs at ten times, where the first touch of each buffer weighs less",
         [Job(f"{SAMPLE} --no-features --epochs 5", name="standard")],
         [TenTimes(Job(f"{SAMPLE} --no-features --epochs 5"))],
         [Goal("work_seconds", 2, at_most=True)],
-    ),
-    "large-first-epoch": Row(
-        "Sampling one epoch at ten times, where the first touch of each buffer weighs more",
-        [Job(f"{SAMPLE} --no-features", name="standard")],
-        [TenTimes(Job(f"{SAMPLE} --no-features"))],
-        [Goal("work_seconds", math.inf, at_most=True)],
     ),
     "large-features": Row(
         "Sampling with features at ten times, where a batch has 2.2 times the rows to copy",
