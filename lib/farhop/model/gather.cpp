@@ -20,6 +20,25 @@ namespace {
 // Stands for the element types that have no vector load.
 struct Converted {};
 
+struct ScaledRow {
+  Row row;
+  float scale;
+};
+
+// The same sum, to the bit, as one row at a time gives, with fewer loads and stores of it.
+template <class T>
+HWY_INLINE void add_rows(std::array<ScaledRow, 4> rows, std::size_t count, float* out) {
+  for_each_vector(count, [&](auto tag, std::size_t i) HWY_ATTR {
+    auto sum = hn::LoadU(tag, out + i);
+#pragma GCC unroll 4
+    for (const ScaledRow& next : rows) {
+      const auto value = load_floats(tag, reinterpret_cast<const T*>(next.row) + i);
+      sum = hn::MulAdd(value, hn::Set(tag, next.scale), sum);
+    }
+    hn::StoreU(sum, tag, out + i);
+  });
+}
+
 // A Gather applied to some nodes whose rows hold T.
 template <class T>
 class Gatherer {
@@ -108,15 +127,26 @@ class Gatherer {
     const std::size_t bytes = width * value_bytes_;
     const std::size_t ahead = sources_ahead_;
 
-    if (begin == end) std::fill_n(sum, width, 0.0F);
-    for (std::size_t edge = begin; edge < end; ++edge) {
+    const auto take = [&](std::size_t edge) __attribute__((always_inline)) {
       if (edge + ahead < sources.size()) prefetch(sources[edge + ahead], bytes);
-      const float scale = scales != nullptr ? scales[edge] : 1;
-      if (edge == begin) {
-        read<Write::kSet>(sources[edge], width, scale, sum);
-      } else {
-        read<kWrite>(sources[edge], width, scale, sum);
+      return ScaledRow{sources[edge], scales != nullptr ? scales[edge] : 1};
+    };
+
+    if (begin == end) {
+      std::fill_n(sum, width, 0.0F);
+      return;
+    }
+    const ScaledRow first = take(begin);
+    read<Write::kSet>(first.row, width, first.scale, sum);
+    std::size_t edge = begin + 1;
+    if constexpr (kWrite == Write::kAdd && !std::is_same_v<T, Converted>) {
+      for (; edge + 4 <= end; edge += 4) {
+        add_rows<T>({take(edge), take(edge + 1), take(edge + 2), take(edge + 3)}, width, sum);
       }
+    }
+    for (; edge < end; ++edge) {
+      const ScaledRow next = take(edge);
+      read<kWrite>(next.row, width, next.scale, sum);
     }
   }
 
