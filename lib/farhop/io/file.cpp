@@ -62,6 +62,11 @@ void File::resize(std::uint64_t bytes) const {
     fail_to_write(path_);
 }
 
+void File::start_sync(std::uint64_t offset, std::uint64_t bytes) const {
+  sync_file_range(descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
+                  SYNC_FILE_RANGE_WRITE);
+}
+
 void File::discard(std::uint64_t offset, std::uint64_t bytes) const {
   fallocate(descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
             static_cast<off_t>(bytes));

@@ -36,6 +36,8 @@ class File {
   void write_and_advance(std::uint64_t& offset, std::span<const std::byte> bytes) const {
     write_at(std::exchange(offset, offset + bytes.size()), bytes);
   }
+  // Sets the disk to work on a range, or on the whole file, so that a later sync is short.
+  void start_sync(std::uint64_t offset = 0, std::uint64_t bytes = 0) const;
   // Takes the advisory lock, which the system drops when the process ends in any way. False means
   // that another process holds it; a file system without locks always grants it.
   bool try_lock() const;

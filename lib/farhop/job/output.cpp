@@ -1,7 +1,5 @@
 #include "farhop/job/output.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <limits>
 
@@ -92,9 +90,7 @@ bool Output::leave_segment(const std::shared_ptr<Segment>& segment) {
 void Output::write(std::uint64_t batch, const std::function<void(io::Hdf5Writer&)>& fill) {
   const std::shared_ptr<Segment> segment = enter_segment(batch);
   fill(segment->file);
-  // The disk then works while the next batch is sampled, and not only at the final sync.
-  if (kind_ == kSegments)
-    sync_file_range(segment->file.file().descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  if (kind_ == kSegments) segment->file.file().start_sync();
   if (leave_segment(segment)) segment->commit(segments_);
 }
 

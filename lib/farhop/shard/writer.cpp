@@ -10,6 +10,10 @@
 #include "farhop/shard/reader.hpp"
 
 namespace farhop::shard {
+namespace {
+// Shorter writes are left for the kernel to merge.
+constexpr std::size_t kLeastSyncBytes = 1 << 20;
+}  // namespace
 
 Writer::Writer(io::Path folder, const std::vector<ArrayPlan>& arrays) : folder_{std::move(folder)} {
   for (std::size_t part = 0; part < arrays.at(0).rows.size(); ++part) {
@@ -61,6 +65,9 @@ void Writer::append(const std::string& name, std::span<const std::byte> bytes) {
         bytes.first(std::min(bytes.size(), piece.rows * array.row.bytes() - cursor.written));
     if (!cursor.file) cursor.file = io::File::update(folder_ / piece.file);
     cursor.file->write_at(piece.offset + cursor.written, fitting);
+    if (fitting.size() >= kLeastSyncBytes) {
+      cursor.file->start_sync(piece.offset + cursor.written, fitting.size());
+    }
     cursor.sum.add(fitting);
     cursor.written += fitting.size();
     bytes = bytes.subspan(fitting.size());
