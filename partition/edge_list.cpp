@@ -43,13 +43,25 @@ class EdgeSet {
   std::size_t size_ = 0;
 };
 
-void count_ends(const EdgeBlock& block, NodeId Edge::* end, std::span<std::uint64_t> counts) {
-  const std::span<const Edge> edges = block.edges;
-  for (std::size_t i = 0; i < edges.size(); ++i) {
-    look_ahead(counts, edges, i, end);
-    ++counts[edges[i].*end];
+// Counts in a byte for each node, which a cache may hold, and carries into the wide counts.
+class EndCounter {
+ public:
+  explicit EndCounter(std::span<std::uint64_t> counts) : counts_{counts}, low_(counts.size(), 0) {}
+
+  void count(std::span<const Edge> edges, NodeId Edge::* end) {
+    const std::span low{low_};
+    for (std::size_t i = 0; i < edges.size(); ++i) {
+      look_ahead(low, edges, i, end);
+      const NodeId node = edges[i].*end;
+      if (++low[node] == 0) counts_[node] += 256;
+    }
   }
-}
+  void finish() { std::ranges::transform(counts_, low_, counts_.begin(), std::plus{}); }
+
+ private:
+  std::span<std::uint64_t> counts_;
+  Buffer<std::uint8_t> low_;
+};
 
 }  // namespace
 
@@ -157,12 +169,14 @@ void EdgeList::add_missing_reverses(int threads) {
 Degrees::Degrees(const EdgeList& edges, NodeId nodes, int threads) : in(nodes, 0), out(nodes, 0) {
   std::array<std::uint64_t, 2> hashes{};
   parallel_for(2, threads, [&](std::size_t backwards) {
+    EndCounter counter{backwards != 0 ? out : in};
     edges.for_each_block(1, [&](const EdgeBlock& block) {
-      count_ends(block, backwards != 0 ? &Edge::source : &Edge::target, backwards != 0 ? out : in);
+      counter.count(block.edges, backwards != 0 ? &Edge::source : &Edge::target);
       std::uint64_t sum = 0;
       for (const Edge edge : block.edges) sum += hash_of(backwards != 0 ? reverse_of(edge) : edge);
       hashes[backwards] += sum;
     });
+    counter.finish();
   });
   symmetric = hashes[0] == hashes[1] && in == out;
 }
