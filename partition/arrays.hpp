@@ -9,7 +9,7 @@
 #include "partition/graph.hpp"
 #include "partition/numbering.hpp"
 #include "partition/placed_edges.hpp"
-#include "partition/row_sorter.hpp"
+#include "partition/row_order.hpp"
 
 namespace farhop::partition {
 
@@ -22,15 +22,10 @@ struct OutputArray {
   Fill fill;
 };
 
-struct Workspace {
-  io::Path folder;
-  std::uint64_t window_bytes;
-  bool wide_entries;
-};
-
 // The offsets and entries of the in-edges, any out-edges, and the tensors.
 std::vector<OutputArray> graph_arrays(PlacedEdges& edges, std::span<const Tensor> tensors,
-                                      const Numbering& numbering, const Workspace& workspace);
+                                      const Numbering& numbering, const RowOrder& order,
+                                      bool wide_entries);
 // The maps between the user's ids and the shards' numbers.
 std::vector<OutputArray> id_arrays(const NodeIds& ids, const Numbering& numbering);
 

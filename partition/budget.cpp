@@ -16,6 +16,11 @@ constexpr std::uint64_t kFixedBytes = 96 * kMiB;
 constexpr std::uint64_t kThreadBytes = 48 * kMiB;
 constexpr std::uint64_t kNodeBytes = 80;
 constexpr std::uint64_t kOutEdgeNodeBytes = 24;
+// Of those, while the shards are written: for the numbering and the census, for the index of ids
+// that aren't consecutive, and for each array with a row for each edge.
+constexpr std::uint64_t kWritingNodeBytes = 20;
+constexpr std::uint64_t kIndexNodeBytes = 16;
+constexpr std::uint64_t kEdgeArrayNodeBytes = 9;
 constexpr std::uint64_t kBytesPerHubEdge = 64;
 // The coarse graph has a number of vertices for each part.
 constexpr std::uint64_t kPartBytes = 96 << 10;
@@ -46,6 +51,13 @@ Budget share_memory(const Options& options, const GraphSize& size) {
   const auto more_threads = std::min<std::uint64_t>(options.threads - 1, spare / kThreadBytes);
   return {static_cast<int>(1 + more_threads),
           static_cast<std::int64_t>(spare - more_threads * kThreadBytes)};
+}
+
+std::uint64_t freed_by_cut(const Options& options, const GraphSize& size) {
+  if (!options.memory || options.out_edges) return 0;
+  const std::uint64_t needed = kWritingNodeBytes + (size.id_bytes == 0 ? 0 : kIndexNodeBytes) +
+                               (1 + size.edge_tensors) * kEdgeArrayNodeBytes;
+  return size.nodes * (kNodeBytes - std::min(needed, kNodeBytes));
 }
 
 }  // namespace farhop::partition

@@ -13,6 +13,7 @@ struct GraphSize {
   std::uint64_t edges = 0;
   std::uint64_t largest_degree = 0;
   std::uint64_t id_bytes = 0;
+  std::uint64_t edge_tensors = 0;
 };
 
 struct Budget {
@@ -22,5 +23,8 @@ struct Budget {
 
 // Refuses a graph whose arrays with a value for each node don't fit in options.memory.
 Budget share_memory(const Options& options, const GraphSize& size);
+
+// What the cut had for its nodes under options.memory, and the writing of the shards doesn't need.
+std::uint64_t freed_by_cut(const Options& options, const GraphSize& size);
 
 }  // namespace farhop::partition

@@ -113,6 +113,7 @@ GraphSize graph_size(const Graph& graph) {
   // A long text has a block of its own, with the allocator's overhead.
   for (const std::string& text : ids.texts)
     size.id_bytes += text.size() < 16 ? 0 : text.size() + 24;
+  size.edge_tensors = std::ranges::count(graph.tensors, Domain::kEdges, &Tensor::domain);
   return size;
 }
 

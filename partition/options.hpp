@@ -60,8 +60,9 @@ struct Options {
   int threads = 1;
   std::optional<std::uint64_t> memory;  // a bound on the process's peak
   io::Path scratch;                     // by default, the folder in which `out` is made
-  // The most of one array that is put in order in memory. Larger ones pass through a scratch file.
+  // A larger array is put in order by slices, or through a scratch file.
   std::uint64_t window_bytes = 16 << 20;
+  bool slices = true;         // for tests: off, as when memory is short
   bool wide_entries = false;  // for tests: of 64 bits, as from 2^32 edges on
   io::Path out;
   bool overwrite = false;

@@ -1,8 +1,11 @@
 #include "partition/partition.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <numeric>
 
 #include "farhop/core/clock.hpp"
+#include "farhop/core/free_memory.hpp"
 #include "farhop/core/parallel.hpp"
 #include "farhop/io/publish.hpp"
 #include "farhop/io/source.hpp"
@@ -48,18 +51,41 @@ Numbering cut_and_number(const Graph& graph, Options& options) {
   return {cut, options.parts, degrees, options.out_edges};
 }
 
+RowOrder choose_row_order(const Graph& graph, const Options& options, int writers,
+                          bool wide_entries) {
+  const GraphSize size = graph_size(graph);
+  std::vector<std::uint64_t> array_bytes{size.edges * (wide_entries ? 16 : 8)};
+  for (const auto& [domain, name, file] : graph.tensors) {
+    array_bytes.push_back((domain == shard::Domain::kNodes ? size.nodes : size.edges) *
+                          file.row().bytes());
+  }
+  RowOrder order{options.scratch, options.window_bytes};
+  // The other half is for the slices, and for the shards on their way to the disk.
+  const bool is_cached =
+      std::reduce(array_bytes.begin(), array_bytes.end()) <= free_memory().bytes / 2;
+  if (!is_cached || !options.slices) return order;
+  const std::uint64_t spools = std::max<std::int64_t>(graph.edges.scratch()->allowance, 0);
+  order.slice_bytes = slice_bytes_for(array_bytes, writers, spools + freed_by_cut(options, size));
+  return order;
+}
+
 shard::Manifest write_shards(Graph& graph, const Numbering& numbering, const Options& options,
                              const io::Staging& staging, const Notify& note) {
-  const Workspace workspace{options.scratch, options.window_bytes, options.wide_entries};
+  const int writers = std::min(options.threads, kMostWriters);
+  const bool wide_entries =
+      options.wide_entries || graph.edges.input_size() > std::numeric_limits<std::uint32_t>::max();
+  const RowOrder order = choose_row_order(graph, options, writers, wide_entries);
   PlacedEdges edges{graph.edges, numbering};
-  std::vector<OutputArray> arrays = graph_arrays(edges, graph.tensors, numbering, workspace);
+  std::vector<OutputArray> arrays =
+      graph_arrays(edges, graph.tensors, numbering, order, wide_entries);
   std::ranges::move(id_arrays(graph.nodes, numbering), std::back_inserter(arrays));
   Census census{arrays, numbering};
   std::vector<shard::ArrayPlan> plans(arrays.size());
   std::ranges::transform(arrays, plans.begin(), &OutputArray::plan);
 
   shard::Writer writer{staging.result(), plans};
-  parallel_for(arrays.size(), std::min(options.threads, kMostWriters), [&](std::size_t i) {
+  if (options.memory) writer.pass_by_cache();
+  parallel_for(arrays.size(), writers, [&](std::size_t i) {
     arrays[i].fill([&](std::span<const std::byte> bytes) { writer.append(plans[i].name, bytes); });
   });
   shard::Manifest manifest{.parts = numbering.parts,

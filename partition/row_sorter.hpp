@@ -38,7 +38,13 @@ class RowSorter {
     pile.held += record_bytes();
     if (pile.held >= block_bytes_) spill(index, pile.held / block_bytes_ * block_bytes_);
   }
+  // For a position that will soon come.
+  void expect(std::uint64_t position) const {
+    if (!scratch_) __builtin_prefetch(&window_[position * row_bytes_], 0, 2);
+  }
   void drain(const ByteSink& sink);
+  // An array that fits the window may be read here instead, and then be filled again.
+  std::span<const std::byte> window() const { return window_; }
 
  private:
   using Place = std::uint32_t;  // within a window

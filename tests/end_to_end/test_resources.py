@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from graphs import DEMO, graph_of
-from harness import Layout
+from harness import TIME_LIMIT, Layout, as_options
 from reference import assert_close
 
 MODEL = DEMO / "sage.safetensors"
@@ -36,6 +36,22 @@ def test_too_little_memory_says_how_many_hosts_would_do(farhop, shards, short_of
     )
     saying = [short_of, "host1", "4 hosts would be enough"]
     farhop.refuses("sample", graph, fanout=[1], out="out", on=on, status=1, saying=saying)
+
+
+def test_partition_stays_within_its_memory(farhop, tmp_path):
+    """The features outgrow each bound. They pass through scratch under one, and in slices under
+    the other."""
+    farhop.run("generate", nodes=400_000, avg_degree=20, features=200, out="raw")
+    inputs = ["--edges", "raw/edges.npy", "--features", "raw/features.npy"]
+    manifests = set()
+    for mib in 180, 290:
+        options = as_options({"parts": 3, "threads": 2, "memory": f"{mib}M", "out": "graph"})
+        timed = ["time", "--format", "%M", "--output", "peak", farhop.program]
+        command = [*timed, "partition", *inputs, *options, "--overwrite"]
+        subprocess.run(command, cwd=tmp_path, check=True, timeout=TIME_LIMIT)
+        assert int((tmp_path / "peak").read_text()) <= mib * 1024
+        manifests.add((tmp_path / "graph/manifest.json").read_text())
+    assert len(manifests) == 1
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,17 @@ TEST_CASE("edges come back in order from whole and partial blocks, written by an
   }
 }
 
+TEST_CASE("degrees are counted past what a byte holds") {
+  const Buffer<std::uint64_t> wanted{0, 255, 256, 257, 70000};
+  EdgeList edges{std::make_shared<Scratch>(io::Path{}, 1 << 30)};
+  for (NodeId node = 0; node < wanted.size(); ++node) {
+    for (std::uint64_t i = 0; i < wanted[node]; ++i) edges.add({0, node});
+  }
+  const Degrees degrees{edges, 5, 2};
+  CHECK(degrees.in == wanted);
+  CHECK(degrees.out == Buffer<std::uint64_t>{edges.size(), 0, 0, 0, 0});
+}
+
 TEST_CASE("spilled edges last until every array has been made from them") {
   const test::Scratch scratch;
   constexpr std::uint64_t kEdges = 2UL * 370 * 369;  // two whole blocks and a part
@@ -95,7 +106,11 @@ TEST_CASE("spilled edges last until every array has been made from them") {
     const Budget budget = share_memory(options, {.nodes = 370UL * 370});
     REQUIRE(budget.threads == threads);
     REQUIRE(budget.spool_bytes < (8 << 20));
-    CHECK(partition_graph(options, ignore).set_id == in_memory);
+    for (const auto& [window_kib, slices] : {std::pair{16384, true}, {64, true}, {64, false}}) {
+      options.window_bytes = window_kib << 10;
+      options.slices = slices;
+      CHECK(partition_graph(options, ignore).set_id == in_memory);
+    }
   }
 }
 

@@ -106,6 +106,7 @@ TEST_CASE("shards hold the input graph, for random graphs and options") {
                     .parts = static_cast<std::uint32_t>(1 + random.below(7)),
                     .threads = 2,
                     .window_bytes = std::uint64_t{4} << random.below(14),
+                    .slices = seed % 2 == 0,
                     .out = scratch / "out"};
     if (kind == IdKind::kDense) {
       options.tensors.push_back({Domain::kNodes, "x", write_counting(scratch, "x", nodes)});

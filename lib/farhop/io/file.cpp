@@ -67,6 +67,11 @@ void File::start_sync(std::uint64_t offset, std::uint64_t bytes) const {
                   SYNC_FILE_RANGE_WRITE);
 }
 
+void File::uncache(std::uint64_t offset, std::uint64_t bytes) const {
+  posix_fadvise(descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
+                POSIX_FADV_DONTNEED);
+}
+
 void File::discard(std::uint64_t offset, std::uint64_t bytes) const {
   fallocate(descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
             static_cast<off_t>(bytes));

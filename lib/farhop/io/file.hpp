@@ -38,6 +38,8 @@ class File {
   }
   // Sets the disk to work on a range, or on the whole file, so that a later sync is short.
   void start_sync(std::uint64_t offset = 0, std::uint64_t bytes = 0) const;
+  // Has the system forget as much of a range as has reached the disk.
+  void uncache(std::uint64_t offset, std::uint64_t bytes) const;
   // Takes the advisory lock, which the system drops when the process ends in any way. False means
   // that another process holds it; a file system without locks always grants it.
   bool try_lock() const;

@@ -67,6 +67,7 @@ void Writer::append(const std::string& name, std::span<const std::byte> bytes) {
     cursor.file->write_at(piece.offset + cursor.written, fitting);
     if (fitting.size() >= kLeastSyncBytes) {
       cursor.file->start_sync(piece.offset + cursor.written, fitting.size());
+      if (passes_by_cache_) cursor.file->uncache(piece.offset, cursor.written + fitting.size());
     }
     cursor.sum.add(fitting);
     cursor.written += fitting.size();

@@ -26,6 +26,9 @@ class Writer {
   // Makes one file, in which each array is one dataset.
   Writer(io::Path folder, const std::vector<ArrayPlan>& arrays, const std::string& file);
 
+  // Has the system forget what reaches the disk, which keeps its cache for the caller's input.
+  void pass_by_cache() { passes_by_cache_ = true; }
+
   // Adds an array's next bytes, running on from one part into the next. Different arrays may be
   // appended to by different threads.
   void append(const std::string& array, std::span<const std::byte> bytes);
@@ -49,6 +52,7 @@ class Writer {
   io::Path folder_;
   Catalog catalog_;
   std::map<std::string, Cursor> cursors_;
+  bool passes_by_cache_ = false;
 };
 
 // Completes a new set in `folder`: gives `manifest` its id and catalog, and writes it.
