@@ -198,6 +198,12 @@ ROWS = {
         [TenTimes(Job(SAMPLE))],
         [Goal("work_seconds", math.inf, at_most=True)],
     ),
+    "large-sampled-inference": Row(
+        "Sampled inference at ten times the workload",
+        [Job(f"{INFER} {SAMPLED}", name="standard")],
+        [TenTimes(Job(f"{INFER} {SAMPLED}"))],
+        [Goal("work_seconds", 2, at_most=True)],
+    ),
     "host-memory": Row(
         "Memory after loading: the fullest host's, times the number of hosts",
         [ShardFiles()],
