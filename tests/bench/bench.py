@@ -19,6 +19,7 @@ from typing import Any
 
 from contenders import Figures, Job
 from rows import ROWS, Goal, Row
+from scale import warm_memory
 from workload import ROOT, Workload, run, say
 
 Rounds = dict[str, list[Figures]]  # by the contender's label
@@ -53,6 +54,8 @@ def alternate(row: Row, workload: Workload, count: int) -> Rounds:
     for number in range(1, count + 1):
         say(f"  round {number} of {count}")
         for contender in [*row.peers, *row.ours]:
+            if row.warms_memory:
+                warm_memory()
             with tempfile.TemporaryDirectory(dir=workload.folder) as scratch:
                 figures = contender.measure(workload, Path(scratch))
             rounds.setdefault(contender.label, []).append(figures)

@@ -29,6 +29,7 @@ class Row:
     goals: Sequence[Goal]
     cpu_flags: Sequence[str] = ()  # if given, the CPU must have one of them
     ceilings: Mapping[str, float] = field(default_factory=dict)  # on every side's median, by figure
+    warms_memory: bool = False  # before each run of each side
 
 
 def faster(times: float) -> list[Goal]:
@@ -173,36 +174,42 @@ ROWS = {
         [TenTimes(Partition("--memory 1G"))],
         [Goal("work_seconds", 15, at_most=True)],
         ceilings={"peak_mib": 1024},
+        warms_memory=True,
     ),
     "large-inference": Row(
         "Loading and exact inference at ten times the workload",
         [Job(INFER, name="standard")],
         [TenTimes(Job(INFER))],
         [Goal("load_seconds", 15, at_most=True), Goal("work_seconds", 15, at_most=True)],
+        warms_memory=True,
     ),
     "large-sampling": Row(
         "Sampling at ten times the workload",
         [Job(f"{SAMPLE} --no-features", name="standard")],
         [TenTimes(Job(f"{SAMPLE} --no-features"))],
         [Goal("work_seconds", 2, at_most=True)],
+        warms_memory=True,
     ),
     "large-epochs": Row(
         "Sampling five epochs at ten times, where the first touch of each buffer weighs less",
         [Job(f"{SAMPLE} --no-features --epochs 5", name="standard")],
         [TenTimes(Job(f"{SAMPLE} --no-features --epochs 5"))],
         [Goal("work_seconds", 2, at_most=True)],
+        warms_memory=True,
     ),
     "large-features": Row(
         "Sampling with features at ten times, where a batch has 2.2 times the rows to copy",
         [Job(SAMPLE, name="standard")],
         [TenTimes(Job(SAMPLE))],
         [Goal("work_seconds", math.inf, at_most=True)],
+        warms_memory=True,
     ),
     "large-sampled-inference": Row(
         "Sampled inference at ten times the workload",
         [Job(f"{INFER} {SAMPLED}", name="standard")],
         [TenTimes(Job(f"{INFER} {SAMPLED}"))],
         [Goal("work_seconds", 2, at_most=True)],
+        warms_memory=True,
     ),
     "host-memory": Row(
         "Memory after loading: the fullest host's, times the number of hosts",

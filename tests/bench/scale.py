@@ -1,5 +1,6 @@
 """Contenders that show how time and memory grow with the graph and the hosts."""
 
+import mmap
 import subprocess
 import time
 from dataclasses import dataclass, replace
@@ -7,6 +8,19 @@ from pathlib import Path
 
 from contenders import MIB, MPIRUN, Contender, Figures, proportional_set_bytes, tiny_shards
 from workload import ROOT, Workload, run
+
+WARMED_BYTES = 4 << 30
+
+
+def warm_memory() -> None:
+    """Touch and free some memory, so that the next run finds the same pages whatever came before.
+
+    A virtual machine may hand idle pages back to its host, and they are then slow to touch. A small
+    run would escape that by inheriting the pages of the large one before it, but not the reverse.
+    """
+    with mmap.mmap(-1, WARMED_BYTES, flags=mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[:: mmap.PAGESIZE] = bytes(WARMED_BYTES // mmap.PAGESIZE)
 
 
 @dataclass(frozen=True)
