@@ -29,7 +29,10 @@ class Row:
     goals: Sequence[Goal]
     cpu_flags: Sequence[str] = ()  # if given, the CPU must have one of them
     ceilings: Mapping[str, float] = field(default_factory=dict)  # on every side's median, by figure
-    warms_memory: bool = False  # before each run of each side
+
+    @property
+    def warms_memory(self) -> bool:
+        return any(isinstance(side, TenTimes) for side in self.ours)
 
 
 def faster(times: float) -> list[Goal]:
@@ -39,6 +42,10 @@ def faster(times: float) -> list[Goal]:
 def on_one_host(arguments: str, edge_data: str = "") -> list[Job]:
     job = Job(arguments, edge_data=edge_data)
     return [job, replace(job, ranks=1, threads=2)]
+
+
+def at_ten_times(title: str, arguments: str, goals: Sequence[Goal]) -> Row:
+    return Row(title, [Job(arguments, name="standard")], [TenTimes(Job(arguments))], goals)
 
 
 SAMPLED = "--nodes {data}/seeds.npy --fanout 15,10,5"
@@ -174,42 +181,31 @@ ROWS = {
         [TenTimes(Partition("--memory 1G"))],
         [Goal("work_seconds", 15, at_most=True)],
         ceilings={"peak_mib": 1024},
-        warms_memory=True,
     ),
-    "large-inference": Row(
+    "large-inference": at_ten_times(
         "Loading and exact inference at ten times the workload",
-        [Job(INFER, name="standard")],
-        [TenTimes(Job(INFER))],
+        INFER,
         [Goal("load_seconds", 15, at_most=True), Goal("work_seconds", 15, at_most=True)],
-        warms_memory=True,
     ),
-    "large-sampling": Row(
+    "large-sampling": at_ten_times(
         "Sampling at ten times the workload",
-        [Job(f"{SAMPLE} --no-features", name="standard")],
-        [TenTimes(Job(f"{SAMPLE} --no-features"))],
+        f"{SAMPLE} --no-features",
         [Goal("work_seconds", 2, at_most=True)],
-        warms_memory=True,
     ),
-    "large-epochs": Row(
+    "large-epochs": at_ten_times(
         "Sampling five epochs at ten times, where the first touch of each buffer weighs less",
-        [Job(f"{SAMPLE} --no-features --epochs 5", name="standard")],
-        [TenTimes(Job(f"{SAMPLE} --no-features --epochs 5"))],
+        f"{SAMPLE} --no-features --epochs 5",
         [Goal("work_seconds", 2, at_most=True)],
-        warms_memory=True,
     ),
-    "large-features": Row(
+    "large-features": at_ten_times(
         "Sampling with features at ten times, where a batch has 2.2 times the rows to copy",
-        [Job(SAMPLE, name="standard")],
-        [TenTimes(Job(SAMPLE))],
+        SAMPLE,
         [Goal("work_seconds", math.inf, at_most=True)],
-        warms_memory=True,
     ),
-    "large-sampled-inference": Row(
+    "large-sampled-inference": at_ten_times(
         "Sampled inference at ten times the workload",
-        [Job(f"{INFER} {SAMPLED}", name="standard")],
-        [TenTimes(Job(f"{INFER} {SAMPLED}"))],
+        f"{INFER} {SAMPLED}",
         [Goal("work_seconds", 2, at_most=True)],
-        warms_memory=True,
     ),
     "host-memory": Row(
         "Memory after loading: the fullest host's, times the number of hosts",
