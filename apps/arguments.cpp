@@ -85,4 +85,8 @@ Notify Arguments::notes() const {
   return print_line;
 }
 
+Notify Arguments::warnings() {
+  return [](const std::string& line) { print_line("warning: " + line); };
+}
+
 }  // namespace farhop::app

@@ -47,6 +47,8 @@ class Arguments {
   std::uint64_t seed() const;
   // Prints a line to standard error, unless --quiet.
   Notify notes() const;
+  // Prints "warning: " and a line, even under --quiet. For a result that may be wrong.
+  static Notify warnings();
 
  private:
   po::variables_map values_;

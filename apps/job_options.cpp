@@ -45,6 +45,7 @@ job::RunOptions run_options(const Arguments& arguments, const io::Path& graph) {
               arguments.has("cache") ? std::optional{arguments.bytes("cache")} : std::nullopt,
           .report = arguments.text_or_empty("report"),
           .note = arguments.notes(),
+          .warn = Arguments::warnings(),
           .advance = arguments.flag("quiet") ? nullptr : print_advance};
 }
 

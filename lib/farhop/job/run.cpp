@@ -69,6 +69,10 @@ void Run::note(const std::string& line) const {
   if (cluster_.is_root()) options_.note(line);
 }
 
+void Run::warn(const std::string& line) const {
+  if (cluster_.is_root()) options_.warn(line);
+}
+
 void Run::load(const store::Contents& contents) {
   rma::choose_gather(cluster_, options_.gather);
   store_.emplace(*shards_, contents);

@@ -20,8 +20,9 @@ struct RunOptions {
   std::optional<rma::Gather> gather;
   std::optional<std::uint64_t> cache_bytes;  // for each host; none: as much as pays
   io::Path report;
-  // Both are called on rank 0 only. The second may be empty.
+  // All are called on rank 0 only. The last may be empty.
   Notify note = [](const std::string&) {};
+  Notify warn = [](const std::string&) {};  // that the result may be wrong
   std::function<void(const Advance&)> advance;
 };
 
@@ -37,6 +38,7 @@ class Run {
   int threads() const { return threads_; }
   std::optional<std::uint64_t> cache_bytes() const { return options_.cache_bytes; }
   void note(const std::string& line) const;
+  void warn(const std::string& line) const;
 
   // Collective.
   void load(const store::Contents& contents);
