@@ -17,7 +17,6 @@ function(farhop_find_library name header)
     IMPORTED_LOCATION ${${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
 
-farhop_find_library(csv csv.h)
 farhop_find_library(metis metis.h)
 farhop_find_library(xxhash xxhash.h)
 farhop_find_library(zip zip.h)

@@ -1,7 +1,5 @@
 #include "farhop/io/lines.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -20,18 +18,16 @@ constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 bool has_odd_quotes(std::string_view text) { return std::ranges::count(text, '"') % 2 != 0; }
 
-struct FieldSink {
-  std::vector<std::string>& fields;
-  bool keep_empty;
-  std::size_t count = 0;
-
-  static void add(void* text, std::size_t size, void* self) {
-    auto& [fields, keep_empty, count] = *static_cast<FieldSink*>(self);
-    if (size == 0 && !keep_empty) return;
-    if (count == fields.size()) fields.emplace_back();
-    fields[count++].assign(static_cast<const char*>(text), size);
+// Takes the field that starts at the quote `at`. Returns where it ends, or null if it never does.
+const char* read_quoted(const char* at, const char* end, std::string& field) {
+  for (field.clear();; field += '"') {
+    const char* quote = std::find(++at, end, '"');
+    if (quote == end) return nullptr;
+    field.append(at, quote);
+    at = quote + 1;
+    if (at == end || *at != '"') return at;
   }
-};
+}
 
 }  // namespace
 
@@ -119,34 +115,36 @@ bool LineReader::next(Line& line) {
   return true;
 }
 
-FieldSplitter::FieldSplitter(char delimiter)
-    : delimiter_{delimiter}, parser_{std::make_unique<csv_parser>()} {
-  start();
-}
-
-FieldSplitter::~FieldSplitter() { csv_free(parser_.get()); }
-
-void FieldSplitter::start() {
-  csv_init(parser_.get(), CSV_STRICT | CSV_STRICT_FINI);
-  csv_set_delim(parser_.get(), delimiter_);
-}
-
-bool FieldSplitter::split(std::string_view text, std::vector<std::string>& fields) {
-  if (delimiter_ == ' ') {
-    spaced_ = text;
-    std::ranges::replace(spaced_, '\t', ' ');
-    text = spaced_;
+// RFC 4180. Debian and conda-forge share no library for it: Boost's tokenizer drops doubled quotes.
+bool FieldSplitter::split(std::string_view text, std::vector<std::string>& fields) const {
+  const bool by_blanks = delimiter_ == ' ';
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+  const auto parts = [&](char c) { return by_blanks ? is_blank(c) : c == delimiter_; };
+  const auto pads = [&](char c) { return is_blank(c) && !parts(c); };
+  const char* const end = text.data() + text.size();
+  std::size_t count = 0;
+  for (const char* at = text.data();; ++at) {
+    at = std::find_if_not(at, end, pads);
+    if (at == end && count == 0) break;
+    if (count == fields.size()) fields.emplace_back();
+    std::string& field = fields[count];
+    if (at != end && *at == '"') {
+      at = read_quoted(at, end, field);
+      if (at == nullptr) return false;
+      at = std::find_if_not(at, end, pads);
+    } else {
+      const char* start = at;
+      at = std::find_if(at, end, [&](char c) { return parts(c) || c == '"'; });
+      const char* last = at;
+      while (last != start && pads(last[-1])) --last;
+      field.assign(start, last - start);
+    }
+    if (!by_blanks || !field.empty()) ++count;
+    if (at == end) break;
+    if (!parts(*at)) return false;
   }
-  FieldSink sink{fields, delimiter_ != ' '};
-  const bool whole = csv_parse(parser_.get(), text.data(), text.size(), FieldSink::add, nullptr,
-                               &sink) == text.size() &&
-                     csv_fini(parser_.get(), FieldSink::add, nullptr, &sink) == 0;
-  fields.resize(sink.count);
-  if (!whole) {
-    csv_free(parser_.get());
-    start();
-  }
-  return whole;
+  fields.resize(count);
+  return true;
 }
 
 }  // namespace farhop::io

@@ -2,14 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "farhop/io/input_stream.hpp"
-
-struct csv_parser;  // NOLINT(readability-identifier-naming)
 
 namespace farhop::io {
 
@@ -49,19 +46,14 @@ class LineReader {
 // Splits lines as CSV does, trimming fields. A space as delimiter means any run of spaces and tabs.
 class FieldSplitter {
  public:
-  explicit FieldSplitter(char delimiter);
-  ~FieldSplitter();
+  explicit FieldSplitter(char delimiter) : delimiter_{delimiter} {}
 
   char delimiter() const { return delimiter_; }
   // False if the line's quotes are misplaced.
-  bool split(std::string_view text, std::vector<std::string>& fields);
+  bool split(std::string_view text, std::vector<std::string>& fields) const;
 
  private:
-  void start();
-
   char delimiter_;
-  std::unique_ptr<csv_parser> parser_;
-  std::string spaced_;
 };
 
 }  // namespace farhop::io

@@ -32,7 +32,7 @@ bool has_number(const Fields& fields) { return std::ranges::any_of(fields, is_de
 
 char choose_delimiter(std::span<const Line> lines, bool free_text) {
   const auto lines_split = [&](char delimiter, bool into_numbers) {
-    FieldSplitter splitter{delimiter};
+    const FieldSplitter splitter{delimiter};
     Fields fields;
     return std::ranges::count_if(lines, [&](const Line& line) {
       return splitter.split(line.text, fields) && fields.size() > 1 &&
