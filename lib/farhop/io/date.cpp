@@ -1,0 +1,132 @@
+#include "farhop/io/date.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstring>
+#include <ctime>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/io/field.hpp"
+
+namespace farhop::io {
+namespace {
+
+constexpr const char* kDigits = "0123456789";
+// strptime's %Y also takes the 19 of "9/5/19".
+constexpr int kFirstYear = 1000;
+// How dates start in the spellings that people use.
+constexpr std::array kUsualStarts{"%m/%d/%y", "%d/%m/%y", "%Y/%m/%d",  "%d.%m.%y",
+                                  "%Y.%m.%d", "%d-%m-%y", "%m-%d-%y",  "%Y-%m-%d",
+                                  "%d %b %y", "%d-%b-%y", "%b %d, %y", "%b %d %y",
+                                  "%d%b%y",   "%a %b %d", "%a, %d %b", "%a, %b %d"};
+
+// Takes the pieces of a date from the start of a text.
+class DateReader {
+ public:
+  explicit DateReader(std::string_view field) : text_{field} {}
+
+  bool take(const char* pattern) {
+    std::tm more = time_;
+    const char* rest = strptime(&text_[at_], pattern, &more);
+    if (rest == nullptr) return false;
+    time_ = more;
+    at_ = rest - text_.data();
+    return true;
+  }
+  bool skip_digits() {
+    const std::size_t count = std::strspn(&text_[at_], kDigits);
+    at_ += count;
+    return count != 0;
+  }
+  std::size_t taken() const { return at_; }
+  bool at_end() const { return at_ == text_.size(); }
+
+  // Nothing if text is left over, or the month has no such day.
+  std::optional<std::int64_t> seconds() const {
+    namespace chrono = std::chrono;
+    const int year = time_.tm_year + 1900;
+    if (!at_end() || year < kFirstYear || year > 9999) return std::nullopt;
+    const auto day = chrono::year{year} / (time_.tm_mon + 1) / time_.tm_mday;
+    if (!day.ok()) return std::nullopt;
+    return chrono::sys_seconds{chrono::sys_days{day}}.time_since_epoch().count() +
+           (time_.tm_hour * 3600 + time_.tm_min * 60 + time_.tm_sec) - time_.tm_gmtoff;
+  }
+
+ private:
+  std::string text_;
+  std::size_t at_ = 0;
+  std::tm time_{.tm_mday = 1};
+};
+
+std::optional<std::int64_t> parse_iso(std::string_view field) {
+  DateReader date{field};
+  const std::size_t digits = field.find_first_not_of(kDigits);
+  if (digits == 8) {
+    if (!date.take("%Y%m%dT%H%M")) return std::nullopt;
+    date.take("%S");
+  } else {
+    if (digits != 4 || !date.take("%Y-%m-%d")) return std::nullopt;
+    if (date.at_end()) return date.seconds();
+    if (!date.take("T%H:%M") && !date.take(" %H:%M")) return std::nullopt;
+    if (!date.take(":%S") && date.take(".")) return std::nullopt;
+  }
+  if ((date.take(".") || date.take(",")) && !date.skip_digits()) return std::nullopt;
+  if (!date.take("%z")) date.take(" UTC");
+  return date.seconds();
+}
+
+}  // namespace
+
+std::optional<std::int64_t> parse_date(std::string_view field, const std::string& format) {
+  if (format.empty()) return parse_iso(field);
+  std::string text{field};
+  std::string pattern = format;
+  // strptime has no %f, and it can't go on after one: %p needs the %I of the same call.
+  if (const std::size_t fraction = format.find("%f"); fraction != std::string::npos) {
+    DateReader start{field};
+    if (!start.take(format.substr(0, fraction).c_str())) return std::nullopt;
+    text.erase(start.taken(), std::strspn(&text[start.taken()], kDigits));
+    pattern.erase(fraction, 2);
+  }
+  DateReader date{text};
+  return date.take(pattern.c_str()) ? date.seconds() : std::nullopt;
+}
+
+void check_date_format(const std::string& format) {
+  const auto has = [&](std::string_view letters) {
+    return std::ranges::any_of(letters, [&](char letter) {
+      return format.find(std::string{'%', letter}) != std::string::npos;
+    });
+  };
+  if (!has("YyFDcxs")) {
+    reject("--date-format {} has no year. Give a pattern of strptime, such as '%m/%d/%Y %H:%M'.",
+           shown(format));
+  }
+  // strptime passes over both of these without a word.
+  if (has("Z")) {
+    reject(
+        "--date-format cannot read a zone's name by %Z. Use %z for an offset, or spell out UTC.");
+  }
+  if (has("p") && !has("Il")) reject("--date-format has %p, so its hour must be %I.");
+  if (has("M") && !has("HIkl"))
+    reject("--date-format has %M, the minute, but no hour. A month is %m.");
+}
+
+bool looks_like_date(std::string_view field) {
+  return std::ranges::any_of(kUsualStarts,
+                             [&](const char* start) { return DateReader{field}.take(start); });
+}
+
+std::string why_no_date(std::string_view field, const std::string& format) {
+  if (!format.empty()) {
+    return fmt::format("{} is no date of the form {}.\nMend it, or pass another --date-format.",
+                       shown(field), shown(format));
+  }
+  return fmt::format(
+      "{} is no ISO 8601 date, such as 2021-01-31, and the order of day and month is never "
+      "guessed.\nPass --date-format with its pattern, such as '%m/%d/%Y' or '%d.%m.%Y %H:%M'.",
+      shown(field));
+}
+
+}  // namespace farhop::io

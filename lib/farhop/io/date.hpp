@@ -1,0 +1,21 @@
+// Dates as Unix seconds. A date without a zone is in UTC, and fractions of a second are dropped.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace farhop::io {
+
+// Without a `format`, ISO 8601: "2021-01-05", "2021-01-05 10:30", "2021-01-05T10:30:00.25+01:00".
+// A `format` is a pattern of strptime, in which %f stands for the digits of a fraction.
+std::optional<std::int64_t> parse_date(std::string_view field, const std::string& format = {});
+// Refuses a pattern that can't give a date. It is the value of --date-format.
+void check_date_format(const std::string& format);
+// Whether it is spelled as dates are, in any order of day and month: "9/5/2019", "5 Jan 2021".
+bool looks_like_date(std::string_view field);
+// Why parse_date gave nothing, and on a second line the cure.
+std::string why_no_date(std::string_view field, const std::string& format);
+
+}  // namespace farhop::io
