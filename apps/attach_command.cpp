@@ -41,7 +41,7 @@ int run(const Arguments& arguments) {
       .scratch = arguments.has("scratch") ? arguments.text("scratch") : "",
       .overwrite = arguments.flag("overwrite")};
   const Notify note = arguments.notes();
-  partition::attach(options, note);
+  partition::attach(options, {note, Arguments::warnings()});
   note(fmt::format("attached {} to {} in {}", counted(options.tensors.size(), "tensor"),
                    options.graph, format_seconds(watch.seconds())));
   return 0;

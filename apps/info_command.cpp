@@ -4,6 +4,7 @@
 
 #include "command.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/io/field.hpp"
 #include "farhop/shard/document.hpp"
 #include "farhop/shard/reader.hpp"
 #include "farhop/store/footprint.hpp"
@@ -13,6 +14,7 @@ namespace farhop::app {
 namespace {
 
 constexpr std::int64_t kMostHosts = 1 << 24;
+constexpr std::size_t kMostClassesShown = 8;
 
 void add_options(po::options_description& options) {
   auto add = options.add_options();
@@ -36,6 +38,15 @@ std::vector<std::uint64_t> shape_of(const shard::TensorInfo& tensor,
 
 const char* kind_of_id(const shard::Manifest& manifest) {
   return manifest.id_kind == shard::IdKind::kText ? "text" : "int64";
+}
+
+std::string describe(const shard::Classes* classes) {
+  if (classes == nullptr) return "";
+  std::string text = "; " + counted(classes->count, "class", "classes");
+  for (std::size_t i = 0; i < std::min(classes->names.size(), kMostClassesShown); ++i) {
+    text += (i == 0 ? ": " : ", ") + io::shown(classes->names[i]);
+  }
+  return classes->names.size() > kMostClassesShown ? text + " and more" : text;
 }
 
 struct HostNeed {
@@ -65,6 +76,10 @@ void print_json(const shard::Manifest& manifest, std::optional<HostNeed> need) {
     json["tensors"][tensor.name] = {{"of", of_nodes(tensor) ? "nodes" : "edges"},
                                     {"dtype", name_of(tensor.row.dtype)},
                                     {"shape", shape_of(tensor, manifest)}};
+    if (const shard::Classes* classes = manifest.classes_of(tensor.name)) {
+      json["tensors"][tensor.name]["classes"] = classes->count;
+      json["tensors"][tensor.name]["class_names"] = classes->names;
+    }
   }
   for (const shard::Part& part : manifest.parts) {
     json["part_nodes"].push_back(part.nodes);
@@ -86,8 +101,9 @@ void print_table(const shard::Manifest& manifest, std::optional<HostNeed> need) 
   fmt::print("format    version {}, set {}\n", shard::kFormatVersion,
              shard::to_hex(manifest.set_id));
   for (const shard::TensorInfo& tensor : manifest.tensors()) {
-    fmt::print("tensor    {}: {} {}, of {}\n", tensor.name, name_of(tensor.row.dtype),
-               shape_of(tensor, manifest), of_nodes(tensor) ? "nodes" : "edges");
+    fmt::print("tensor    {}: {} {}, of {}{}\n", tensor.name, name_of(tensor.row.dtype),
+               shape_of(tensor, manifest), of_nodes(tensor) ? "nodes" : "edges",
+               describe(manifest.classes_of(tensor.name)));
   }
   if (!need) return;
   fmt::print("memory    {} on the fullest of {}, with every tensor\n", format_bytes(need->bytes),

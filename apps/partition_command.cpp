@@ -50,7 +50,8 @@ int run(const Arguments& arguments) {
       .out = arguments.text("out"),
       .overwrite = arguments.flag("overwrite")};
   const Notify note = arguments.notes();
-  const shard::Manifest manifest = partition::partition_graph(options, note);
+  const shard::Manifest manifest =
+      partition::partition_graph(options, {note, Arguments::warnings()});
 
   const partition::Balance balance = partition::balance_of(manifest);
   note(fmt::format("wrote {} to {} in {}", counted(options.parts, "shard"), options.out,

@@ -19,11 +19,11 @@ using shard::Domain;
 
 class Attacher {
  public:
-  Attacher(const AttachOptions& options, const shard::Manifest& manifest, const Notify& note)
-      : options_{options}, manifest_{manifest}, note_{note} {}
+  Attacher(const AttachOptions& options, const shard::Manifest& manifest, const Messages& say)
+      : options_{options}, manifest_{manifest}, say_{say} {}
 
   // The rows in input order, checked to be one for each node or input edge.
-  io::NpyFile open(const TensorSource& source);
+  io::NpyFile in_input_order(TensorInput tensor);
   void stream_node_rows(const io::NpyFile& file, const ByteSink& sink);
   void stream_edge_rows(const io::NpyFile& file, const ByteSink& sink) const;
 
@@ -39,7 +39,7 @@ class Attacher {
 
   const AttachOptions& options_;
   const shard::Manifest& manifest_;
-  const Notify& note_;
+  const Messages& say_;
   std::optional<InputNodes> nodes_;
 };
 
@@ -50,8 +50,8 @@ std::uint64_t Attacher::count_input_edges() const {
   return count;
 }
 
-io::NpyFile Attacher::open(const TensorSource& source) {
-  TensorInput tensor = open_tensor(source, options_.scratch, note_);
+io::NpyFile Attacher::in_input_order(TensorInput tensor) {
+  const TensorSource source = tensor.source;
   const std::uint64_t rows = tensor.file.rows();
   if (source.domain == Domain::kEdges) {
     if (const std::uint64_t edges = count_input_edges(); rows != edges) {
@@ -61,12 +61,12 @@ io::NpyFile Attacher::open(const TensorSource& source) {
     return std::move(tensor.file);
   }
   if (!tensor.ids && manifest_.id_kind != shard::IdKind::kDense) {
-    note_(
+    say_.note(
         fmt::format("{} has no ids, so its rows go to the nodes in the order that farhop pull "
                     "lists them without --nodes",
                     source.path));
   }
-  return in_node_order(std::move(tensor), nodes().ids, options_.scratch, note_);
+  return in_node_order(std::move(tensor), nodes().ids, options_.scratch, say_);
 }
 
 void Attacher::stream_node_rows(const io::NpyFile& file, const ByteSink& sink) {
@@ -125,21 +125,25 @@ void check_options(const AttachOptions& options, const shard::Manifest& manifest
 
 }  // namespace
 
-void attach(AttachOptions options, const Notify& note) {
+void attach(AttachOptions options, const Messages& say) {
   const shard::Manifest manifest = shard::read_manifest(options.graph);
   if (options.scratch.empty()) options.scratch = options.graph;
   check_options(options, manifest);
 
-  Attacher attacher{options, manifest, note};
+  Attacher attacher{options, manifest, say};
   std::vector<io::NpyFile> files;
   files.reserve(options.tensors.size());
   std::vector<shard::TensorToAttach> tensors;
   for (const TensorSource& source : options.tensors) {
-    const io::NpyFile& file = files.emplace_back(attacher.open(source));
-    tensors.push_back({{source.name, source.domain, file.row()}, [&](const ByteSink& sink) {
+    TensorInput input = open_tensor(source, options.scratch, say);
+    shard::Classes classes = std::move(input.classes);
+    const io::NpyFile& file = files.emplace_back(attacher.in_input_order(std::move(input)));
+    tensors.push_back({{source.name, source.domain, file.row()},
+                       [&](const ByteSink& sink) {
                          source.domain == Domain::kNodes ? attacher.stream_node_rows(file, sink)
                                                          : attacher.stream_edge_rows(file, sink);
-                       }});
+                       },
+                       std::move(classes)});
   }
   shard::attach_tensors(options.graph, manifest.set_id, tensors, options.overwrite);
 }

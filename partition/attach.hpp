@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "farhop/core/text.hpp"
+#include "partition/messages.hpp"
 #include "partition/options.hpp"
 
 namespace farhop::partition {
@@ -17,6 +17,6 @@ struct AttachOptions {
 
 // Adds the user's tensors to a shard set, all or none, with the rows that partitioning would have
 // given them. The nodes' ids are held in memory; the tensors and the edges are streamed.
-void attach(AttachOptions options, const Notify& note);
+void attach(AttachOptions options, const Messages& say);
 
 }  // namespace farhop::partition

@@ -110,13 +110,14 @@ Census::Census(std::span<OutputArray> arrays, const Numbering& numbering) {
   }
 }
 
-void Census::report(const Notify& note) const {
-  note(fmt::format("the edges include {} and {} of an earlier edge",
-                   counted(edges_.loops, "self-loop"), counted(edges_.repeats, "repeat")));
+void Census::report(const Messages& say) const {
+  say.note(fmt::format("the edges include {} and {} of an earlier edge",
+                       counted(edges_.loops, "self-loop"), counted(edges_.repeats, "repeat")));
   for (const auto& [array, count] : floats_) {
     if (count == 0) continue;
-    note(fmt::format("warning: {} has {}, which will spread to any result computed from them",
-                     array.substr(array.rfind('/') + 1), counted(count, "NaN or infinite value")));
+    say.warn(fmt::format("{} has {}, which will spread to any result computed from them",
+                         array.substr(array.rfind('/') + 1),
+                         counted(count, "NaN or infinite value")));
   }
 }
 

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "farhop/core/text.hpp"
 #include "partition/arrays.hpp"
+#include "partition/messages.hpp"
 
 namespace farhop::partition {
 
@@ -15,7 +15,7 @@ class Census {
   // The census must outlive the filling of `arrays`.
   Census(std::span<OutputArray> arrays, const Numbering& numbering);
   std::uint64_t cut_edges() const { return edges_.cut; }
-  void report(const Notify& note) const;
+  void report(const Messages& say) const;
 
   struct EdgeCounts {
     std::uint64_t cut = 0;

@@ -42,9 +42,9 @@ void read_edge_array(const io::NpyFile& file, const EdgeReading& reading) {
   const io::NpyLayout& layout = file.layout();
   if (layout.count == 0) return;
   const bool in_rows = axis_of(file, reading.source.axis) == EdgeAxis::kRows;
-  reading.note(fmt::format("{}: {} of shape {}, an edge in each {}", file.path(),
-                           name_of(layout.dtype), io::shape_text(layout.shape),
-                           in_rows ? "row" : "column"));
+  reading.say.note(fmt::format("{}: {} of shape {}, an edge in each {}", file.path(),
+                               name_of(layout.dtype), io::shape_text(layout.shape),
+                               in_rows ? "row" : "column"));
 
   const std::uint64_t count = layout.count / 2;
   const bool in_pairs = in_rows != layout.fortran_order;

@@ -44,16 +44,16 @@ void read_file(const io::Selection& file, bool alone, EdgeReading& reading) {
 void EdgeReading::offer(shard::Domain domain, const std::string& name, io::NpyFile file) const {
   const bool taken = std::ranges::any_of(
       tensors, [&](const TensorInput& tensor) { return tensor.source.name == name; });
-  note(fmt::format("{}: its {} weights {} the tensor {}", file.path(),
-                   domain == shard::Domain::kNodes ? "node" : "edge",
-                   taken ? "give way to" : "become", name));
+  say.note(fmt::format("{}: its {} weights {} the tensor {}", file.path(),
+                       domain == shard::Domain::kNodes ? "node" : "edge",
+                       taken ? "give way to" : "become", name));
   if (!taken) tensors.push_back({{domain, name, file.path()}, std::move(file)});
 }
 
 void read_edges(EdgeReading reading) {
   const auto files = io::select_files(reading.source.path, reading.source.more_paths);
   for (const io::Selection& file : files) read_file(file, files.size() == 1, reading);
-  if (reading.source.reverse) reading.note("turned every edge round, as --reverse asks");
+  if (reading.source.reverse) reading.say.note("turned every edge round, as --reverse asks");
 }
 
 }  // namespace farhop::partition

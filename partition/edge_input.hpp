@@ -1,11 +1,11 @@
-// The formats of edge files. Each reader adds to `edges`, and says through `note` what it
+// The formats of edge files. Each reader adds to `edges`, and says through `say` what it
 // understood.
 #pragma once
 
-#include "farhop/core/text.hpp"
 #include "farhop/io/edge_columns.hpp"
 #include "farhop/io/input_stream.hpp"
 #include "partition/edge_list.hpp"
+#include "partition/messages.hpp"
 #include "partition/node_ids.hpp"
 #include "partition/options.hpp"
 #include "partition/tensor_input.hpp"
@@ -19,7 +19,7 @@ struct EdgeReading {
   std::vector<TensorInput>& tensors;
   io::Path scratch;
   int threads;
-  const Notify& note;
+  const Messages& say;
   // Of the last table with a header. They hold for tables that continue it without one.
   std::optional<io::EdgeColumns> named_columns;
 

@@ -61,7 +61,7 @@ void check_for_counts(const io::TextTable& table, const EdgeReading& reading, st
   if (below >= kEdgesToTrustCounts) {
     table.reject_line(row.line, doubt + ".\nPass --header yes to skip it, or --header no.");
   }
-  reading.note(
+  reading.say.note(
       fmt::format("{}, line {}: {}; --header yes skips it", table.path(), row.line, doubt));
 }
 
@@ -73,7 +73,7 @@ void check_first_row(const io::TextTable& table, EdgeColumns columns, const Edge
   }
   check_for_counts(table, reading, reading.edges.size() - first_id);
   if (table.first_row_counts_columns()) {
-    reading.note(fmt::format(
+    reading.say.note(fmt::format(
         "{}, line {}: read as an edge; if it is the header that pandas gives to unnamed columns, "
         "pass --header yes",
         table.path(), table.preview().front().line));
@@ -88,9 +88,9 @@ EdgeColumns settle_columns(const io::TextTable& table, EdgeReading& reading) {
   const EdgeColumns columns =
       continues ? *named : choose_edge_columns(table, ends_of(reading.source));
   if (has_header) reading.named_columns = columns;
-  reading.note(fmt::format("{}: {}; edges run from column {} to column {}", table.path(),
-                           table.description(), io::column_label(table, columns.source),
-                           io::column_label(table, columns.target)));
+  reading.say.note(fmt::format("{}: {}; edges run from column {} to column {}", table.path(),
+                               table.description(), io::column_label(table, columns.source),
+                               io::column_label(table, columns.target)));
   return columns;
 }
 
@@ -114,8 +114,8 @@ void read_edge_table(io::InputStream& input, EdgeReading& reading) {
     const bool was_text = ids.is_text();
     const NodeId node = ids.number(row.fields[column]);
     if (ids.is_text() != was_text) {
-      reading.note(fmt::format("{}, line {}: {} is no integer, so all ids are text", table.path(),
-                               row.line, io::shown(row.fields[column])));
+      reading.say.note(fmt::format("{}, line {}: {} is no integer, so all ids are text",
+                                   table.path(), row.line, io::shown(row.fields[column])));
     }
     return node;
   };

@@ -15,8 +15,8 @@ namespace {
 using shard::Domain;
 
 // The user's own tensors take the place of the dataset's.
-void use_ogb(const OgbFolder& ogb, Options& options, const Notify& note) {
-  note(fmt::format("{}: an OGB node-property dataset", options.edges.path));
+void use_ogb(const OgbFolder& ogb, Options& options, const Messages& say) {
+  say.note(fmt::format("{}: an OGB node-property dataset", options.edges.path));
   options.edges.path = ogb.edges;
   if (ogb.edges.extension() == ".gz" || ogb.edges.extension() == ".csv") {
     options.edges.header = false;
@@ -28,7 +28,7 @@ void use_ogb(const OgbFolder& ogb, Options& options, const Notify& note) {
   }
 }
 
-std::vector<TensorInput> open_tensors(const Options& options, const Notify& note) {
+std::vector<TensorInput> open_tensors(const Options& options, const Messages& say) {
   check_tensor_names(options.tensors);
   std::vector<TensorInput> tensors;
   for (TensorSource source : options.tensors) {
@@ -36,13 +36,13 @@ std::vector<TensorInput> open_tensors(const Options& options, const Notify& note
       if (!source.header) source.header = options.edges.header;
       if (!source.delimiter) source.delimiter = options.edges.delimiter;
     }
-    tensors.push_back(open_tensor(source, options.scratch, note));
+    tensors.push_back(open_tensor(source, options.scratch, say));
   }
   return tensors;
 }
 
 // An id that only a table has is a node without edges.
-void add_nodes_of(const TensorInput& tensor, IdMapper& ids, const Notify& note) {
+void add_nodes_of(const TensorInput& tensor, IdMapper& ids, const Messages& say) {
   const std::uint64_t known = ids.size();
   try {
     if (const auto* texts = std::get_if<TextIds>(&*tensor.ids)) {
@@ -64,24 +64,27 @@ void add_nodes_of(const TensorInput& tensor, IdMapper& ids, const Notify& note) 
     reject("{}: {}", tensor.file.path(), fault.what());
   }
   if (ids.size() == known || !(ids.takes_integers() || ids.is_text())) return;
-  note(fmt::format("{} adds {} without edges", tensor.file.path(),
-                   counted(ids.size() - known, "node")));
+  say.note(fmt::format("{} adds {} without edges", tensor.file.path(),
+                       counted(ids.size() - known, "node")));
 }
 
-void add_tensor(TensorInput input, Graph& graph, const io::Path& scratch, const Notify& note) {
+void add_tensor(TensorInput input, Graph& graph, const io::Path& scratch, const Messages& say) {
   const TensorSource source = input.source;
+  shard::Classes classes = std::move(input.classes);
   graph.tensors.push_back({source.domain, source.name,
                            source.domain == Domain::kNodes
-                               ? in_node_order(std::move(input), graph.nodes, scratch, note)
-                               : std::move(input.file)});
+                               ? in_node_order(std::move(input), graph.nodes, scratch, say)
+                               : std::move(input.file),
+                           std::move(classes)});
 }
 
-void add_splits(const OgbFolder& ogb, Graph& graph, const io::Path& scratch, const Notify& note) {
+void add_splits(const OgbFolder& ogb, Graph& graph, const io::Path& scratch, const Messages& say) {
   for (const TensorSource& split : ogb.splits) {
     if (std::ranges::count(graph.tensors, split.name, &Tensor::name) != 0) continue;
     shard::check_tensor_name(split.name);
-    add_tensor(read_split(split, graph.nodes, scratch), graph, scratch, note);
-    note(fmt::format("{} marks the nodes of {}, which --nodes also takes", split.name, split.path));
+    add_tensor(read_split(split, graph.nodes, scratch), graph, scratch, say);
+    say.note(
+        fmt::format("{} marks the nodes of {}, which --nodes also takes", split.name, split.path));
   }
 }
 
@@ -117,30 +120,30 @@ GraphSize graph_size(const Graph& graph) {
   return size;
 }
 
-Graph read_graph(Options options, const Notify& note) {
+Graph read_graph(Options options, const Messages& say) {
   const auto scratch = std::make_shared<Scratch>();
   scratch->folder = options.scratch;
   IdMapper ids;
   const std::optional<OgbFolder> ogb = find_ogb_files(options.edges.path, options.scratch);
   if (ogb) {
-    use_ogb(*ogb, options, note);
+    use_ogb(*ogb, options, say);
     ids.declare(ogb->count_file, ogb->nodes, 0);
   }
-  std::vector<TensorInput> tensors = open_tensors(options, note);
-  for (const auto& [source, file, row_ids] : tensors) {
-    if (source.domain != Domain::kNodes || row_ids) continue;
-    ids.declare(file.path(), file.rows(), options.first_id);
+  std::vector<TensorInput> tensors = open_tensors(options, say);
+  for (const TensorInput& tensor : tensors) {
+    if (tensor.source.domain != Domain::kNodes || tensor.ids) continue;
+    ids.declare(tensor.file.path(), tensor.file.rows(), options.first_id);
   }
   if (!ids.is_declared() && options.first_id != 0) {
-    note("--first-id has no effect without a node tensor whose rows have no ids");
+    say.note("--first-id has no effect without a node tensor whose rows have no ids");
   }
   const Budget budget = share_memory(options, {.nodes = ids.size()});
   // Under a bound, what is left for edges is known only once they have been read.
   if (!options.memory) scratch->allowance = budget.spool_bytes;
   Graph graph{.edges = EdgeList{scratch, budget.threads}};
-  read_edges({options.edges, ids, graph.edges, tensors, options.scratch, budget.threads, note});
+  read_edges({options.edges, ids, graph.edges, tensors, options.scratch, budget.threads, say});
   for (const TensorInput& tensor : tensors) {
-    if (tensor.ids && !ids.is_declared()) add_nodes_of(tensor, ids, note);
+    if (tensor.ids && !ids.is_declared()) add_nodes_of(tensor, ids, say);
   }
   graph.nodes = std::move(ids).finish(graph.edges);
   if (graph.nodes.count == 0) {
@@ -149,17 +152,18 @@ Graph read_graph(Options options, const Notify& note) {
         "Check the file, or pass --features for a graph without edges.",
         options.edges.path);
   }
-  for (TensorInput& tensor : tensors) add_tensor(std::move(tensor), graph, options.scratch, note);
-  if (ogb) add_splits(*ogb, graph, options.scratch, note);
+  for (TensorInput& tensor : tensors) add_tensor(std::move(tensor), graph, options.scratch, say);
+  if (ogb) add_splits(*ogb, graph, options.scratch, say);
   check_edge_tensors(graph, options.edges.path);
-  note(fmt::format("read {} and {}", counted(graph.edges.size(), "edge"), describe(graph.nodes)));
+  say.note(
+      fmt::format("read {} and {}", counted(graph.edges.size(), "edge"), describe(graph.nodes)));
 
   if (options.undirected) {
     graph.edges.add_missing_reverses(share_memory(options, graph_size(graph)).threads);
-    note(fmt::format("added {}",
-                     counted(graph.edges.size() - graph.edges.input_size(), "reverse edge")));
+    say.note(fmt::format("added {}",
+                         counted(graph.edges.size() - graph.edges.input_size(), "reverse edge")));
   } else if (lacks_reverses(graph.edges, budget.threads)) {
-    note("almost no edge has its reverse; if the graph is undirected, pass --undirected");
+    say.note("almost no edge has its reverse; if the graph is undirected, pass --undirected");
   }
   return graph;
 }

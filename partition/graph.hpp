@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "farhop/core/text.hpp"
 #include "farhop/io/npy.hpp"
 #include "partition/budget.hpp"
 #include "partition/edge_list.hpp"
+#include "partition/messages.hpp"
 #include "partition/node_ids.hpp"
 #include "partition/options.hpp"
 
@@ -18,6 +18,7 @@ struct Tensor {
   shard::Domain domain;
   std::string name;
   io::NpyFile file;
+  shard::Classes classes;
 };
 
 struct Graph {
@@ -26,7 +27,7 @@ struct Graph {
   std::vector<Tensor> tensors;
 };
 
-Graph read_graph(Options options, const Notify& note);
+Graph read_graph(Options options, const Messages& say);
 GraphSize graph_size(const Graph& graph);
 
 }  // namespace farhop::partition

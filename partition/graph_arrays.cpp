@@ -111,8 +111,10 @@ OutputArray tensor_array(const Tensor& tensor, PlacedEdges& edges, const Numberi
     of_nodes ? chosen.stream(tensor.file.rows(), row_bytes, node_rows, sink)
              : chosen.stream(edges.size(), row_bytes, edge_rows, sink);
   };
-  return {shard::tensor_array(tensor.domain, tensor.name), tensor.file.row(),
-          rows_by_part(numbering, tensor.domain), fill};
+  OutputArray array{shard::tensor_array(tensor.domain, tensor.name), tensor.file.row(),
+                    rows_by_part(numbering, tensor.domain), fill};
+  array.plan.classes = tensor.classes;
+  return array;
 }
 
 }  // namespace

@@ -87,12 +87,12 @@ void read_matrix_market(io::InputStream& input, EdgeReading& reading) {
     lines.reject(
         fmt::format("it comes after the last of {}", counted(entries, "entry", "entries")));
   }
-  reading.note(fmt::format(
+  reading.say.note(fmt::format(
       "{}: Matrix Market; edges run from row to column{}", input.path(),
       banner.mirrored ? ", and back for each entry off the diagonal, as it is symmetric" : ""));
   if (sides == 3) {
-    reading.note(fmt::format("{} has entries on both sides of the diagonal, which may repeat edges",
-                             input.path()));
+    reading.say.note(fmt::format(
+        "{} has entries on both sides of the diagonal, which may repeat edges", input.path()));
   }
   if (weights) {
     reading.offer(shard::Domain::kEdges, "weight",

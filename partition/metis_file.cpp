@@ -61,7 +61,8 @@ void read_metis_file(io::InputStream& input, EdgeReading& reading) {
     lines.reject(fmt::format("the lists end with {}, but the first row announces twice {}",
                              counted(reading.edges.size(), "neighbour"), header.links));
   }
-  reading.note(fmt::format("{}: a METIS graph, with each link in both directions", input.path()));
+  reading.say.note(
+      fmt::format("{}: a METIS graph, with each link in both directions", input.path()));
   if (header.edge_weights) {
     reading.offer(shard::Domain::kEdges, "weight",
                   std::move(edge_weights).finish(input.path(), RowType{DType::kFloat32}));

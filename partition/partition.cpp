@@ -55,7 +55,7 @@ RowOrder choose_row_order(const Graph& graph, const Options& options, int writer
                           bool wide_entries) {
   const GraphSize size = graph_size(graph);
   std::vector<std::uint64_t> array_bytes{size.edges * (wide_entries ? 16 : 8)};
-  for (const auto& [domain, name, file] : graph.tensors) {
+  for (const auto& [domain, name, file, classes] : graph.tensors) {
     array_bytes.push_back((domain == shard::Domain::kNodes ? size.nodes : size.edges) *
                           file.row().bytes());
   }
@@ -70,7 +70,7 @@ RowOrder choose_row_order(const Graph& graph, const Options& options, int writer
 }
 
 shard::Manifest write_shards(Graph& graph, const Numbering& numbering, const Options& options,
-                             const io::Staging& staging, const Notify& note) {
+                             const io::Staging& staging, const Messages& say) {
   const int writers = std::min(options.threads, kMostWriters);
   const bool wide_entries =
       options.wide_entries || graph.edges.input_size() > std::numeric_limits<std::uint32_t>::max();
@@ -93,28 +93,28 @@ shard::Manifest write_shards(Graph& graph, const Numbering& numbering, const Opt
                            .id_kind = graph.nodes.kind,
                            .first_id = graph.nodes.first};
   shard::finish_set(writer, manifest, staging.result());
-  census.report(note);
+  census.report(say);
   return manifest;
 }
 
 }  // namespace
 
-shard::Manifest partition_graph(Options options, const Notify& note) {
+shard::Manifest partition_graph(Options options, const Messages& say) {
   check_options(options);
   io::Staging staging{options.out, {options.overwrite, shard::is_shard_file}};
   if (options.scratch.empty()) options.scratch = staging.folder();
-  Graph graph = read_graph(options, note);
+  Graph graph = read_graph(options, say);
   if (options.parts > graph.nodes.count) {
-    note(fmt::format("there are more parts than nodes, which leaves {} empty",
-                     with_commas(options.parts - graph.nodes.count)));
+    say.note(fmt::format("there are more parts than nodes, which leaves {} empty",
+                         with_commas(options.parts - graph.nodes.count)));
   }
 
   const Stopwatch cutting;
   const Numbering numbering = cut_and_number(graph, options);
-  note(fmt::format("cut into {} in {}", counted(options.parts, "part"),
-                   format_seconds(cutting.seconds())));
+  say.note(fmt::format("cut into {} in {}", counted(options.parts, "part"),
+                       format_seconds(cutting.seconds())));
 
-  shard::Manifest manifest = write_shards(graph, numbering, options, staging, note);
+  shard::Manifest manifest = write_shards(graph, numbering, options, staging, say);
   staging.publish();
   return manifest;
 }

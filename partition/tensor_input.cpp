@@ -27,9 +27,9 @@ io::NpyFile open_as_array(io::InputStream& input, const std::string& key, const 
   return file;
 }
 
-TensorInput read_tensor(const TensorSource& source, const io::Path& scratch, const Notify& note) {
+TensorInput read_tensor(const TensorSource& source, const io::Path& scratch, const Messages& say) {
   const std::vector<io::Selection> files = io::select_files(source.path, source.more_paths);
-  TensorTable table{source, scratch, note};
+  TensorTable table{source, scratch, say};
   for (const auto& [path, part] : files) {
     io::InputStream input{path};
     if (!io::holds_arrays(input)) {
@@ -96,7 +96,7 @@ std::vector<std::uint64_t> row_of_each_node(const TensorInput& tensor, const Nod
 }
 
 void report_missing_rows(const TensorInput& tensor, const NodeIds& nodes,
-                         const std::vector<std::uint64_t>& rows, const Notify& note) {
+                         const std::vector<std::uint64_t>& rows, const Messages& say) {
   const std::uint64_t missing = std::ranges::count(rows, kNoRow);
   if (missing == 0) return;
   const auto first = static_cast<NodeId>(std::ranges::find(rows, kNoRow) - rows.begin());
@@ -108,22 +108,22 @@ void report_missing_rows(const TensorInput& tensor, const NodeIds& nodes,
   if (!tensor.source.fill_missing) {
     reject("{}.\nAdd the rows, or pass --fill-missing to fill them with {}.", fact, filler);
   }
-  note(fmt::format("{}; filled with {}", fact, filler));
+  say.note(fmt::format("{}; filled with {}", fact, filler));
 }
 
 }  // namespace
 
-TensorInput open_tensor(const TensorSource& source, const io::Path& scratch, const Notify& note) {
-  TensorInput tensor = read_tensor(source, scratch, note);
+TensorInput open_tensor(const TensorSource& source, const io::Path& scratch, const Messages& say) {
+  TensorInput tensor = read_tensor(source, scratch, say);
   const io::NpyLayout& layout = tensor.file.layout();
-  note(fmt::format("{} is {} of shape {}, from {}{}", source.name, name_of(layout.dtype),
-                   io::shape_text(layout.shape), tensor.file.path(),
-                   tensor.ids ? ", joined by id" : ""));
+  say.note(fmt::format("{} is {} of shape {}, from {}{}", source.name, name_of(layout.dtype),
+                       io::shape_text(layout.shape), tensor.file.path(),
+                       tensor.ids ? ", joined by id" : ""));
   return tensor;
 }
 
 io::NpyFile in_node_order(TensorInput tensor, const NodeIds& nodes, const io::Path& scratch,
-                          const Notify& note) {
+                          const Messages& say) {
   const io::NpyFile& file = tensor.file;
   if (!tensor.ids) {
     if (file.rows() == nodes.count) return std::move(tensor.file);
@@ -131,7 +131,7 @@ io::NpyFile in_node_order(TensorInput tensor, const NodeIds& nodes, const io::Pa
            file.path(), counted(file.rows(), "row"), counted(nodes.count, "node"));
   }
   const std::vector<std::uint64_t> rows = row_of_each_node(tensor, nodes);
-  report_missing_rows(tensor, nodes, rows, note);
+  report_missing_rows(tensor, nodes, rows, say);
   if (file.rows() == nodes.count && std::ranges::is_sorted(rows)) return std::move(tensor.file);
 
   io::ScratchArray ordered{scratch};

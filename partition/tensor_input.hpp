@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "farhop/core/text.hpp"
 #include "farhop/io/npy.hpp"
+#include "partition/messages.hpp"
 #include "partition/node_ids.hpp"
 #include "partition/options.hpp"
 
@@ -17,15 +17,16 @@ struct TensorInput {
   io::NpyFile file;  // the rows in the user's order
   // The node of each row, if the tensor is a table with an id column.
   std::optional<UserIds> ids;
+  shard::Classes classes;
 };
 
-// Says through `note` what it understood.
-TensorInput open_tensor(const TensorSource& source, const io::Path& scratch, const Notify& note);
+// Says through `say` what it understood.
+TensorInput open_tensor(const TensorSource& source, const io::Path& scratch, const Messages& say);
 
 // A node tensor whose row i belongs to the i-th of `nodes`. Rows with ids are joined by them.
 // Refuses an unknown or repeated id, and a node without a row unless source.fill_missing is set.
 io::NpyFile in_node_order(TensorInput tensor, const NodeIds& nodes, const io::Path& scratch,
-                          const Notify& note);
+                          const Messages& say);
 
 // Refuses a name that no tensor may have, and one that two share.
 void check_tensor_names(std::span<const TensorSource> sources);

@@ -42,7 +42,7 @@ void TensorTable::start(const io::TextTable& table, const std::string& picked) {
   width_ = table.width();
   columns_ = choose_tensor_columns(table, source_, picked);
   values_.emplace(kind_of(table, columns_, source_.name), scratch_);
-  note_(fmt::format("{}: {}", table.path(), describe(table, columns_)));
+  say_.note(fmt::format("{}: {}", table.path(), describe(table, columns_)));
 }
 
 void TensorTable::add_id(const io::TextTable& table, const io::TableRow& row) {
@@ -87,8 +87,9 @@ void TensorTable::read(io::InputStream& input, const std::string& picked) {
 
 TensorInput TensorTable::finish() && {
   if (!values_) reject("{} holds no rows. Check the file.", source_.path);
-  return {source_, std::move(*values_).finish(source_.path, columns_.values.size(), note_),
-          columns_.id ? std::optional{std::move(ids_)} : std::nullopt};
+  shard::Classes classes = values_->number_classes(source_.path, say_);
+  return {source_, std::move(*values_).finish(source_.path, columns_.values.size(), say_),
+          columns_.id ? std::optional{std::move(ids_)} : std::nullopt, std::move(classes)};
 }
 
 }  // namespace farhop::partition

@@ -13,8 +13,8 @@ namespace farhop::partition {
 // Makes a tensor of the rows of one or more text tables. The first settles the columns.
 class TensorTable {
  public:
-  TensorTable(const TensorSource& source, const io::Path& scratch, const Notify& note)
-      : source_{source}, scratch_{scratch}, note_{note} {}
+  TensorTable(const TensorSource& source, const io::Path& scratch, const Messages& say)
+      : source_{source}, scratch_{scratch}, say_{say} {}
 
   void read(io::InputStream& input, const std::string& picked);
   TensorInput finish() &&;
@@ -25,7 +25,7 @@ class TensorTable {
 
   const TensorSource& source_;
   const io::Path& scratch_;
-  const Notify& note_;
+  const Messages& say_;
   io::Fields header_;
   std::size_t width_ = 0;
   TensorColumns columns_;

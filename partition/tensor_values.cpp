@@ -20,13 +20,13 @@ bool may_group_thousands(std::string_view field) {
 }
 
 void note_similar_names(const io::Path& file, const std::vector<std::string>& names,
-                        const Notify& note) {
+                        const Messages& say) {
   std::map<std::string, std::string_view> spellings;
   for (const std::string& name : names) {
     const auto [known, is_new] = spellings.emplace(io::plain_name(name), name);
     if (is_new || known->first.empty()) continue;
-    return note(fmt::format("warning: {} has {} and {}, which are taken as two classes", file,
-                            io::shown(known->second), io::shown(name)));
+    return say.warn(fmt::format("{} has {} and {}, which are taken as two classes", file,
+                                io::shown(known->second), io::shown(name)));
   }
 }
 
@@ -86,7 +86,8 @@ std::optional<std::string> TensorValues::add(std::string_view field) {
   return std::nullopt;
 }
 
-void TensorValues::number_classes(const io::Path& name, const Notify& note) {
+shard::Classes TensorValues::number_classes(const io::Path& name, const Messages& say) {
+  if (kind_ != kClassNames) return {};
   const std::vector<std::string> names = names_.take();
   std::vector<std::size_t> sorted(names.size());
   std::iota(sorted.begin(), sorted.end(), 0);
@@ -100,24 +101,30 @@ void TensorValues::number_classes(const io::Path& name, const Notify& note) {
                         io::shown(names[sorted[number]]));
   }
   array_.rewrite_integers([&](std::int64_t i) { return i == kNoClass ? kNoClass : numbers[i]; });
-  note(fmt::format("{}: {}, numbered in sorted order: {}{}", name,
-                   counted(names.size(), "class name"), list,
-                   names.size() > kMostClassesShown ? ", and so on" : ""));
-  note_similar_names(name, names, note);
+  say.note(fmt::format("{}: {}, numbered in sorted order: {}{}", name,
+                       counted(names.size(), "class name"), list,
+                       names.size() > kMostClassesShown ? ", and so on" : ""));
+  note_similar_names(name, names, say);
   if (!missing_as_.empty()) {
-    note(fmt::format("{}: {} is taken as a missing label, -1", name, io::shown(missing_as_)));
+    say.note(fmt::format("{}: {} is taken as a missing label, -1", name, io::shown(missing_as_)));
   }
+  shard::Classes classes{.count = names.size()};
+  if (classes.count > shard::Classes::kMostNames) return classes;
+  for (const std::size_t i : sorted) {
+    classes.names.push_back(io::is_utf8(names[i]) ? names[i] : io::shown(names[i]));
+  }
+  return classes;
 }
 
-io::NpyFile TensorValues::finish(const io::Path& name, std::uint64_t width, const Notify& note) && {
-  if (kind_ == kClassNames) number_classes(name, note);
+io::NpyFile TensorValues::finish(const io::Path& name, std::uint64_t width,
+                                 const Messages& say) && {
   if (!with_comma_.empty() && !comma_is_decimal_) {
     reject(
         "{}: the comma in {} may mark decimals or group thousands.\n"
         "Write numbers with a decimal point, and without grouping.",
         name, io::shown(with_comma_));
   }
-  if (comma_is_decimal_) note(fmt::format("{}: its numbers have decimal commas", name));
+  if (comma_is_decimal_) say.note(fmt::format("{}: its numbers have decimal commas", name));
   RowType row{kind_ == kFeatures ? DType::kFloat32 : whole_ ? DType::kInt64 : DType::kFloat64};
   if (width > 1 || kind_ == kFeatures) row.shape = {width};
   return std::move(array_).finish(name, row);

@@ -3,9 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "farhop/core/text.hpp"
 #include "farhop/io/scratch_array.hpp"
+#include "farhop/shard/manifest.hpp"
 #include "partition/interner.hpp"
+#include "partition/messages.hpp"
 
 namespace farhop::partition {
 
@@ -21,11 +22,12 @@ class TensorValues {
   std::optional<std::string> add(std::string_view field);
   // Whether the first class name, which may then be a header, never came again.
   bool first_name_is_alone() const { return kind_ == kClassNames && first_name_count_ == 1; }
-  io::NpyFile finish(const io::Path& name, std::uint64_t width, const Notify& note) &&;
+  // Gives class names their final numbers. Called once, before finish().
+  shard::Classes number_classes(const io::Path& name, const Messages& say);
+  io::NpyFile finish(const io::Path& name, std::uint64_t width, const Messages& say) &&;
 
  private:
   void note_separator(std::string_view field);
-  void number_classes(const io::Path& name, const Notify& note);
 
   Kind kind_;
   io::ScratchArray array_;

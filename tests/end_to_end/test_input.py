@@ -1,5 +1,6 @@
 """Graphs are partitioned from the files that users have, as they are."""
 
+import csv
 import gzip
 import io
 import os
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 from harness import unavailable
+from stored_graph import stored_edges
 
 EDGES = np.array([[0, 1, 2, 2, 3, 3], [1, 2, 0, 0, 3, 1]])
 X = np.arange(10, dtype=np.float32).reshape(5, 2) + 0.5
@@ -154,6 +156,35 @@ def test_a_missing_class_name_is_no_class(farhop):
     labels = farhop.write("y.csv", ["label", "cat", "NA", "dog", "cat", "dog"])
     assert "'NA' is taken as a missing label" in partition(farhop, edges=edges, labels=labels)[0]
     assert pull(farhop, "y").tolist() == [0, -1, 1, 0, 1]
+
+
+def test_class_names_are_recorded_by_partition_and_attach(farhop):
+    edges = farhop.write("edges.csv", ["src,dst,kind", "0,1,knows", "1,2,cites", "2,0,knows"])
+    partition(farhop, edges=edges, edge_data="kind=edges.csv:kind")
+    farhop.run("attach", "graph", labels=farhop.write("y.csv", ["label", "dog", "cat", "dog"]))
+    tensors = farhop.info("graph")["tensors"]
+    assert tensors["kind"]["class_names"] == ["cites", "knows"]
+    assert tensors["y"]["class_names"] == ["cat", "dog"]
+    assert "2 classes: 'cat', 'dog'" in farhop.run("info", "graph").stdout
+    farhop.run("attach", "graph", labels=farhop.write("y.csv", [4, 5, 5]), overwrite=True)
+    assert "classes" not in farhop.info("graph")["tensors"]["y"]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t| ")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_fields_are_split_as_by_pythons_csv_module(farhop, delimiter, quoting):
+    rng = np.random.default_rng(ord(delimiter) + quoting)
+    pieces = ["a", "é", '"', '""', "\n", "\\", "'", ",", ";", "|", " ", delimiter]
+    words = ["".join(rng.choice(pieces, rng.integers(1, 7))) for _ in range(900)]
+    if quoting == csv.QUOTE_MINIMAL:  # blanks around a field without quotes are padding
+        words = [word.strip(" ") or "b" for word in words]
+    with (farhop.folder / "edges.csv").open("w", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, quoting=quoting)
+        writer.writerows([["src", "note", "dst"], *np.reshape(words, (-1, 3))])
+    with (farhop.folder / "edges.csv").open(newline="") as file:
+        rows = list(csv.reader(file, delimiter=delimiter))[1:]
+    partition(farhop, edges="edges.csv", delimiter=delimiter)
+    assert stored_edges(farhop) == [(source, target) for source, _, target in rows]
 
 
 def test_a_bad_archive_is_refused(farhop):

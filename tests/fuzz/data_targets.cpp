@@ -18,7 +18,7 @@
 namespace farhop::fuzz {
 namespace {
 
-const Notify kQuiet = [](const std::string&) {};
+const partition::Messages kQuiet;
 
 // Options are words on the first line, and then what would follow the colon in FILE:PART.
 struct Choices {
@@ -122,7 +122,7 @@ std::string read_integer_rows(std::string_view bytes) {
   io::InputStream again{input.path()};
   io::LineReader quick{input};
   io::LineReader careful{again};
-  io::FieldSplitter splitter{delimiter};
+  const io::FieldSplitter splitter{delimiter};
   io::IntegerRows rows{{width - 1, 0}, 1};
   std::string text;
   io::Fields fields;

@@ -16,7 +16,7 @@ namespace {
 
 using test::ReadBack;
 
-void ignore(const std::string& /*note*/) {}
+const Messages kQuiet;
 
 // A square grid whose nodes are numbered row by row.
 std::string grid(int side) {
@@ -39,7 +39,7 @@ TEST_CASE("coarsening finds communities, and gives the same shards in memory and
     options.undirected = undirected;
     options.memory.reset();
     options.threads = 3;
-    const shard::Manifest manifest = partition_graph(options, ignore);
+    const shard::Manifest manifest = partition_graph(options, kQuiet);
     CHECK(manifest.edge_cut() < 0.1);
     CHECK(balance_of(manifest).nodes < 1.04);
     CHECK(balance_of(manifest).edges < 1.04);
@@ -48,10 +48,10 @@ TEST_CASE("coarsening finds communities, and gives the same shards in memory and
     const Budget budget = share_memory(options, {.nodes = 20000});
     REQUIRE(budget.threads == 1);
     REQUIRE(budget.spool_bytes < (8 << 20));
-    CHECK(partition_graph(options, ignore).set_id == manifest.set_id);
+    CHECK(partition_graph(options, kQuiet).set_id == manifest.set_id);
   }
   options.memory = 100 << 20;
-  test::check_refusal([&] { partition_graph(options, ignore); }, "--memory 100");
+  test::check_refusal([&] { partition_graph(options, kQuiet); }, "--memory 100");
 }
 
 TEST_CASE("edges come back in order from whole and partial blocks, written by any threads") {
@@ -99,7 +99,7 @@ TEST_CASE("spilled edges last until every array has been made from them") {
                   .method = Method::kRandom,
                   .out = scratch / "out",
                   .overwrite = true};
-  const std::uint64_t in_memory = partition_graph(options, ignore).set_id;
+  const std::uint64_t in_memory = partition_graph(options, kQuiet).set_id;
   for (const int threads : {1, 2}) {
     options.threads = threads;
     options.memory = (114 + 48 * threads) << 20;
@@ -109,7 +109,7 @@ TEST_CASE("spilled edges last until every array has been made from them") {
     for (const auto& [window_kib, slices] : {std::pair{16384, true}, {64, true}, {64, false}}) {
       options.window_bytes = window_kib << 10;
       options.slices = slices;
-      CHECK(partition_graph(options, ignore).set_id == in_memory);
+      CHECK(partition_graph(options, kQuiet).set_id == in_memory);
     }
   }
 }
@@ -121,11 +121,11 @@ TEST_CASE("entries of 64 bits hold what those of 32 do") {
                   .parts = 3,
                   .window_bytes = 1000,
                   .out = scratch / "narrow"};
-  const std::uint64_t cut_edges = partition_graph(options, ignore).cut_edges;
+  const std::uint64_t cut_edges = partition_graph(options, kQuiet).cut_edges;
   const ReadBack narrow{options.out};
   options.wide_entries = true;
   options.out = scratch / "wide";
-  CHECK(partition_graph(options, ignore).cut_edges == cut_edges);
+  CHECK(partition_graph(options, kQuiet).cut_edges == cut_edges);
   const ReadBack wide{options.out};
   CHECK(wide.in_edges == narrow.in_edges);
   CHECK(wide.manifest.catalog.arrays.at(shard::kInEdges).row.dtype == DType::kUint64);
@@ -141,7 +141,7 @@ TEST_CASE("grids and stars are coarsened and balanced") {
                             .method = Method::kMultilevel,
                             .out = scratch / "out",
                             .overwrite = true},
-                           ignore);
+                           kQuiet);
   };
   const shard::Manifest of_grid = cut(grid(100));
   CHECK(of_grid.cut_edges < 2 * 200);  // two straight lines cut 200
@@ -164,7 +164,7 @@ TEST_CASE("--balance spreads seeds that lie in one corner, by every method") {
                      .balance = scratch.write("seeds", fmt::format("{}", fmt::join(seeds, "\n"))),
                      .out = scratch / "out",
                      .overwrite = true},
-                    ignore);
+                    kQuiet);
     const ReadBack set{scratch / "out"};
     std::vector<int> counts(4);
     for (const std::string& seed : seeds) ++counts[set.part_of.at(seed)];
@@ -180,7 +180,7 @@ TEST_CASE("--assignment is followed, or refused with its fault") {
                      .assignment = scratch.write("parts", assignment),
                      .out = scratch / "out",
                      .overwrite = true},
-                    ignore);
+                    kQuiet);
     return ReadBack{scratch / "out"}.part_of;
   };
   const std::map<std::string, std::size_t> expected{{"b", 2}, {"a", 0}, {"c", 2}};
@@ -203,7 +203,7 @@ TEST_CASE("long tables read the same whether their rows are plain or not") {
                                 : fmt::format("{},0.5,{}{}\n", row, -row, row % 3 == 0 ? "\r" : "");
   }
   const auto read = [&](const std::string& content) {
-    return read_graph({.edges = {scratch.write("edges", content)}, .threads = 2}, ignore);
+    return read_graph({.edges = {scratch.write("edges", content)}, .threads = 2}, kQuiet);
   };
   const Graph graph = read(text);
   std::int64_t right = 0;

@@ -12,7 +12,7 @@ using test::npy_bytes;
 Graph read(const std::string& content, EdgeSource source = {}) {
   const test::Scratch scratch;
   source.path = scratch.write("edges", content);
-  return read_graph({.edges = source, .scratch = scratch.path()}, [](const std::string&) {});
+  return read_graph({.edges = source, .scratch = scratch.path()}, {});
 }
 
 // Such as "1>2 2>3 ".

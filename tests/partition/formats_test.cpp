@@ -27,7 +27,7 @@ std::string summary(const Graph& graph) {
   graph.edges.for_each([&](Edge edge, std::uint64_t) {
     text += fmt::format(" {}>{}", name(edge.source), name(edge.target));
   });
-  for (const auto& [domain, tensor, file] : graph.tensors) {
+  for (const auto& [domain, tensor, file, classes] : graph.tensors) {
     REQUIRE(file.rows() == (domain == Domain::kNodes ? graph.nodes.count : graph.edges.size()));
     std::vector<std::byte> bytes(file.rows() * file.row().bytes());
     std::vector<double> values(file.layout().count);
@@ -41,8 +41,8 @@ std::string summary(const Graph& graph) {
 
 std::string read_edges(std::string_view name, std::string_view content) {
   const test::Scratch scratch;
-  return summary(read_graph({.edges = {scratch.write(name, content)}, .scratch = scratch.path()},
-                            [](const std::string&) {}));
+  return summary(
+      read_graph({.edges = {scratch.write(name, content)}, .scratch = scratch.path()}, {}));
 }
 
 // The part of the summary that is about a tensor of the nodes 2, 5 and 9.
@@ -53,7 +53,7 @@ std::string read_tensor(std::string_view content, TensorSource source = {.name =
   source.path = scratch.write("table", content).string() + source.path.string();
   const std::string text = summary(read_graph(
       {.edges = {scratch.write("edges", edges)}, .tensors = {source}, .scratch = scratch.path()},
-      [](const std::string&) {}));
+      {}));
   return text.substr(text.rfind("; ") + 2);
 }
 

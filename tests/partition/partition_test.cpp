@@ -20,7 +20,7 @@ using shard::IdKind;
 using test::ReadBack;
 using NamedEdges = std::vector<std::pair<std::string, std::string>>;
 
-void ignore(const std::string& /*note*/) {}
+const Messages kQuiet;
 
 // A tensor whose row i is (3i, 3i + 1, 3i + 2).
 io::Path write_counting(const test::Scratch& scratch, const char* name, std::uint64_t rows) {
@@ -112,7 +112,7 @@ TEST_CASE("shards hold the input graph, for random graphs and options") {
       options.tensors.push_back({Domain::kNodes, "x", write_counting(scratch, "x", nodes)});
       options.first_id = 5;
     }
-    partition_graph(options, ignore);
+    partition_graph(options, kQuiet);
 
     const ReadBack set{options.out};
     CHECK(set.in_edges == expected_in_edges(edges, options.undirected));
@@ -141,7 +141,7 @@ TEST_CASE("graphs with nothing to cut are spread evenly") {
                      .tensors = {{Domain::kNodes, "x", write_counting(scratch, "x", 9)}},
                      .parts = 3,
                      .out = scratch / "out"},
-                    ignore);
+                    kQuiet);
     const ReadBack set{scratch / "out"};
     CHECK(balance_of(set.manifest).nodes == 1.0);
     check_cut_and_numbering(set);
@@ -165,7 +165,7 @@ TEST_CASE("a generated graph is cut along its communities, the same on any threa
                             .parts = 4,
                             .threads = threads,
                             .out = scratch / name},
-                           ignore);
+                           kQuiet);
   };
   const shard::Manifest manifest = run("one", 1, 7);
   // A tenth of the edges ignore communities, and three in four of those must cross.
@@ -193,7 +193,7 @@ TEST_CASE("bad input is refused and leaves nothing") {
                            const char* words) {
     const Options options{
         .edges = {scratch.write("edges.csv", edges)}, .tensors = tensors, .out = scratch / "out"};
-    test::check_refusal([&] { partition_graph(options, ignore); }, words);
+    test::check_refusal([&] { partition_graph(options, kQuiet); }, words);
     CHECK(std::distance(std::filesystem::directory_iterator{scratch.path()}, {}) == 3);
   };
   const TensorSource x{Domain::kNodes, "x", three};
@@ -212,15 +212,15 @@ TEST_CASE("bad input is refused and leaves nothing") {
 TEST_CASE("shards are replaced only on request, and only by a whole set") {
   const test::Scratch scratch;
   Options options{.edges = {scratch.write("edges", "0,1\n")}, .parts = 2, .out = scratch / "out"};
-  partition_graph(options, ignore);
-  test::check_refusal([&] { partition_graph(options, ignore); }, "--overwrite");
+  partition_graph(options, kQuiet);
+  test::check_refusal([&] { partition_graph(options, kQuiet); }, "--overwrite");
   options.overwrite = true;
   options.parts = 1;
   scratch.write("edges", "0,1\n1\n");
-  test::check_refusal([&] { partition_graph(options, ignore); }, "line");
+  test::check_refusal([&] { partition_graph(options, kQuiet); }, "line");
   CHECK(ReadBack{options.out}.manifest.parts.size() == 2);
   scratch.write("edges", "0,1\n1,2\n");
-  partition_graph(options, ignore);
+  partition_graph(options, kQuiet);
   CHECK(ReadBack{options.out}.manifest.nodes() == 3);
   CHECK(!std::filesystem::exists(options.out / "part-00001.h5"));
 }

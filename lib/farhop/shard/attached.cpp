@@ -55,6 +55,7 @@ void attach_tensors(const io::Path& folder, std::uint64_t set_id,
   for (const TensorToAttach& tensor : tensors) {
     if (!overwrite) check_name_is_free(folder, manifest, tensor.info.name);
     Catalog added = files.write(manifest, tensor.info, tensor.fill);
+    added.arrays.begin()->second.classes = tensor.classes;
     retire(tensor.info.name, manifest.catalog, files);
     manifest.catalog.arrays.merge(added.arrays);
     manifest.catalog.files.merge(added.files);

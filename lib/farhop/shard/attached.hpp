@@ -22,6 +22,7 @@ struct TensorToAttach {
   TensorInfo info;
   // Gives all rows, in the order of the shards, to its argument.
   std::function<void(const std::function<void(std::span<const std::byte>)>&)> fill;
+  Classes classes;
 };
 
 // Refuses a name that the set has, or that is saved in its folder.

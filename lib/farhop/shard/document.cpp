@@ -30,7 +30,12 @@ Json describe(const Array& array) {
                       {"rows", piece.rows},
                       {"checksum", to_hex(piece.checksum)}});
   }
-  return {{"dtype", name_of(array.row.dtype)}, {"row_shape", array.row.shape}, {"pieces", pieces}};
+  Json json{
+      {"dtype", name_of(array.row.dtype)}, {"row_shape", array.row.shape}, {"pieces", pieces}};
+  if (array.classes.count != 0) {
+    json["classes"] = {{"count", array.classes.count}, {"names", array.classes.names}};
+  }
+  return json;
 }
 
 RowType parse_row(const Json& json) {
@@ -45,8 +50,17 @@ RowType parse_row(const Json& json) {
   return row;
 }
 
+Classes parse_classes(const Json& json) {
+  Classes classes{to_count(json.at("count")), json.at("names").get<std::vector<std::string>>()};
+  if (!classes.names.empty() && classes.names.size() != classes.count) {
+    throw std::out_of_range{"a tensor's classes and their names differ in number"};
+  }
+  return classes;
+}
+
 Array parse_array(const Json& json, const Catalog& catalog) {
   Array array{.row = parse_row(json)};
+  if (json.contains("classes")) array.classes = parse_classes(json.at("classes"));
   for (const Json& entry : json.at("pieces")) {
     const Piece& piece = array.pieces.emplace_back(
         Piece{entry.at("file"), to_count(entry.at("offset")), to_count(entry.at("rows")),

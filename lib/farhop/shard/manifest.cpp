@@ -123,6 +123,16 @@ double Manifest::edge_cut() const {
   return cut_edges == 0 ? 0 : static_cast<double>(cut_edges) / static_cast<double>(edges());
 }
 
+const Classes* Manifest::classes_of(std::string_view tensor) const {
+  for (const Domain domain : {Domain::kNodes, Domain::kEdges}) {
+    const auto found = catalog.arrays.find(tensor_array(domain, tensor));
+    if (found != catalog.arrays.end() && found->second.classes.count != 0) {
+      return &found->second.classes;
+    }
+  }
+  return nullptr;
+}
+
 std::vector<TensorInfo> tensors_in(const Catalog& catalog) {
   std::vector<TensorInfo> found;
   for (const Domain domain : {Domain::kNodes, Domain::kEdges}) {

@@ -54,9 +54,18 @@ struct Piece {
   std::uint64_t checksum = 0;
 };
 
+// What a tensor's integers stand for, if they were made by numbering words. -1 is no class.
+struct Classes {
+  static constexpr std::uint64_t kMostNames = 1 << 16;
+
+  std::uint64_t count = 0;         // 0 for a tensor of plain numbers
+  std::vector<std::string> names;  // by number, in UTF-8; none if there are over kMostNames
+};
+
 struct Array {
   RowType row;
   std::vector<Piece> pieces;  // one for each part
+  Classes classes;
 };
 
 struct FileEntry {
@@ -103,6 +112,8 @@ struct Manifest {
   double edge_cut() const;
   bool has_out_edges() const { return catalog.arrays.contains(kOutEdges); }
   std::vector<TensorInfo> tensors() const { return tensors_in(catalog); }
+  // Null unless the set has a tensor of that name that holds classes.
+  const Classes* classes_of(std::string_view tensor) const;
 };
 
 std::string to_text(const Manifest& manifest);

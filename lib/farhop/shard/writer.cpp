@@ -38,6 +38,7 @@ void Writer::lay_out(const std::vector<ArrayPlan>& arrays, const std::string& fi
     std::uint64_t offset = hdf5.reserve(plan.name, plan.row.dtype, plan.row.shape_with(total));
     Array& array = catalog_.arrays[plan.name];
     array.row = plan.row;
+    array.classes = plan.classes;
     for (const std::uint64_t rows : counts) {
       array.pieces.push_back({.file = file, .offset = offset, .rows = rows});
       offset += rows * plan.row.bytes();

@@ -16,6 +16,7 @@ struct ArrayPlan {
   std::string name;
   RowType row;
   std::vector<std::uint64_t> rows;  // in each part
+  Classes classes;
 };
 
 // Streams arrays of known size into new HDF5 files, and sums them on the way.
