@@ -57,7 +57,7 @@ po::options_description options_of(const Command& command) {
   command.add_options(options);
   auto add = options.add_options();
   add("config", value("FILE"), "More options, as lines of `option = value`");
-  add("quiet", flag(), "Print only results and errors");
+  add("quiet", flag(), "Print only results, errors, and warnings that a result may be wrong");
   add("help,h", flag(), "Show this help");
   return options;
 }

@@ -44,7 +44,9 @@ job::InferJob job_of(const Arguments& arguments) {
                     .sampling = sampling,
                     .model = arguments.text("model"),
                     .model_options = model_options(arguments),
-                    .gcn_norm = gcn_norm(arguments)};
+                    .gcn_norm = gcn_norm(arguments),
+                    .class_names = arguments.flag("class-names")};
+  job.seeds.uses_labels = false;
   refuse_if_exact(job);
   if (arguments.has("save-as")) {
     if (!job.seeds.file.empty()) {
@@ -57,6 +59,10 @@ job::InferJob job_of(const Arguments& arguments) {
   } else {
     job.output = resumable_output_options(arguments, arguments.text("out"));
     job.format = job::row_format_of(job.output.path);
+  }
+  if (job.class_names &&
+      (job.seeds.are_links || job.format.value_or(job::RowFormat::kNpy) == job::RowFormat::kNpy)) {
+    reject("--class-names needs predictions, which only a .csv or .h5 file of nodes has.");
   }
   return job;
 }

@@ -73,6 +73,7 @@ int conclude(const Arguments& arguments, const rma::Cluster& cluster, const job:
   if (const auto& accuracy = report.accuracy) {
     note(fmt::format("accuracy {:.4f} ({} of {})", accuracy->fraction(),
                      with_commas(accuracy->correct), counted(accuracy->labelled, "labelled seed")));
+    if (accuracy->roc_auc) note(fmt::format("ROC AUC {:.4f}", *accuracy->roc_auc));
   }
   return 0;
 }

@@ -10,9 +10,13 @@ constexpr std::int64_t kMostLayers = 1024;
 void add_model_options(po::options_description& options) {
   auto add = options.add_options();
   add("layers", value("LIST"), "The order of a custom module's layers, such as conv1,relu,conv2");
-  add("aggregation", value("NAME"), "mean, sum or max, if SAGE or GIN didn't use PyG's default");
+  add("aggregation", value("NAME"),
+      "mean, sum or max, if SAGE, GIN or GraphConv didn't use PyG's default");
   add("activation", value("NAME"), "Such as elu or gelu, if a stock model didn't use relu");
-  add("edge-weight", value("NAME"), "The edge tensor that weights a GCN's edges");
+  add("edge-weight", value("NAME"), "The edge tensor that weights the edges of GCN or GraphConv");
+  add("no-edge-weight", flag(),
+      "The model was trained without the shards' weights, so don't warn of them");
+  add("class-names", flag(), "Also give each prediction's name, if the labels were words");
   add("layer", value("N"), "Give the embeddings of layer N, from 1, instead of the output");
   add("precision", value("TYPE", "float32"),
       "float32, or bf16: faster and half the hidden bytes, with about two digits right");
@@ -24,7 +28,8 @@ model::Options model_options(const Arguments& arguments) {
                          .layers = arguments.text_or_empty("layers"),
                          .aggregation = arguments.text_or_empty("aggregation"),
                          .activation = arguments.text_or_empty("activation"),
-                         .edge_weight = arguments.text_or_empty("edge-weight")};
+                         .edge_weight = arguments.text_or_empty("edge-weight"),
+                         .no_edge_weight = arguments.flag("no-edge-weight")};
   if (arguments.has("layer")) options.layer = arguments.integer("layer", 1, kMostLayers);
   return options;
 }

@@ -1,6 +1,7 @@
 #include "sampling_options.hpp"
 
 #include "farhop/core/fail.hpp"
+#include "farhop/io/date.hpp"
 #include "farhop/io/time_list.hpp"
 
 namespace farhop::app {
@@ -46,12 +47,13 @@ job::SeedOptions seed_options(const Arguments& arguments, const sample::Options&
   return {
       .file = arguments.text_or_empty(are_links ? "links" : "nodes"),
       .are_links = are_links,
-      .refuses_label_zero = sampling.negatives > 0,
       .times = arguments.text_or_empty("seed-times"),
-      .time_tensor = sampling.time,
+      .date_format = date_format(arguments),
+      .sampling = sampling,
       .batch_size = static_cast<std::uint64_t>(arguments.integer("batch-size", 1, kLargestBatch)),
       .order = static_cast<job::Order>(arguments.choice("order", {"given", "local"})),
-      .note = arguments.notes()};
+      .note = arguments.notes(),
+      .warn = Arguments::warnings()};
 }
 
 void add_picking_options(po::options_description& options) {
@@ -63,7 +65,11 @@ void add_picking_options(po::options_description& options) {
   add("weight", value("NAME"), "Draw in proportion to this edge tensor");
   add("time", value("NAME"),
       "Take only what is no later than the seed, by this edge or node tensor");
-  add("before", value("T"), "The time of all seeds. Edges at that very time count");
+  add("before", value("T"),
+      "The time of all seeds: a number or a date. Edges at that very time count");
+  add("strictly-before", flag(), "Leave out what has the seed's very time");
+  add("date-format", value("PATTERN"),
+      "How dates are spelled, for strptime, such as '%m/%d/%Y'. Default: ISO 8601");
   add("strategy", value("HOW", "random"),
       "random; top: the heaviest; last: the latest; labor: nodes tend to draw the same neighbours");
   add("disjoint", flag(), "Give each seed a subgraph of its own");
@@ -89,6 +95,12 @@ void add_walk_options(po::options_description& options) {
   add("restart", value("CHANCE", "0"), "The chance that a step goes back to the seed");
 }
 
+std::string date_format(const Arguments& arguments) {
+  const std::string format = arguments.text_or_empty("date-format");
+  if (!format.empty()) io::check_date_format(format);
+  return format;
+}
+
 sample::Options sampling_options(const Arguments& arguments) {
   sample::Options options{
       .replace = is_set(arguments, "replace"),
@@ -96,6 +108,7 @@ sample::Options sampling_options(const Arguments& arguments) {
       .strategy = chosen<Strategy>(arguments, "strategy", sample::kStrategies),
       .weight = arguments.text_or_empty("weight"),
       .time = arguments.text_or_empty("time"),
+      .strictly_before = is_set(arguments, "strictly-before"),
       .disjoint = is_set(arguments, "disjoint"),
       .direction = chosen<Direction>(arguments, "direction", sample::kDirections),
       .subgraph = chosen<Subgraph>(arguments, "subgraph", sample::kSubgraphs),
@@ -106,11 +119,14 @@ sample::Options sampling_options(const Arguments& arguments) {
       .exclude = chosen<Exclude>(arguments, "exclude", sample::kExclusions)};
   if (arguments.has("fanout")) options.fanout = sample::parse_fanout(arguments.text("fanout"));
   if (arguments.has("before")) {
-    options.before = io::parse_time(arguments.text("before"));
-    if (!options.before) {
-      reject("--before takes a number, in the unit of the tensor's times, not '{}'.",
-             arguments.text("before"));
+    const std::string format = date_format(arguments);
+    const auto time = io::parse_time(arguments.text("before"), format);
+    if (!time) {
+      reject("--before takes a number or a date, and {}",
+             io::why_no_time(arguments.text("before"), format));
     }
+    options.before = time->value;
+    options.before_is_date = time->is_date;
   }
   sample::check_options(options);
   return options;

@@ -20,6 +20,7 @@ void add_picking_options(po::options_description& options);
 void add_subgraph_options(po::options_description& options);
 void add_walk_options(po::options_description& options);
 // These read those of the options that the command has.
+std::string date_format(const Arguments& arguments);
 sample::Options sampling_options(const Arguments& arguments);
 sample::WalkOptions walk_options(const Arguments& arguments);
 

@@ -45,7 +45,8 @@ serve::ServeJob job_of(const Arguments& arguments) {
                       .model = arguments.text_or_empty("model"),
                       .model_options = model_options(arguments),
                       .gcn_norm = gcn_norm(arguments),
-                      .defaults = {sampling_options(arguments), walk_options(arguments)},
+                      .defaults = {sampling_options(arguments), walk_options(arguments),
+                                   arguments.flag("class-names"), date_format(arguments)},
                       .tensor_dir = tensor_dir(arguments),
                       .save_on_exit = arguments.flag("save-on-exit"),
                       .overwrite = arguments.flag("overwrite")};

@@ -187,7 +187,7 @@ def test_what_is_not_supported_is_refused_by_name(farhop, shards, timed):
     farhop.write("wide.txt", ["1 2 3 4 5", "6 7 8 9 10"])
     farhop.write("targets.csv", ["from,to,target", "5,6,1"])
     farhop.write("short.txt", [5])
-    farhop.write("dates.txt", ["time", "2024-05-01"])
+    farhop.write("dates.txt", ["time", "5/1/2024"])
     for options, saying in [
         ({"weight": "w", "time": "t"}, "--weight with --time is not supported"),
         ({"strategy": "labor", "replace": True}, "--replace with --strategy labor"),
@@ -202,7 +202,7 @@ def test_what_is_not_supported_is_refused_by_name(farhop, shards, timed):
         ({"time": "t"}, "Pass --before T for all, or --seed-times"),
         ({"time": "t", "before": "noon"}, "--before takes a number"),
         ({"time": "t", "seed_times": "short.txt"}, "1 time for 400 seeds"),
-        ({"time": "t", "seed_times": "dates.txt"}, "line 2: '2024-05-01' is no time"),
+        ({"time": "t", "seed_times": "dates.txt"}, "line 2: '5/1/2024' is no ISO 8601 date"),
         ({"time": "t", "seed_times": "others.csv"}, "not the file of the seeds"),
         ({"links": "labelled.csv", "negatives": 1}, "links with the label 0"),
         ({"links": "unknown.csv"}, "line 2: node 999 is not in the graph"),

@@ -173,13 +173,13 @@ std::string read_seeds(std::string_view bytes) {
   const io::Path path = file.native() + choices.part;
   std::string text;
   if (choices.has("times")) {
-    io::read_time_list(path, choices.has("own") ? file : "", [&](io::Number time) {
+    io::read_time_list(path, choices.has("own") ? file : "", "", [&](io::GivenTime time) {
       std::visit(
           [&](auto value) {
             require(!std::isnan(value), "a time is a number");
             text += fmt::format("{} ", value);
           },
-          time);
+          time.value);
     });
   } else if (choices.has("links")) {
     io::read_link_list(path, graph, [&](const io::Links& links) {

@@ -107,6 +107,38 @@ TEST_CASE("what a state dict leaves open, and PyG has no default for, is refused
                 "pass --layers convs.0,norms.0:kind=layer_norm,relu,convs.1");
 }
 
+TEST_CASE("the GCNConv of PyG 1.x has its matrix transposed") {
+  const Tensor two{{2}, {7, 8}};
+  const auto fingerprint = [](const StateDict& state, const std::string& layers) {
+    return load(safetensors(state), {.layers = layers}).fingerprint();
+  };
+  const std::uint64_t expected = fingerprint({{"convs.0.lin.weight", {{2, 3}, {1, 2, 3, 4, 5, 6}}},
+                                              {"convs.0.bias", two},
+                                              {"convs.1.lin.weight", {{2, 2}, {1, 2, 3, 4}}}},
+                                             "");
+  const StateDict old{{"convs.0.weight", {{3, 2}, {1, 4, 2, 5, 3, 6}}},
+                      {"convs.0.bias", two},
+                      {"convs.1.weight", {{2, 2}, {1, 3, 2, 4}}}};
+  CHECK(fingerprint(old, "") == expected);
+  CHECK(fingerprint(old, "convs.0,relu,convs.1:kind=gcn") == expected);
+  check_refusal([&] { fingerprint(old, "convs.0,relu,convs.1"); }, "Add :kind=gcn or");
+}
+
+TEST_CASE("one score stands for class 1 from even odds on") {
+  const auto threshold = [](const std::string& tail, std::size_t layer = 0) {
+    const model::Options options{.layers = "conv1,conv2,lin," + tail, .layer = layer};
+    return load(awkward("sage_custom"), options).threshold().value_or(-100);
+  };
+  CHECK(threshold("columns:0") == 0);
+  CHECK(threshold("sigmoid,tanh,columns:0") == 0);
+  CHECK(threshold("columns:0,sigmoid") == 0.5F);
+  CHECK(threshold("columns:0-1,softmax,columns:1") == 0.5F);
+  CHECK(threshold("columns:0-1,log_softmax,columns:1") == std::log(0.5F));
+  CHECK(threshold("sigmoid,keep:a,add:a,columns:1") == 1);
+  CHECK(threshold("sigmoid") == -100);
+  CHECK(threshold("columns:0", 2) == -100);
+}
+
 TEST_CASE("options that don't fit the model are refused") {
   const auto check = [](const std::string& content, const model::Options& options,
                         const char* words) {
@@ -129,6 +161,8 @@ TEST_CASE("options that don't fit the model are refused") {
            {"conv1,elu:alpha=big,conv2,lin", "needs a number"},
            {"conv1,conv2,add:h,lin", "needs keep:h"},
            {"conv1,add:x,conv2,lin", "rows of 16 values with rows of 12"},
+           {"conv1,conv2,lin,columns:2-5", "within 0-4, not '2-5'"},
+           {"conv1,conv2,lin,columns", "needs columns"},
            {"conv1:,conv2", "colon"},
            {"lin", "no layer that passes messages"},
            {",", "must list"}}) {

@@ -149,7 +149,7 @@ TEST_CASE("state dicts give PyG's logits") {
 
 TEST_CASE("exported models give PyG's logits and embeddings") {
   for (const std::string name : {"sage_max", "sage_sum_cat", "gin_last", "gat_residual",
-                                 "gatv2_shared", "residual", "branches"}) {
+                                 "gatv2_shared", "residual", "branches", "probability"}) {
     check_against_pyg("layers/" + name);
   }
   check_against_pyg("layers/residual", ".layer1.npy", {.layer = 1});

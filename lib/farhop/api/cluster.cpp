@@ -1,5 +1,7 @@
 #include "farhop/api/cluster.hpp"
 
+#include <cstdio>
+
 #include "farhop/api/session.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/rma/calls.hpp"
@@ -29,6 +31,10 @@ void configure(rma::Cluster& cluster, const ClusterOptions& options,
   rma::choose_gather(cluster, gather);
 }
 
+void print_warning(const std::string& line) {
+  std::fputs(fmt::format("farhop: warning: {}\n", line).c_str(), stderr);
+}
+
 std::shared_ptr<api::Session> start(std::unique_ptr<rma::Cluster> cluster,
                                     const ClusterOptions& options,
                                     std::optional<rma::Gather> default_gather) {
@@ -38,7 +44,8 @@ std::shared_ptr<api::Session> start(std::unique_ptr<rma::Cluster> cluster,
     cluster->finish();
     throw;
   }
-  return std::make_shared<api::Session>(std::move(cluster));
+  return std::make_shared<api::Session>(std::move(cluster),
+                                        options.warn ? options.warn : print_warning);
 }
 
 Reply::Status status_of(const rma::Answer& answer) {

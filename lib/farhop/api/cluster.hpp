@@ -27,6 +27,8 @@ struct ClusterOptions {
   // A rank whose progress thread is silent for this long is named, and the job ends.
   std::chrono::duration<double> timeout{60};
   Gather gather = Gather::kAuto;
+  // Is told when a result may be wrong, by the thread that finds out. Default: to standard error.
+  std::function<void(const std::string&)> warn = {};
 };
 
 struct Call {

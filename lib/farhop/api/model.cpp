@@ -7,6 +7,8 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/job/batch_forward.hpp"
+#include "farhop/job/predictor.hpp"
+#include "farhop/job/request_doubts.hpp"
 #include "farhop/job/scores.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 
@@ -16,6 +18,7 @@ struct api::ModelState {
   std::shared_ptr<const StoreState> source;
   std::optional<job::Inference> inference;
   std::optional<sample::Source> lists;
+  std::optional<job::RequestDoubts> doubts;
   Pool<sample::NeighborSampler> samplers;
   Pool<job::BatchForward> passes;
 };
@@ -26,7 +29,9 @@ Rows forward(api::ModelState& model, const sample::Batch& batch) {
   return model.passes.with(*model.inference, [&](job::BatchForward& pass) {
     const auto rows =
         std::make_shared<api::RowsState>(model.inference->output(), batch.seed_index.size());
-    std::ranges::copy(bytes_of(pass.run(batch)), rows->bytes.begin());
+    const std::span<const float> outputs = pass.run(batch);
+    model.doubts->check_outputs(*model.inference, pass, outputs);
+    std::ranges::copy(bytes_of(outputs), rows->bytes.begin());
     return api::Access::make<Rows>(rows);
   });
 }
@@ -46,6 +51,9 @@ Model::Model(const Store& store, const std::filesystem::path& file, const model:
   });
   state_->inference.emplace(*source.store, model, model::Workload::kBatches, job::GcnNorm::kGraph);
   state_->lists.emplace(*source.store);
+  const Notify& warn = source.session->warn();
+  state_->doubts.emplace(warn);
+  if (use.cluster().is_root()) job::doubt_edge_weights(model, source.shards->manifest(), warn);
 }
 
 std::size_t Model::hops() const { return state_->inference->hops(); }
@@ -70,6 +78,16 @@ Rows Model::infer(const Batch& batch) const {
   }
   state_->inference->check_sampling(sampled.options);
   return forward(*state_, sampled.batch);
+}
+
+std::vector<std::int64_t> Model::predict(const Rows& outputs) const {
+  const job::Inference& inference = *state_->inference;
+  if (outputs.width() != inference.output().width()) {
+    reject("the rows have {}, but the model gives {}. Pass the result of infer.",
+           counted(outputs.width(), "value"), inference.output().width());
+  }
+  return job::Predictor{inference.model(), state_->source->shards->manifest()}.predict(
+      outputs.values<float>());
 }
 
 std::vector<float> Model::score(const Batch& links) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <vector>
@@ -28,6 +29,8 @@ class Model {
   Rows infer(const Nodes& nodes) const;
   // A row for each seed as given, from the edges of a batch that has hops() hops.
   Rows infer(const Batch& batch) const;
+  // The class of each row that infer gave, as in the commands' `prediction`.
+  std::vector<std::int64_t> predict(const Rows& outputs) const;
   // For a batch of links, the dot product of each one's ends, negatives included.
   std::vector<float> score(const Batch& links) const;
 

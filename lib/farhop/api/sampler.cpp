@@ -3,6 +3,7 @@
 #include "farhop/api/pool.hpp"
 #include "farhop/api/state.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/job/request_doubts.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 #include "farhop/sample/walker.hpp"
 
@@ -28,6 +29,7 @@ struct api::SamplerState {
   std::shared_ptr<const sample::Source> source;
   Pool<sample::NeighborSampler> samplers;
   Pool<sample::Walker> walkers;
+  job::RequestDoubts doubts{store->session->warn()};
 };
 
 namespace {
@@ -45,8 +47,9 @@ Batch draw(api::SamplerState& state, const Nodes& seeds, const Nodes* targets, B
   const auto keys = times.empty() ? std::vector<sample::Key>{}
                                   : state.source->time_keys(times, nodes.size(), state.options);
   return state.samplers.with(*state.source, [&](sample::NeighborSampler& sampler) {
-    const sample::Batch& batch = sampler.sample({.nodes = nodes, .targets = ends, .times = keys},
-                                                state.options, {key.batch, key.epoch});
+    const sample::Query query{.nodes = nodes, .targets = ends, .times = keys};
+    state.doubts.check_seeds(sampler, *state.source, query, state.options);
+    const sample::Batch& batch = sampler.sample(query, state.options, {key.batch, key.epoch});
     return api::Access::make<Batch>(
         std::make_shared<api::BatchState>(state.store, batch, state.options));
   });
@@ -62,6 +65,7 @@ NeighborSampler::NeighborSampler(const Graph& graph, const SamplerOptions& optio
                                  .weight = options.weight,
                                  .time = options.time,
                                  .before = options.before,
+                                 .strictly_before = options.strictly_before,
                                  .disjoint = options.disjoint,
                                  .direction = options.direction,
                                  .subgraph = options.subgraph,

@@ -37,6 +37,8 @@ struct SamplerOptions {
   std::int64_t negatives = 0;
   bool strict_negatives = false;
   Exclude exclude = Exclude::kNone;
+  // With times, leaves out what has the seed's very time.
+  bool strictly_before = false;
 };
 
 // The same seeds, options and key give the same batch on any rank of any job.

@@ -5,8 +5,11 @@
 
 namespace farhop::api {
 
-Session::Session(std::unique_ptr<rma::Cluster> cluster)
-    : cluster_{std::move(cluster)}, rank_{cluster_->rank()}, size_{cluster_->size()} {}
+Session::Session(std::unique_ptr<rma::Cluster> cluster, Notify warn)
+    : cluster_{std::move(cluster)},
+      rank_{cluster_->rank()},
+      size_{cluster_->size()},
+      warn_{std::move(warn)} {}
 
 Session::Use::Use(Session& session) : session_{session} {
   rma::refuse_under_mpi_lock();

@@ -6,13 +6,14 @@
 #include <mutex>
 #include <string>
 
+#include "farhop/core/text.hpp"
 #include "farhop/rma/cluster.hpp"
 
 namespace farhop::api {
 
 class Session {
  public:
-  explicit Session(std::unique_ptr<rma::Cluster> cluster);
+  Session(std::unique_ptr<rma::Cluster> cluster, Notify warn);
 
   // Keeps the cluster and its windows in place for one call. Throws if they are gone.
   class Use {
@@ -29,6 +30,7 @@ class Session {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  const Notify& warn() const { return warn_; }
   // Collective.
   void finish();
   // Leaves alone.
@@ -41,6 +43,7 @@ class Session {
   std::unique_ptr<rma::Cluster> cluster_;
   int rank_;
   int size_;
+  Notify warn_;
 
   std::mutex mutex_;
   std::condition_variable unused_;

@@ -56,7 +56,7 @@ float label_in(const TextTable& table, const TableRow& row, std::size_t column) 
 }
 
 void read_link_table(InputStream& input, const std::string& picked, const NodeDirectory& graph,
-                     const Sink& sink) {
+                     const Sink& sink, const UnreadColumns& unread) {
   const std::size_t comma = picked.find(',');
   if (!picked.empty() && (comma == 0 || comma == std::string::npos)) {
     reject("{}: a link has two columns. {}", input.path(), kNameColumns);
@@ -74,6 +74,11 @@ void read_link_table(InputStream& input, const std::string& picked, const NodeDi
       "{}: {}; links run from column {} to column {}, {}", table.path(), table.description(),
       column_label(table, columns.source), column_label(table, columns.target),
       labels ? "with labels in " + column_label(table, *labels) : "and all have the label 1"));
+  if (Fields others = names; unread && !others.empty()) {
+    others.resize(table.width());
+    others[columns.source] = others[columns.target] = others[labels.value_or(columns.source)] = "";
+    unread(table.path(), others);
+  }
   if (names.empty() && table.first_row_counts_columns()) {
     graph.note(
         fmt::format("{}: its first line is read as a link. If that is the header that "
@@ -101,10 +106,13 @@ void read_link_table(InputStream& input, const std::string& picked, const NodeDi
 
 }  // namespace
 
-void read_link_list(const Path& path, const NodeDirectory& graph, const Sink& sink) {
+void read_link_list(const Path& path, const NodeDirectory& graph, const Sink& sink,
+                    const UnreadColumns& unread) {
   read_arrays_or_tables(
       path, [&](const NpyFile& file) { read_link_array(file, graph, sink); },
-      [&](InputStream& input, const auto& part) { read_link_table(input, part, graph, sink); });
+      [&](InputStream& input, const auto& part) {
+        read_link_table(input, part, graph, sink, unread);
+      });
 }
 
 }  // namespace farhop::io

@@ -1,7 +1,7 @@
 // Lists of links as users save them: a table like an edge list, or a 2 x E or E x 2 array.
 #pragma once
 
-#include "farhop/io/node_directory.hpp"
+#include "farhop/io/node_list.hpp"
 
 namespace farhop::io {
 
@@ -13,6 +13,7 @@ struct Links {
 
 // As read_node_list. For a table, FILE:A,B names the columns of source and target.
 void read_link_list(const Path& path, const NodeDirectory& graph,
-                    const std::function<void(const Links&)>& sink);
+                    const std::function<void(const Links&)>& sink,
+                    const UnreadColumns& unread = {});
 
 }  // namespace farhop::io

@@ -102,7 +102,7 @@ bool may_start_with_pandas_header(const TextTable& table) {
 }
 
 void read_text_list(InputStream& input, const std::string& picked, const NodeDirectory& graph,
-                    const Sink& sink) {
+                    const Sink& sink, const UnreadColumns& unread) {
   const auto is_header = [&](const Fields& row) {
     return is_list_header(row, graph) ||
            (!picked.empty() && !is_number(picked) && column_called(row, picked));
@@ -111,6 +111,10 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
   const std::size_t column = picked.empty()
                                  ? id_column(table, graph)
                                  : given_column(table, picked, "Give a name, or a number from 1.");
+  if (Fields names = table.header().fields; unread && column < names.size()) {
+    names[column].clear();
+    unread(table.path(), names);
+  }
   const bool one_column = picked.empty() && table.header().fields.empty();
   if (one_column && may_start_with_pandas_header(table)) {
     graph.note(
@@ -145,10 +149,13 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
 
 }  // namespace
 
-void read_node_list(const Path& path, const NodeDirectory& graph, const Sink& sink) {
+void read_node_list(const Path& path, const NodeDirectory& graph, const Sink& sink,
+                    const UnreadColumns& unread) {
   read_arrays_or_tables(
       path, [&](const NpyFile& file) { read_array_list(file, graph, sink); },
-      [&](InputStream& input, const auto& part) { read_text_list(input, part, graph, sink); });
+      [&](InputStream& input, const auto& part) {
+        read_text_list(input, part, graph, sink, unread);
+      });
 }
 
 }  // namespace farhop::io

@@ -1,5 +1,8 @@
 #include "farhop/io/time_list.hpp"
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,6 +12,7 @@
 #include "farhop/core/text.hpp"
 #include "farhop/io/arrays.hpp"
 #include "farhop/io/columns.hpp"
+#include "farhop/io/date.hpp"
 #include "farhop/io/field.hpp"
 #include "farhop/io/node_directory.hpp"
 #include "farhop/io/source.hpp"
@@ -16,17 +20,11 @@
 namespace farhop::io {
 namespace {
 
-using Sink = std::function<void(Number)>;
+using Sink = std::function<void(GivenTime)>;
 
-constexpr std::array kTimeNames{"time",       "times",     "timestamp",      "ts",
-                                "input_time", "seed_time", "edge_label_time"};
-
-std::optional<std::size_t> named_time_column(const Fields& header) {
-  for (const char* name : kTimeNames) {
-    if (const auto column = column_called(header, name)) return column;
-  }
-  return std::nullopt;
-}
+constexpr std::array kTimeNames{"time",       "times",     "timestamp",       "ts",
+                                "input_time", "seed_time", "edge_label_time", "date",
+                                "datetime"};
 
 template <class Value>
 void read_time_array(const NpyFile& file, const Sink& sink) {
@@ -41,7 +39,7 @@ void read_time_array(const NpyFile& file, const Sink& sink) {
       if (std::isnan(time) || (layout.dtype == DType::kUint64 && time < 0)) {
         reject("{} has a time that is NaN or past int64. Give every seed a time.", file.path());
       }
-      sink(time);
+      sink({time});
     }
   }
 }
@@ -63,45 +61,77 @@ std::size_t time_column(const TextTable& table, const Path& seeds) {
       table.path(), counted(table.width(), "column"), holds_seeds ? "" : "not ");
 }
 
+// The spaces and commas in a date part no columns. The first line may be a header.
+bool has_date_lines(InputStream& input, const std::string& date_format) {
+  std::vector<std::string> lines;
+  boost::split(lines, input.start(), boost::is_any_of("\r\n"), boost::token_compress_on);
+  lines.resize(2);
+  return std::ranges::any_of(lines, [&](const std::string& line) {
+    return parse_date(line, date_format) || parse_date(line, "");
+  });
+}
+
 void read_time_table(InputStream& input, const std::string& picked, const Path& seeds,
-                     const Sink& sink) {
+                     const std::string& date_format, const Sink& sink) {
+  const bool of_dates = has_date_lines(input, date_format);
   const auto is_header = [&](const Fields& row) {
     return named_time_column(row) ||
+           (of_dates && row[0].find_first_of("0123456789") == std::string::npos) ||
            (!picked.empty() && !is_number(picked) && column_called(row, picked));
   };
-  TextTable table{input, {.is_header = is_header}};
+  TextTable table{
+      input, {.is_header = is_header, .delimiter = of_dates ? std::optional{'\t'} : std::nullopt}};
   if (table.preview().empty()) return;
   const std::size_t column = picked.empty()
                                  ? time_column(table, seeds)
                                  : given_column(table, picked, "Give a name, or a number from 1.");
   for (TableRow row; table.next(row);) {
-    const auto time = parse_time(row.fields[column]);
-    if (!time) {
-      table.reject_line(row.line,
-                        fmt::format("{} is no time. Give numbers, in the unit of the tensor's.",
-                                    shown(row.fields[column])));
-    }
+    const auto time = parse_time(row.fields[column], date_format);
+    if (!time) table.reject_line(row.line, why_no_time(row.fields[column], date_format));
     sink(*time);
   }
 }
 
 }  // namespace
 
-std::optional<Number> parse_time(std::string_view field) {
-  if (const auto whole = parse_integer_id(field)) return *whole;
-  const auto value = parse_value(field);
-  if (!value || std::isnan(*value)) return std::nullopt;
-  return *value;
+std::optional<GivenTime> parse_time(std::string_view field, const std::string& date_format) {
+  if (!date_format.empty()) {
+    if (const auto date = parse_date(field, date_format)) return GivenTime{*date, true};
+    // Under a pattern of digits alone, a wrong date would pass for a number.
+    if (date_format.find_first_not_of("%YymdjHMS") == std::string::npos) return std::nullopt;
+  }
+  if (const auto whole = parse_integer_id(field)) return GivenTime{*whole};
+  if (const auto value = parse_value(field); value && !std::isnan(*value)) return GivenTime{*value};
+  if (const auto date = parse_date(field, "")) return GivenTime{*date, true};
+  return std::nullopt;
 }
 
-void read_time_list(const Path& path, const Path& seeds, const Sink& sink) {
+std::string why_no_time(std::string_view field, const std::string& date_format) {
+  if (!date_format.empty() || looks_like_date(field)) return why_no_date(field, date_format);
+  return fmt::format(
+      "{} is no time. Give a number, in the unit of the tensor's times, or a date such as "
+      "2021-01-31.",
+      shown(field));
+}
+
+std::optional<std::size_t> named_time_column(const Fields& header) {
+  for (const char* name : kTimeNames) {
+    if (const auto column = column_called(header, name)) return column;
+  }
+  return std::nullopt;
+}
+
+void read_time_list(const Path& path, const Path& seeds, const std::string& date_format,
+                    const Sink& sink) {
   read_arrays_or_tables(
       path,
       [&](const NpyFile& file) {
         is_float(file.layout().dtype) ? read_time_array<double>(file, sink)
                                       : read_time_array<std::int64_t>(file, sink);
       },
-      [&](InputStream& input, const auto& part) { read_time_table(input, part, seeds, sink); });
+      [&](InputStream& input, const auto& part) {
+        read_time_table(input, part, seeds, date_format, sink);
+      });
 }
 
 }  // namespace farhop::io

@@ -1,6 +1,7 @@
 #include "farhop/job/batch_forward.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace farhop::job {
 namespace {
@@ -46,6 +47,18 @@ std::span<const float> BatchForward::run(const sample::Batch& batch) {
   return output_;
 }
 
+NanCauses BatchForward::nan_causes() {
+  NanCauses causes;
+  for (const Row row : features_.addresses()) {
+    causes.add_features(inference_.feature_type(), {row, inference_.features().row_bytes()});
+  }
+  causes.add_edge_weights(DType::kFloat32, bytes_of(weights_));
+  // The whole graph's degrees also count edges that weren't drawn.
+  const auto is_nan = [](const model::GcnScales& scales) { return std::isnan(scales.factor); };
+  causes.negative_weights |= !causes.edge_weights && std::ranges::any_of(factors_, is_nan);
+  return causes;
+}
+
 void BatchForward::read_edge_weights(const sample::Batch& batch) {
   const store::Tensor& tensor = *inference_.edge_weights();
   weights_.resize(batch.positions.size());
@@ -80,10 +93,11 @@ model::Neighborhoods BatchForward::neighborhoods(const sample::Batch& batch, mod
   const std::uint64_t edges = batch.offsets[first + count] - first_edge;
   offsets_.resize(count + 1);
   sources_.resize(edges);
-  if (rule == model::EdgeRule::kAsStored) {
+  if (model::keeps_loops(rule)) {
     for (std::size_t i = 0; i <= count; ++i) offsets_[i] = batch.offsets[first + i] - first_edge;
     for (std::size_t i = 0; i < edges; ++i) sources_[i] = inputs[batch.sources[first_edge + i]];
-    return {targets, offsets_, sources_};
+    if (weights_.empty()) return {targets, offsets_, sources_};
+    return {targets, offsets_, sources_, std::span{weights_}.subspan(first_edge, edges)};
   }
 
   const bool normalized = rule == model::EdgeRule::kNormalized;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "farhop/job/inference.hpp"
+#include "farhop/job/nan_outputs.hpp"
 #include "farhop/job/shared_stage.hpp"
 #include "farhop/sample/batch.hpp"
 
@@ -20,6 +21,8 @@ class BatchForward {
   // The batch has as many hops as the model. Returns a row for each seed as given, which stay until
   // the next call.
   std::span<const float> run(const sample::Batch& batch);
+  // What the last run read that can make NaN. Its batch must still be there.
+  NanCauses nan_causes();
   // Between runs: computes pieces of the shared stage, and returns whether there were any.
   bool help() { return shared_->help(*workspace_); }
 

@@ -65,7 +65,9 @@ model::Neighborhoods ChunkForward::neighborhoods(NodeId first,
   list_sources(first, records);
   source_rows_.start(input_, sources_, stage_.message_bytes());
   if (stage_.edge_rule() == model::EdgeRule::kNormalized) find_scales(first);
-  return {target_rows_.addresses(), offsets_, source_rows_.addresses(), edge_scale_, loop_scale_};
+  const bool as_stored = stage_.edge_rule() == model::EdgeRule::kWeighted;
+  return {target_rows_.addresses(), offsets_, source_rows_.addresses(),
+          as_stored ? weights_ : edge_scale_, loop_scale_};
 }
 
 void ChunkForward::start_targets(NodeId first, std::size_t count) {
@@ -77,8 +79,11 @@ void ChunkForward::start_targets(NodeId first, std::size_t count) {
 void ChunkForward::list_sources(NodeId first, std::span<const store::NodeRecord> records) {
   const EdgePosition first_edge = records.front().first_edge;
   const std::uint64_t edges = records.back().first_edge + records.back().degree - first_edge;
-  const bool keep_loops = stage_.edge_rule() == model::EdgeRule::kAsStored;
-  if (stage_.edge_rule() == model::EdgeRule::kNormalized) read_edge_weights(first_edge, edges);
+  const bool keep_loops = model::keeps_loops(stage_.edge_rule());
+  if (stage_.edge_rule() == model::EdgeRule::kNormalized ||
+      stage_.edge_rule() == model::EdgeRule::kWeighted) {
+    read_edge_weights(first_edge, edges);
+  }
   const bool weighted = !weights_.empty();
   sources_.resize(edges);
   offsets_.resize(records.size() + 1);

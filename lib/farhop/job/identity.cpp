@@ -60,6 +60,7 @@ Identity identity_of(const shard::Manifest& manifest, std::span<const shard::Ten
           {"--weight", sampling.weight},
           {"--time", sampling.time},
           {"--before", sampling.before ? std::visit(text_of, *sampling.before) : ""},
+          {"--strictly-before", if_given(sampling.strictly_before)},
           {"--disjoint", if_given(sampling.is_disjoint())},
           {"--links", if_given(seeds.are_links)},
           {"--negatives", sampling.negatives == 0 ? "" : std::to_string(sampling.negatives)},

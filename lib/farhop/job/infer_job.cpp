@@ -4,6 +4,7 @@
 #include "farhop/job/batch_forward.hpp"
 #include "farhop/job/caching.hpp"
 #include "farhop/job/layerwise.hpp"
+#include "farhop/job/link_times.hpp"
 #include "farhop/job/row_table.hpp"
 #include "farhop/job/scores.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
@@ -80,7 +81,7 @@ store::Contents inputs_of(const InferJob& job, const model::Model& model,
 
 void add_classes(store::Contents& contents, const model::Model& model,
                  const shard::Manifest& manifest) {
-  if (model.output_width() == 1 || model.gives_embeddings()) return;
+  if (model.gives_embeddings()) return;
   for (const shard::TensorInfo& tensor : manifest.tensors()) {
     if (tensor.name == "y" && tensor.domain == shard::Domain::kNodes && tensor.row.width() == 1) {
       contents.add(tensor);
@@ -97,6 +98,7 @@ Identity identity_of(const InferJob& job, const model::Model& model,
        {"--precision", options.precision == model::Precision::kFloat32 ? "float32" : "bf16"},
        {"--layer", options.layer == 0 ? "" : std::to_string(options.layer)},
        {"--gcn-norm", job.gcn_norm == GcnNorm::kGraph ? "graph" : "batch"},
+       {"--class-names", job.class_names ? "on" : ""},
        {"--save-as", job.save_as ? job.save_as->name : ""}});
   return identity;
 }
@@ -105,9 +107,15 @@ RowType row_of(const Seeds& seeds, const Inference& inference) {
   return seeds.are_links() ? RowType{DType::kFloat32} : inference.output();
 }
 
-void infer_by_layers(Run& run, const InferJob& job, const model::Model& model, const Seeds& seeds,
+void warn_of_nan(const Run& run, const Inference& inference, std::uint64_t count,
+                 const Seeds& seeds) {
+  if (count == 0) return;
+  run.warn(nan_warning(count, seeds.size(), find_nan_causes(run.store().shards(), inference),
+                       inference));
+}
+
+void infer_by_layers(Run& run, const InferJob& job, const Inference& inference, const Seeds& seeds,
                      RowResult& result) {
-  const Inference inference{run.store(), model, model::Workload::kWholeGraph, job.gcn_norm};
   Layerwise passes{run, inference, result.output().passes()};
   const store::Table* output = passes.compute();
   if (output != nullptr && seeds.are_links()) {
@@ -119,12 +127,14 @@ void infer_by_layers(Run& run, const InferJob& job, const model::Model& model, c
   if (output == nullptr || run.was_cut_short()) return passes.save();
   run.count_remote_rows(output->remote_rows());
   if (job.save_as) save_table(run, *job.save_as, inference.output(), *output);
+  if (job.format) return;
+  warn_of_nan(run, inference, count_nan_rows(run.shards(), *output, inference.output().width()),
+              seeds);
 }
 
-void infer_by_batches(Run& run, const InferJob& job, const model::Model& model, const Seeds& seeds,
+void infer_by_batches(Run& run, const InferJob& job, const Inference& inference, const Seeds& seeds,
                       const sample::Source& source, const sample::Options& sampling,
                       RowResult& result) {
-  const Inference inference{run.store(), model, model::Workload::kBatches, job.gcn_norm};
   run.cluster().agree([&] { inference.check_sampling(sampling); });
   const auto cache =
       job.sampling.fanout.empty()
@@ -135,6 +145,27 @@ void infer_by_batches(Run& run, const InferJob& job, const model::Model& model, 
   if (job.save_as && !run.was_cut_short()) save_result(run, *job.save_as, seeds, result);
 }
 
+// Without a format, only batches leave their rows in `result`.
+Report finish(Run& run, const InferJob& job, const Inference& inference, const Seeds& seeds,
+              const Predictor& predictor, RowResult& result) {
+  std::uint64_t nan_rows = 0;
+  const auto count_nan = [&](const sample::Query&, std::span<const std::byte> rows) {
+    nan_rows += count_nan_rows(as_floats(rows), result.row().width());
+  };
+  const Report report = result.finish(seeds, [&](const io::Path& path) -> std::optional<Accuracy> {
+    if (job.format) {
+      return write_row_table(path, *job.format, run.store(), seeds, result,
+                             {seeds.are_links() ? nullptr : &predictor, job.class_names},
+                             count_nan);
+    }
+    if (!job.sampling.fanout.empty()) result.read(seeds, count_nan);
+    io::File::create(path).write_at(0, bytes_of(receipt_text(run.shards(), *job.save_as)));
+    return std::nullopt;
+  });
+  warn_of_nan(run, inference, run.cluster().broadcast_value(nan_rows), seeds);
+  return report;
+}
+
 }  // namespace
 
 Report run_job(rma::Cluster& cluster, const InferJob& job) {
@@ -142,6 +173,9 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   const shard::Manifest& manifest = run.shards().manifest();
   const model::Model model = load_model(cluster, job.model, job.model_options);
   store::Contents contents = cluster.agree_on([&] { return inputs_of(job, model, run.shards()); });
+  const Predictor predictor{model, manifest};
+  const Notify warn = [&](const std::string& line) { run.warn(line); };
+  if (job.class_names) cluster.agree([&] { predictor.require_names(warn); });
   if (job.save_as) {
     prepare_save(run, *job.save_as);
     check_save_name(run, *job.save_as, job.output.overwrite || job.output.resume);
@@ -154,6 +188,11 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   // A job that was killed at its very end may have saved the tensor itself.
   if (job.save_as) check_save_name(run, *job.save_as, result.output().may_replace());
   run.note(fmt::format("model: {}", model.description()));
+  if (model.gives_embeddings() && job.format && job.format != RowFormat::kNpy &&
+      !job.seeds.are_links) {
+    run.note(kNoteOnEmbeddings);
+  }
+  doubt_edge_weights(model, manifest, warn);
 
   if (!job.seeds.are_links) add_classes(contents, model, manifest);
   run.load(contents);
@@ -163,18 +202,17 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   const bool exact = job.sampling.fanout.empty();
   const sample::Options sampling =
       exact ? sample::Options{std::vector(model.hops(), sample::kEveryEdge)} : job.sampling;
-  if (exact && (job.save_as || !is_small_walk(run, source, seeds, sampling))) {
-    infer_by_layers(run, job, model, seeds, result);
+  doubt_link_times(run, source, seeds, sampling);
+  const bool by_layers = exact && (job.save_as || !is_small_walk(run, source, seeds, sampling));
+  const Inference inference{run.store(), model,
+                            by_layers ? model::Workload::kWholeGraph : model::Workload::kBatches,
+                            job.gcn_norm};
+  if (by_layers) {
+    infer_by_layers(run, job, inference, seeds, result);
   } else {
-    infer_by_batches(run, job, model, seeds, source, sampling, result);
+    infer_by_batches(run, job, inference, seeds, source, sampling, result);
   }
-  return result.finish(seeds, [&](const io::Path& path) -> std::optional<Accuracy> {
-    if (job.format) {
-      return write_row_table(path, *job.format, run.store(), seeds, result, !seeds.are_links());
-    }
-    io::File::create(path).write_at(0, bytes_of(receipt_text(run.shards(), *job.save_as)));
-    return std::nullopt;
-  });
+  return finish(run, job, inference, seeds, predictor, result);
 }
 
 }  // namespace farhop::job

@@ -20,6 +20,7 @@ struct InferJob {
   OutputOptions output;
   std::optional<RowFormat> format;  // none: the output is only the receipt of `save_as`
   std::optional<SaveAs> save_as;    // only if every node is a seed
+  bool class_names = false;
 };
 
 // Collective.

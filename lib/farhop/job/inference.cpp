@@ -4,6 +4,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/sample/source.hpp"
 
 namespace farhop::job {
 namespace {
@@ -82,17 +83,38 @@ std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const io::
         "another with --edge-weight, or partition with --edge-data {1}=FILE.",
         shards.folder(), model.edge_weight());
   }
+  sample::require_numbers(shards.manifest(), weights->name, "edge weights");
   return {*features, *weights};
+}
+
+void doubt_edge_weights(const model::Model& model, const shard::Manifest& manifest,
+                        const Notify& warn) {
+  if (!model.may_lack_edge_weights()) return;
+  for (const shard::TensorInfo& tensor : manifest.tensors()) {
+    const bool is_named =
+        tensor.name == "weight" || tensor.name == "weights" || tensor.name == "edge_weight";
+    if (!is_named || tensor.domain != shard::Domain::kEdges || tensor.row.width() != 1 ||
+        manifest.classes_of(tensor.name) != nullptr) {
+      continue;
+    }
+    return warn(
+        fmt::format("the model runs without edge weights, though it could take the shards' tensor "
+                    "'{0}'.\nIf it "
+                    "was trained with them, pass --edge-weight {0}; if not, --no-edge-weight.",
+                    tensor.name));
+  }
 }
 
 Inference::Inference(const store::Store& store, const model::Model& model, model::Workload workload,
                      GcnNorm norm)
     : graph_{store.graph()},
       features_{*store.find("x")->table},
+      feature_type_{store.find("x")->row.dtype},
+      model_{model},
       hops_{model.hops()},
       output_{DType::kFloat32, {model.output_width()}} {
   store.shards().cluster().agree([&] {
-    plan_ = model.plan(workload, store.find("x")->row.dtype);
+    plan_ = model.plan(workload, feature_type_);
     if (model.edge_weight().empty()) return;
     edge_weights_ = store.find(model.edge_weight());
     if (edge_weights_ == nullptr) {

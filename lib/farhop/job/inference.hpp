@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "farhop/core/text.hpp"
 #include "farhop/model/gcn_norm.hpp"
 #include "farhop/model/model.hpp"
 #include "farhop/sample/options.hpp"
@@ -25,6 +26,10 @@ void check_hops(std::size_t fanout_hops, std::size_t model_hops);
 std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const io::Path& model_path,
                                            const store::Shards& shards);
 
+// Warns if the shards have a tensor of edge weights that the model could take and doesn't.
+void doubt_edge_weights(const model::Model& model, const shard::Manifest& manifest,
+                        const Notify& warn);
+
 // A model made ready to run on a store. Threads share it.
 class Inference {
  public:
@@ -34,6 +39,8 @@ class Inference {
 
   const store::Graph& graph() const { return graph_; }
   const store::Table& features() const { return features_; }
+  DType feature_type() const { return feature_type_; }
+  const model::Model& model() const { return model_; }
   const model::Plan& plan() const { return *plan_; }
   std::size_t hops() const { return hops_; }
   const RowType& output() const { return output_; }
@@ -43,12 +50,14 @@ class Inference {
   void check_sampling(const sample::Options& options) const;
   // Each node's GcnScales in the whole graph. Null unless they are needed.
   const store::Table* gcn_factors() const { return gcn_factors_.get(); }
-  // Null if GCN's edges all weigh 1.
+  // Null if the edges all weigh 1.
   const store::Tensor* edge_weights() const { return edge_weights_; }
 
  private:
   const store::Graph& graph_;
   const store::Table& features_;
+  DType feature_type_;
+  model::Model model_;
   const store::Tensor* edge_weights_ = nullptr;
   std::unique_ptr<model::Plan> plan_;
   std::size_t hops_;

@@ -16,7 +16,7 @@ Report run_job(rma::Cluster& cluster, const PullJob& job) {
   result.output().begin(seeds, seeds.batches());
   result.copy(seeds, tensor.row, *run.store().find(tensor.name)->table);
   return result.finish(seeds, [&](const io::Path& path) {
-    return write_row_table(path, format, run.store(), seeds, result, false);
+    return write_row_table(path, format, run.store(), seeds, result);
   });
 }
 

@@ -46,6 +46,7 @@ void write_report(const Report& report, const io::Path& path) {
                               {"gather", report.gather},
                               {"finished", report.outcome != Outcome::kStopped}};
   if (report.accuracy) json["accuracy"] = report.accuracy->fraction();
+  if (report.accuracy && report.accuracy->roc_auc) json["roc_auc"] = *report.accuracy->roc_auc;
   for (std::size_t rank = 0; rank < report.ranks.size(); ++rank) {
     const RankFigures& figures = report.ranks[rank];
     json["ranks"].push_back({{"host", report.host_of_rank[rank]},

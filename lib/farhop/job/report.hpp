@@ -25,6 +25,7 @@ struct RankFigures {
 struct Accuracy {
   std::uint64_t correct = 0;
   std::uint64_t labelled = 0;
+  std::optional<double> roc_auc;  // of a model with one score
 
   double fraction() const { return static_cast<double>(correct) / static_cast<double>(labelled); }
 };

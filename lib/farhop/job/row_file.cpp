@@ -46,6 +46,7 @@ class Hdf5Rows : public RowFile {
     }
     next_row_ = file_.reserve("output", shape.row.dtype, shape.row.shape_with(shape.rows));
     if (shape.predictions) next_prediction_ = file_.reserve("prediction", DType::kInt64, list);
+    if (shape.class_names) file_.reserve_text("class_name", list);
   }
 
   void append(const RowBlock& block) override {
@@ -59,6 +60,8 @@ class Hdf5Rows : public RowFile {
     }
     file_.file().write_and_advance(next_row_, block.rows);
     file_.file().write_and_advance(next_prediction_, bytes_of(block.predictions));
+    if (!block.class_names.empty()) file_.write_text("class_name", names_, block.class_names);
+    names_ += block.class_names.size();
   }
 
   void close() override { file_.close(); }
@@ -69,6 +72,7 @@ class Hdf5Rows : public RowFile {
   std::vector<std::uint64_t> next_ids_;  // offsets in the file, or for text indices
   std::uint64_t next_row_ = 0;
   std::uint64_t next_prediction_ = 0;
+  std::uint64_t names_ = 0;
 };
 
 class CsvRows : public RowFile {
@@ -77,7 +81,8 @@ class CsvRows : public RowFile {
       : file_{io::File::create(path)}, row_{shape.row} {
     std::string header = fmt::to_string(fmt::join(shape.id_columns, ","));
     for (std::uint64_t i = 0; i < row_.width(); ++i) header += fmt::format(",output_{}", i);
-    header += shape.predictions ? ",prediction\n" : "\n";
+    if (shape.predictions) header += ",prediction";
+    header += shape.class_names ? ",class_name\n" : "\n";
     file_.write_and_advance(end_, bytes_of(header));
   }
 
@@ -91,6 +96,7 @@ class CsvRows : public RowFile {
       if (row_.width() > 0) text += ',';
       append_values(text, row_, block.rows.data() + i * row_.bytes());
       if (!block.predictions.empty()) text += ',' + csv_field(block.predictions[i]);
+      if (!block.class_names.empty()) text += ',' + csv_field(block.class_names[i]);
       text += '\n';
     }
     file_.write_and_advance(end_, bytes_of(text));

@@ -21,6 +21,7 @@ struct RowFileShape {
   std::uint64_t rows = 0;
   bool text_ids = false;
   bool predictions = false;
+  bool class_names = false;
   std::vector<std::string> id_columns{"node_id"};
 };
 
@@ -28,6 +29,7 @@ struct RowBlock {
   std::span<const UserIds> ids;  // by column; not needed for .npy
   std::span<const std::byte> rows;
   std::span<const std::int64_t> predictions;
+  const TextIds& class_names;
 };
 
 class RowFile {

@@ -1,14 +1,22 @@
 #pragma once
 
+#include "farhop/job/predictor.hpp"
 #include "farhop/job/row_file.hpp"
 #include "farhop/job/row_result.hpp"
 
 namespace farhop::job {
 
-// For rank 0. Writes the result of `infer` or `pull` as a table with the seeds' ids. The rows are
-// scores if `predict` is set, and are then checked against the labels, if those are loaded.
+// What a table of a model's outputs has besides the rows.
+struct Predictions {
+  const Predictor* predictor = nullptr;  // null: nothing
+  bool with_names = false;
+};
+
+// For rank 0. Writes the result of `infer` or `pull` as a table with the seeds' ids. Predictions
+// are checked against the labels, if those are loaded. `visit` is also shown each block.
 std::optional<Accuracy> write_row_table(const io::Path& path, RowFormat format,
                                         const store::Store& store, const Seeds& seeds,
-                                        const RowResult& result, bool predict);
+                                        const RowResult& result, Predictions wanted = {},
+                                        const RowResult::Visit& visit = {});
 
 }  // namespace farhop::job

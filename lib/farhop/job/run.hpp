@@ -20,7 +20,7 @@ struct RunOptions {
   std::optional<rma::Gather> gather;
   std::optional<std::uint64_t> cache_bytes;  // for each host; none: as much as pays
   io::Path report;
-  // All are called on rank 0 only. The last may be empty.
+  // Run calls these on rank 0 only. The last may be empty.
   Notify note = [](const std::string&) {};
   Notify warn = [](const std::string&) {};  // that the result may be wrong
   std::function<void(const Advance&)> advance;

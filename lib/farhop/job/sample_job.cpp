@@ -3,6 +3,7 @@
 #include "farhop/core/random.hpp"
 #include "farhop/job/batch_writer.hpp"
 #include "farhop/job/caching.hpp"
+#include "farhop/job/link_times.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 
 namespace farhop::job {
@@ -60,6 +61,7 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
                    {"batches_per_epoch", std::to_string(seeds.batches())}});
   }
   const sample::Source source{run.store(), job.sampling};
+  doubt_link_times(run, source, seeds, job.sampling);
   const auto cache =
       make_cache(run, tables_for_batches(source), seeds, job.sampling.fanout, job.epochs);
   const rma::Counters claims{cluster, 1};

@@ -1,17 +1,15 @@
-// What a model's output rows stand for.
+// A model's output rows, and the scores of links.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
+#include <cstddef>
 #include <numeric>
 #include <span>
 #include <vector>
 
 namespace farhop::job {
 
-// A node's class: the place of its first largest value.
-inline std::int64_t prediction_of(std::span<const float> scores) {
-  return std::ranges::max_element(scores) - scores.begin();
+inline std::span<const float> as_floats(std::span<const std::byte> rows) {
+  return {reinterpret_cast<const float*>(rows.data()), rows.size() / sizeof(float)};
 }
 
 // The dot product for each link, from the rows of all sources followed by those of all targets.

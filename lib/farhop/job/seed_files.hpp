@@ -23,12 +23,15 @@ enum class Order {
 struct SeedOptions {
   io::Path file;  // empty: every node, in input order
   bool are_links = false;
-  bool refuses_label_zero = false;  // as that is the label of negatives
+  bool uses_labels = true;  // of links
   io::Path times;
-  std::string time_tensor;  // that those are compared with
+  std::string date_format;   // of their dates; empty: ISO 8601
+  sample::Options sampling;  // that the seeds are for
   std::uint64_t batch_size = 1024;
   Order order = Order::kGiven;
-  Notify note = [](const std::string&) {};  // called on rank 0 only
+  // Both are called on rank 0 only.
+  Notify note = [](const std::string&) {};
+  Notify warn = [](const std::string&) {};
 
   // Whether a file gives that column.
   bool has(std::size_t column) const {

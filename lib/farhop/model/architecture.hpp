@@ -30,7 +30,8 @@ struct Aggregate {
   Reduction reduction = Reduction::kMean;
   Root root = Root::kDropped;
   std::size_t width = 0;
-  float own_scale = 0;  // GIN adds this multiple of the target's own message to the result
+  float own_scale = 0;    // GIN adds this multiple of the target's own message to the result
+  bool weighted = false;  // each message is first multiplied by its edge's weight, if there are any
 };
 
 // For each head, the mean of the in-neighbours' values, weighted by the softmax of their scores.
@@ -69,7 +70,7 @@ struct Affine {
 };
 
 struct Activation {
-  enum Kind { kRelu, kLeakyRelu, kElu, kSelu, kGelu, kGeluTanh, kSilu, kTanh, kSigmoid };
+  enum Kind { kRelu, kLeakyRelu, kElu, kSelu, kGelu, kGeluTanh, kSilu, kTanh, kSigmoid, kExp };
 
   Kind kind = kRelu;
   std::vector<float> parameter;  // for each column: leaky ReLU's slope, or ELU's alpha
@@ -90,15 +91,24 @@ struct Keep {
 
 // Combines the row with one that was kept, which has `width` values.
 struct Join {
-  enum Kind { kReplace, kAdd, kMax, kPrepend };
+  enum Kind { kReplace, kAdd, kMax, kPrepend, kMultiply };
 
   Kind kind = kReplace;
   std::size_t slot = 0;
   std::size_t width = 0;
+
+  // Whether it combines two rows of the same width, column by column.
+  bool merges() const { return kind != kReplace && kind != kPrepend; }
 };
 
+// Makes a row of these columns, which may repeat.
+struct Select {
+  std::vector<std::size_t> columns;
+};
+
+// A model's fingerprint holds these places, and the numbers of the kinds above. Add at the end.
 using Operation =
-    std::variant<Aggregate, Attention, Linear, Affine, Activation, Normalize, Keep, Join>;
+    std::variant<Aggregate, Attention, Linear, Affine, Activation, Normalize, Keep, Join, Select>;
 
 struct Architecture {
   std::size_t input_width = 0;
@@ -145,6 +155,7 @@ inline std::size_t width_after(const Operation& operation, std::size_t width) {
           [&](const Normalize&) { return width; },
           [&](const Keep&) { return width; },
           [&](const Join& join) { return join.width + (join.kind == Join::kPrepend ? width : 0); },
+          [](const Select& select) { return select.columns.size(); },
       },
       operation);
 }

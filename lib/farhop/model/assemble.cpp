@@ -7,6 +7,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/model/convolutions.hpp"
+#include "farhop/model/example.hpp"
 
 namespace farhop::model {
 namespace {
@@ -30,24 +31,32 @@ constexpr std::array kActivations{
     NamedActivation{"swish", "SiLU", Activation::kSilu},
     NamedActivation{"tanh", "tanh", Activation::kTanh},
     NamedActivation{"sigmoid", "sigmoid", Activation::kSigmoid},
+    NamedActivation{"exp", "exp", Activation::kExp},
 };
 constexpr std::string_view kActivationNames =
-    "relu, leaky_relu, elu, selu, gelu, gelu_tanh, silu, tanh, sigmoid";
+    "relu, leaky_relu, elu, selu, gelu, gelu_tanh, silu, tanh, sigmoid, exp";
 
 const NamedActivation* activation_named(std::string_view name) {
   const auto* found = std::ranges::find(kActivations, folded(name), &NamedActivation::word);
   return found == kActivations.end() ? nullptr : found;
 }
 
-// Every layer before the first matrix keeps the width.
+bool is_old_gcn(const Item& item, const Weights& weights) {
+  return weights.is_transposed(item.name) || std::ranges::count(item.arguments, "kind=gcn") != 0;
+}
+
+// Without an example, every layer before the first matrix is taken to keep the width.
 std::size_t input_width_of(const Description& description, const Weights& weights,
                            const std::string& origin) {
+  if (weights.has_example()) return example_width(weights);
   for (const Item& item : description) {
-    for (const char* name : {".weight", ".lin_l.weight", ".lin.weight", ".lin_src.weight"}) {
+    for (const char* name :
+         {".weight", ".lin_l.weight", ".lin.weight", ".lin_src.weight", ".lin_rel.weight"}) {
       const std::string key = item.name + name;
       if (weights.has(key) && weights.kind_of(item.name) != Module::kVector &&
           weights.kind_of(item.name) != Module::kBatchNorm) {
-        return weights.shape(key, 2)[1];
+        const bool is_own = key == item.name + ".weight";
+        return weights.shape(key, 2)[is_own && is_old_gcn(item, weights) ? 0 : 1];
       }
     }
   }
@@ -59,16 +68,20 @@ std::size_t input_width_of(const Description& description, const Weights& weight
 
 class Assembler {
  public:
-  Assembler(Weights& weights, std::size_t input_width, const Options& options,
+  Assembler(const Description& description, Weights& weights, const Options& options,
             const std::string& origin)
-      : assembly_{weights, input_width, origin}, weights_{weights}, options_{options} {
+      : assembly_{weights, input_width_of(description, weights, origin), origin},
+        weights_{weights},
+        options_{options},
+        has_old_gcn_{std::ranges::any_of(
+            description, [&](const Item& item) { return is_old_gcn(item, weights); })} {
     labels_["x"] = assembly_.keep();
   }
 
   void add(const Item& item) {
     const std::size_t start = model().operations.size();
     assembly_.begin(item);
-    const Role role = add_module(item.name);
+    const Role role = add_module(item);
     assembly_.end();
 
     // A layer's embeddings are what the next one is given. The last one's come before the head.
@@ -85,11 +98,15 @@ class Assembler {
 
   Architecture finish(const std::string& origin) {
     if (model().layer_ends.empty()) {
-      reject("{} has no layer that passes messages. List the model's convolutions too.", origin);
+      reject(
+          "{} has no layer that passes messages. List the model's convolutions too, and add "
+          ":kind=gcn to a GCNConv of PyG 1.x.",
+          origin);
     }
     if (!options_.aggregation.empty() && !has_aggregator_) {
-      reject("--aggregation is for SAGE and GIN layers, and {} has none. Leave it out.",
-             weights_.file().path());
+      reject(
+          "--aggregation is for SAGE and GIN layers and GraphConv, and {} has none. Leave it out.",
+          weights_.file().path());
     }
     if (!options_.activation.empty() && !options_.layers.empty() && !has_activation_) {
       reject("--activation adds nothing to --layers. Put it in the list, as in conv1,elu,conv2.");
@@ -102,12 +119,17 @@ class Assembler {
 
   Architecture& model() { return assembly_.model(); }
 
-  Role add_module(const std::string& name) {
+  Role add_module(const Item& item) {
+    const std::string& name = item.name;
     switch (const Module kind = weights_.kind_of(name)) {
       case Module::kSage:
       case Module::kGin:
         has_aggregator_ = true;
         (kind == Module::kSage ? append_sage : append_gin)(assembly_, options_.aggregation);
+        return Role::kLayer;
+      case Module::kGraphConv:
+        has_aggregator_ = true;
+        append_graph_conv(assembly_, options_.aggregation);
         return Role::kLayer;
       case Module::kGcn:
         append_gcn(assembly_);
@@ -116,9 +138,8 @@ class Assembler {
       case Module::kGatV2:
         append_gat(assembly_, kind == Module::kGatV2);
         return Role::kLayer;
-      case Module::kLinear:
-        assembly_.append(read_linear(weights_, name, assembly_.width()));
-        return Role::kHead;
+      case Module::kMatrix:
+        return add_matrix_module(item);
       case Module::kBatchNorm:
         add_batch_norm(weights_.has(name + ".running_mean") ? name : name + ".module");
         return Role::kOther;
@@ -129,6 +150,23 @@ class Assembler {
         break;
     }
     return add_function(folded(name));
+  }
+
+  Role add_matrix_module(const Item& item) {
+    const auto kind = assembly_.take("kind");
+    if (is_old_gcn(item, weights_)) {
+      append_gcn(assembly_);
+      return Role::kLayer;
+    }
+    const Shape& shape = weights_.shape(assembly_.key("weight"), 2);
+    const bool fits_both = shape[0] == shape[1] && has_old_gcn_;
+    if (kind ? *kind != "linear" : fits_both) {
+      assembly_.refuse(
+          "has weights that fit both a GCNConv of PyG 1.x and a linear layer.\nAdd :kind=gcn or "
+          ":kind=linear.");
+    }
+    assembly_.append(read_linear(weights_, item.name, assembly_.width()));
+    return Role::kHead;
   }
 
   void add_batch_norm(const std::string& module) {
@@ -152,8 +190,8 @@ class Assembler {
     const std::size_t width = assembly_.width();
     const std::string key = assembly_.key("weight");
     const std::string kind = folded(assembly_.take("kind").value_or(""));
-    if (kind == "layernorm") {
-      add_function(kind);
+    if (kind == "layernorm" || kind == "affine") {
+      if (kind == "layernorm") add_function(kind);
       assembly_.append(
           Affine{weights_.read(key, {width}), weights_.read_or(assembly_.key("bias"), width, 0)});
     } else if (kind == "prelu") {
@@ -189,6 +227,11 @@ class Assembler {
       assembly_.mention("residual");
       add_joins(Join::kAdd);
       return Role::kSum;
+    } else if (word == "mul") {
+      add_joins(Join::kMultiply);
+    } else if (word == "columns") {
+      assembly_.append(Select{assembly_.take_columns()});
+      return Role::kHead;
     } else if (word == "max" || word == "cat") {
       assembly_.mention("jumping knowledge by " + word);
       add_joins(word == "max" ? Join::kMax : Join::kPrepend);
@@ -196,8 +239,8 @@ class Assembler {
     } else if (word != "dropout" && word != "none") {
       assembly_.refuse(fmt::format(
           "is neither a module that farhop can read from the file nor a function.\nThe functions "
-          "are {}, softmax, log_softmax, layer_norm, normalize, dropout, keep, from, add, max and "
-          "cat.",
+          "are {}, softmax, log_softmax, layer_norm, normalize, dropout, columns, keep, from, add, "
+          "mul, max and cat.",
           kActivationNames));
     }
     return Role::kOther;
@@ -231,17 +274,19 @@ class Assembler {
         assembly_.refuse(fmt::format("needs keep:{} somewhere before it.", *label));
       }
       const Join& kept = labels_[*label];
-      if ((kind == Join::kAdd || kind == Join::kMax) && kept.width != assembly_.width()) {
+      const Join join{kind, kept.slot, kept.width};
+      if (join.merges() && kept.width != assembly_.width()) {
         assembly_.refuse(
             fmt::format("joins rows of {} values with rows of {}.", assembly_.width(), kept.width));
       }
-      assembly_.append(Join{kind, kept.slot, kept.width});
+      assembly_.append(join);
     }
   }
 
   Assembly assembly_;
   Weights& weights_;
   const Options& options_;
+  bool has_old_gcn_;
   std::map<std::string, Join> labels_;
   std::string inner_prefix_;  // of the modules inside the last layer
   bool in_head_ = false;
@@ -253,7 +298,7 @@ class Assembler {
 
 Architecture assemble(const Description& description, Weights& weights, const Options& options,
                       const std::string& origin) {
-  Assembler assembler{weights, input_width_of(description, weights, origin), options, origin};
+  Assembler assembler{description, weights, options, origin};
   for (const Item& item : description) assembler.add(item);
   return assembler.finish(origin);
 }

@@ -25,12 +25,15 @@ Assembly::Assembly(Weights& weights, std::size_t input_width, std::string origin
       model_{.input_width = input_width},
       width_{input_width} {}
 
+void Assembly::check_width(std::size_t width) const {
+  if (width <= kWidest) return;
+  refuse(fmt::format("makes rows of {} values, and the limit is {}.", with_commas(width),
+                     with_commas(kWidest)));
+}
+
 void Assembly::append(Operation operation) {
   width_ = width_after(operation, width_);
-  if (width_ > kWidest) {
-    refuse(fmt::format("makes rows of {} values, and the limit is {}.", with_commas(width_),
-                       with_commas(kWidest)));
-  }
+  check_width(width_);
   model_.operations.push_back(std::move(operation));
 }
 
@@ -54,6 +57,12 @@ void Assembly::end() const {
   }
 }
 
+bool Assembly::gives(std::string_view option) const {
+  return std::ranges::any_of(untaken_, [&](const std::string& argument) {
+    return argument.starts_with(std::string{option} + '=');
+  });
+}
+
 std::vector<std::string> Assembly::take_all() { return std::exchange(untaken_, {}); }
 
 std::optional<std::string> Assembly::take(std::string_view option) {
@@ -64,6 +73,23 @@ std::optional<std::string> Assembly::take(std::string_view option) {
   std::string value = found->substr(start.size());
   untaken_.erase(found);
   return value;
+}
+
+std::vector<std::size_t> Assembly::take_columns() {
+  std::vector<std::size_t> columns;
+  for (const std::string& range : take_all()) {
+    const std::size_t dash = range.find('-');
+    const auto first = parse_exactly<std::size_t>(range.substr(0, dash));
+    const auto last =
+        dash == std::string::npos ? first : parse_exactly<std::size_t>(range.substr(dash + 1));
+    if (!first || !last || *first > *last || *last >= width_) {
+      refuse(fmt::format("takes columns or ranges within 0-{}, not '{}'.", width_ - 1, range));
+    }
+    check_width(columns.size() + *last - *first + 1);
+    for (std::size_t column = *first; column <= *last; ++column) columns.push_back(column);
+  }
+  if (columns.empty()) refuse("needs columns after a colon, as in columns:0:4-7.");
+  return columns;
 }
 
 float Assembly::take_number(std::string_view option, float usual) {

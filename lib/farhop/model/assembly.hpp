@@ -34,14 +34,19 @@ class Assembly {
   void begin(const Item& item);
   void end() const;
   std::string key(std::string_view name) const { return item_.name + '.' + std::string{name}; }
+  bool gives(std::string_view option) const;
   std::vector<std::string> take_all();
   std::optional<std::string> take(std::string_view option);
+  // All arguments, each a column or a range such as 0-9, of the rows so far.
+  std::vector<std::size_t> take_columns();
   // If the item doesn't give the option, `usual` is assumed.
   float take_number(std::string_view option, float usual);
   bool take_flag(std::string_view option, bool usual);
   [[noreturn]] void refuse(const std::string& reason) const;
 
  private:
+  void check_width(std::size_t width) const;
+
   Weights& weights_;
   std::string origin_;
   Architecture model_;

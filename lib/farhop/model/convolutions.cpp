@@ -95,16 +95,14 @@ bool averages_heads(Assembly& assembly, const Attention& attention) {
   return !assembly.take_flag("concat", true);
 }
 
-}  // namespace
-
-void append_sage(Assembly& assembly, const std::string& aggregation) {
-  assembly.name_family("GraphSAGE");
-  const std::size_t inputs = assembly.width();
-  Aggregate aggregate{take_reduction(assembly, aggregation, "mean"), Root::kDropped, inputs};
-  Linear linear = read_linear(assembly.weights(), assembly.key("lin_l"), inputs);
-  if (assembly.weights().has(assembly.key("lin_r.weight"))) {
+// One matrix for the aggregate of the neighbours, and any other for the node's own row.
+void append_with_root(Assembly& assembly, Aggregate aggregate, const std::string& neighbors,
+                      const std::string& own) {
+  const std::size_t inputs = aggregate.width = assembly.width();
+  Linear linear = read_linear(assembly.weights(), assembly.key(neighbors), inputs);
+  if (assembly.weights().has(assembly.key(own + ".weight"))) {
     // The two matrices go side by side, for one product with [reduced | row].
-    const Linear root = read_projection(assembly, "lin_r", linear.outputs, false);
+    const Linear root = read_projection(assembly, own, linear.outputs, false);
     std::vector<float> both(2 * linear.weights.size());
     for (std::size_t i = 0; i < linear.weights.size(); i += inputs) {
       std::copy_n(&linear.weights[i], inputs, &both[2 * i]);
@@ -116,10 +114,45 @@ void append_sage(Assembly& assembly, const std::string& aggregation) {
   }
   assembly.append(aggregate);
   assembly.append(std::move(linear));
+}
+
+// Leaving the option out assumes nothing, as the model then says whether it has weights.
+bool takes_weights(Assembly& assembly) {
+  return !assembly.gives("weighted") || assembly.take_flag("weighted", true);
+}
+
+// PyG 1.x keeps GCN's matrix as inputs x outputs.
+Linear read_gcn_matrix(Assembly& assembly) {
+  Weights& weights = assembly.weights();
+  if (const std::string key = assembly.key("lin.weight"); weights.has(key)) {
+    return read_projection(assembly, "lin", weights.shape(key, 2)[0], false);
+  }
+  const std::size_t inputs = assembly.width();
+  const std::size_t outputs = weights.shape(assembly.key("weight"), 2)[1];
+  const std::vector<float> stored = weights.read(assembly.key("weight"), {inputs, outputs});
+  Linear linear{inputs, outputs, stored};
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    linear.weights[i % outputs * inputs + i / outputs] = stored[i];
+  }
+  return linear;
+}
+
+}  // namespace
+
+void append_sage(Assembly& assembly, const std::string& aggregation) {
+  assembly.name_family("GraphSAGE");
+  append_with_root(assembly, {take_reduction(assembly, aggregation, "mean")}, "lin_l", "lin_r");
   if (assembly.take_flag("normalize", false)) {
     assembly.mention("unit length");
     assembly.append(Normalize{Normalize::kUnitLength, 1e-12F});
   }
+}
+
+void append_graph_conv(Assembly& assembly, const std::string& aggregation) {
+  assembly.name_family("GraphConv");
+  const Aggregate aggregate{.reduction = take_reduction(assembly, aggregation, "sum"),
+                            .weighted = takes_weights(assembly)};
+  append_with_root(assembly, aggregate, "lin_rel", "lin_root");
 }
 
 void append_gin(Assembly& assembly, const std::string& aggregation) {
@@ -131,15 +164,20 @@ void append_gin(Assembly& assembly, const std::string& aggregation) {
 
 void append_gcn(Assembly& assembly) {
   assembly.name_family("GCN");
-  assembly.mention("symmetric normalisation");
-  if (!assembly.take_flag("normalize", true) || !assembly.take_flag("add_self_loops", true) ||
-      assembly.take_flag("improved", false)) {
-    assembly.refuse("is not supported: GCNConv runs only with PyG's default options.");
+  Aggregate aggregate{Reduction::kNormalized, Root::kDropped, assembly.width()};
+  if (assembly.take_flag("normalize", true)) {
+    assembly.mention("symmetric normalisation");
+    if (!assembly.take_flag("add_self_loops", true) || assembly.take_flag("improved", false)) {
+      assembly.refuse("is not supported: a GCNConv that normalises needs PyG's default options.");
+    }
+  } else {
+    assembly.mention("sum with no normalisation or added self-loops");
+    aggregate.reduction = Reduction::kSum;
+    aggregate.weighted = takes_weights(assembly);
   }
-  const std::size_t outputs = assembly.weights().shape(assembly.key("lin.weight"), 2)[0];
-  Linear linear = read_projection(assembly, "lin", outputs, false);
-  linear.bias = assembly.weights().read_or(assembly.key("bias"), outputs, 0);
-  assembly.append(Aggregate{Reduction::kNormalized, Root::kDropped, assembly.width()});
+  Linear linear = read_gcn_matrix(assembly);
+  linear.bias = assembly.weights().read_or(assembly.key("bias"), linear.outputs, 0);
+  assembly.append(aggregate);
   assembly.append(std::move(linear));
 }
 

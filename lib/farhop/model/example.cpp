@@ -59,9 +59,11 @@ Buffer<std::byte> run_stage(const Stage& stage, const Graph& graph,
   std::vector<float> loop_scale;
   for (std::size_t node = 0; node < graph.size(); ++node) {
     for (const InEdge& edge : graph[node]) {
-      if (edge.source == node && stage.edge_rule() != EdgeRule::kAsStored) continue;
+      if (edge.source == node && !keeps_loops(stage.edge_rule())) continue;
       sources.push_back(rows[edge.source]);
-      edge_scale.push_back(scales[edge.source].factor * edge.weight * scales[node].factor);
+      edge_scale.push_back(stage.edge_rule() == EdgeRule::kWeighted
+                               ? edge.weight
+                               : scales[edge.source].factor * edge.weight * scales[node].factor);
     }
     offsets.push_back(sources.size());
     loop_scale.push_back(scales[node].loop_scale);
@@ -73,17 +75,17 @@ Buffer<std::byte> run_stage(const Stage& stage, const Graph& graph,
 
 }  // namespace
 
-bool has_example(const Weights& weights) { return weights.has(key_of("output")); }
+std::size_t example_width(const Weights& weights) { return weights.shape(key_of("x"), 2)[1]; }
 
-void check_example(Weights& weights, const Plan& plan, std::size_t input_width) {
+void check_example(Weights& weights, const Plan& plan) {
   const io::Path& path = weights.file().path();
   const std::size_t nodes = weights.shape(key_of("x"), 2)[0];
   const Shape shape{nodes, plan.stages().back()->output_bytes() / sizeof(float)};
-  if (weights.shape(key_of("x"))[1] != input_width || weights.shape(key_of("output")) != shape) {
+  if (weights.shape(key_of("output")) != shape) {
     reject("{}: its layers don't give the shape of PyG's output on its example.\n{}", path, kCure);
   }
   const Graph graph = read_graph(weights, nodes);
-  const std::vector<float> features = weights.read(key_of("x"), {nodes, input_width});
+  const std::vector<float> features = weights.read(key_of("x"), {nodes, example_width(weights)});
   const std::vector<float> expected = weights.read(key_of("output"), shape);
 
   const auto workspace = plan.make_workspace();

@@ -7,10 +7,11 @@
 
 namespace farhop::model {
 
-bool has_example(const Weights& weights);
+// How many features a node of the example has.
+std::size_t example_width(const Weights& weights);
 
 // Runs a plan for float32 rows on the tiny graph in an exported file. Unless that gives the output
 // that PyG stored with it, the file is refused.
-void check_example(Weights& weights, const Plan& plan, std::size_t input_width);
+void check_example(Weights& weights, const Plan& plan);
 
 }  // namespace farhop::model

@@ -121,8 +121,9 @@ class Gatherer {
     // Copies, since the compiler must assume that a vector store may change any member.
     float* const sum = sums_.block.data();
     const std::span<const Row> sources = nodes_.sources;
-    const float* const scales =
-        gather_.aggregate->reduction == Reduction::kNormalized ? nodes_.edge_scale.data() : nullptr;
+    const bool is_scaled = gather_.aggregate->reduction == Reduction::kNormalized ||
+                           (gather_.aggregate->weighted && !nodes_.edge_scale.empty());
+    const float* const scales = is_scaled ? nodes_.edge_scale.data() : nullptr;
     const std::size_t width = width_;
     const std::size_t bytes = width * value_bytes_;
     const std::size_t ahead = sources_ahead_;

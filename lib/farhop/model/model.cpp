@@ -12,6 +12,7 @@
 #include "farhop/model/example.hpp"
 #include "farhop/model/reorder.hpp"
 #include "farhop/model/stock.hpp"
+#include "farhop/model/threshold.hpp"
 #include "farhop/model/tiled_plan.hpp"
 
 namespace farhop::model {
@@ -28,10 +29,11 @@ std::size_t width_at(const Architecture& model, std::size_t count) {
   return width;
 }
 
-bool has_gcn_layer(const Architecture& model) {
+bool has_weighted_layer(const Architecture& model) {
   return std::ranges::any_of(model.operations, [](const Operation& operation) {
     const auto* aggregate = std::get_if<Aggregate>(&operation);
-    return aggregate != nullptr && aggregate->reduction == Reduction::kNormalized;
+    return aggregate != nullptr &&
+           (aggregate->weighted || aggregate->reduction == Reduction::kNormalized);
   });
 }
 
@@ -49,7 +51,7 @@ Architecture read_exported(Weights& weights, const std::string& layers, const Op
   const std::string origin = fmt::format("the list of layers in {}", path);
   Architecture model = assemble(parse_description(layers, origin), weights, options, origin);
   // The example vouches for the options, and for leaving out modules that are never called.
-  check_example(weights, *plan_of(model, Workload::kWholeGraph, {}), model.input_width);
+  check_example(weights, *plan_of(model, Workload::kWholeGraph, {}));
   model.assumptions.clear();
   return model;
 }
@@ -89,7 +91,9 @@ std::uint64_t hash_of(const Operation& operation) {
   const auto bits = [](float value) { return std::bit_cast<std::uint32_t>(value); };
   return std::visit(Overloaded{
                         [&](const Aggregate& it) {
-                          return make_key(it.reduction, it.root, it.width, bits(it.own_scale));
+                          const std::uint64_t key =
+                              make_key(it.reduction, it.root, it.width, bits(it.own_scale));
+                          return it.weighted ? make_key(key) : key;
                         },
                         [&](const Attention& it) {
                           return make_key(it.heads, it.channels, bits(it.negative_slope),
@@ -101,6 +105,7 @@ std::uint64_t hash_of(const Operation& operation) {
                         [&](const Normalize& it) { return make_key(it.kind, bits(it.epsilon)); },
                         [](const Keep& it) { return make_key(it.slot); },
                         [](const Join& it) { return make_key(it.kind, it.slot); },
+                        [](const Select& it) { return checksum(bytes_of(it.columns)); },
                     },
                     operation);
 }
@@ -111,21 +116,26 @@ Model::Model(const std::filesystem::path& path, const Options& options) : option
   const io::Safetensors file{path};
   Weights weights{file};
   const std::string layers = file.metadata("farhop.layers");
-  const bool exported = !layers.empty() || has_example(weights);
+  const bool exported = !layers.empty() || weights.has_example();
   Architecture model =
       exported ? read_exported(weights, layers, options) : read_state_dict(weights, options);
 
   description_ = summary_of(model);
+  not_finite_ = weights.not_finite();
   if (options_.edge_weight.empty()) options_.edge_weight = file.metadata("farhop.edge_weight");
   if (!options_.edge_weight.empty()) {
-    if (!has_gcn_layer(model)) {
-      reject("--edge-weight is for GCN layers, and {} has none. Leave it out.", path);
+    if (options.no_edge_weight) {
+      reject("{} runs with the edge tensor '{}'. Leave out --no-edge-weight.", path,
+             options_.edge_weight);
+    }
+    if (!has_weighted_layer(model)) {
+      reject("--edge-weight is for GCN layers and GraphConv, and {} has none. Leave it out.", path);
     }
     description_ += ", edges weighted by " + options_.edge_weight;
   } else if (exported && weights.has(fmt::format("{}edge_weight", kExportPrefix))) {
     reject("{} was exported with edge weights, but names no tensor of them. Pass --edge-weight.",
            path);
-  } else if (has_gcn_layer(model) && !exported) {
+  } else if (has_weighted_layer(model) && !exported && !options.no_edge_weight) {
     model.assumptions.emplace_back("edge_weight=None");
   }
   if (options.layer > model.layer_ends.size()) {
@@ -153,6 +163,16 @@ std::size_t Model::output_width() const {
 
 std::size_t Model::hops() const {
   return std::ranges::count_if(architecture_->operations, reads_edges);
+}
+
+bool Model::may_lack_edge_weights() const {
+  return options_.edge_weight.empty() && !options_.no_edge_weight &&
+         has_weighted_layer(*architecture_);
+}
+
+std::optional<float> Model::threshold() const {
+  if (gives_embeddings() || output_width() != 1) return std::nullopt;
+  return threshold_of(*architecture_);
 }
 
 std::uint64_t Model::fingerprint() const {

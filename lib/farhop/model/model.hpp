@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "farhop/core/dtype.hpp"
@@ -35,8 +36,14 @@ class Model {
   std::size_t hops() const;
   // Whether the output is a layer's embeddings, and so no scores of classes.
   bool gives_embeddings() const { return options_.layer != 0; }
-  // The edge tensor that weights GCN's edges, or empty.
+  // If the output is one score, the value above which it stands for class 1.
+  std::optional<float> threshold() const;
+  // The edge tensor that weights the edges of GCN and GraphConv, or empty.
   const std::string& edge_weight() const { return options_.edge_weight; }
+  // Whether it could take edge weights, and the user has said neither which nor that it has none.
+  bool may_lack_edge_weights() const;
+  // The key of a tensor that holds NaN or an infinity, or empty.
+  const std::string& not_finite() const { return not_finite_; }
   // A hash of everything that decides the output.
   std::uint64_t fingerprint() const;
 
@@ -47,6 +54,7 @@ class Model {
   std::shared_ptr<const Architecture> architecture_;
   Options options_;
   std::string description_;
+  std::string not_finite_;
 };
 
 }  // namespace farhop::model

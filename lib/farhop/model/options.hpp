@@ -20,6 +20,7 @@ struct Options {
   std::string activation;
   std::string edge_weight;
   std::size_t layer = 0;
+  bool no_edge_weight = false;
 };
 
 }  // namespace farhop::model

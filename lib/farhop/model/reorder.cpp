@@ -68,7 +68,7 @@ std::vector<Operation> reorder(std::span<const Operation> operations, Workload w
     const std::size_t parts = parts_of(*aggregate);
     result.emplace_back(stacked(*linear, parts));
     result.emplace_back(Aggregate{aggregate->reduction, parts == 2 ? Root::kAdded : Root::kDropped,
-                                  linear->outputs, aggregate->own_scale});
+                                  linear->outputs, aggregate->own_scale, aggregate->weighted});
     result.emplace_back(Affine::adding(linear->bias));
     ++i;
   }

@@ -95,6 +95,8 @@ void activate(const Activation& activation, std::span<float> tile) {
                      HWY_ATTR { return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(tag, x)); });
     case Activation::kSigmoid:
       return map([](auto tag, auto x, auto) HWY_ATTR { return sigmoid(tag, x); });
+    case Activation::kExp:
+      return map([](auto tag, auto x, auto) HWY_ATTR { return exponential(tag, x); });
   }
 }
 
@@ -138,6 +140,11 @@ void normalize_rows(const Normalize& normalize, std::size_t width, std::span<flo
 }
 
 void merge(Join::Kind kind, const float* other, std::span<float> tile) {
+  if (kind == Join::kMultiply) {
+    return map_rows(tile, tile.size(), [=](auto tag, auto x, std::size_t i) HWY_ATTR {
+      return hn::Mul(x, hn::LoadU(tag, other + i));
+    });
+  }
   if (kind == Join::kMax) return write_scaled<Write::kMax>(other, tile.size(), 1, tile.data());
   write_scaled<Write::kAdd>(other, tile.size(), 1, tile.data());
 }

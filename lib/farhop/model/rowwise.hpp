@@ -12,7 +12,7 @@ namespace farhop::model {
 void scale_and_shift(const Affine& affine, std::span<float> tile);
 void activate(const Activation& activation, std::span<float> tile);
 void normalize_rows(const Normalize& normalize, std::size_t width, std::span<float> tile);
-// For Join::kAdd and Join::kMax.
+// For Join::kAdd, Join::kMax and Join::kMultiply.
 void merge(Join::Kind kind, const float* other, std::span<float> tile);
 
 // To the nearest, and ties to even.

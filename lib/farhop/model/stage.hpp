@@ -16,9 +16,14 @@ namespace farhop::model {
 enum class EdgeRule {
   kNone,        // none: it transforms each node's own row
   kAsStored,    // all, with self-loops and repeats
+  kWeighted,    // as kAsStored, with the edges' weights as edge_scale, or none if they have none
   kNoLoops,     // all but self-loops, since it adds one loop itself
   kNormalized,  // as kNoLoops, with GCN's edge_scale and loop_scale
 };
+
+inline bool keeps_loops(EdgeRule rule) {
+  return rule == EdgeRule::kAsStored || rule == EdgeRule::kWeighted;
+}
 
 // Some nodes with their in-edges. Target i has sources[offsets[i]] to sources[offsets[i + 1] - 1].
 struct Neighborhoods {

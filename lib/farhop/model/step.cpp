@@ -25,7 +25,7 @@ Step product(const Linear& linear, DType operands) {
 }
 
 Step joining(const Join& join, std::size_t width) {
-  if (join.kind == Join::kAdd || join.kind == Join::kMax) {
+  if (join.merges()) {
     return in_place(width, [join](std::span<float> tile, StepContext& context) {
       merge(join.kind, context.kept[join.slot].data(), tile);
     });
@@ -36,6 +36,14 @@ Step joining(const Join& join, std::size_t width) {
             for (std::size_t row = 0; row < rows; ++row) {
               out = std::copy_n(kept + row * join.width, join.width, out);
               out = std::copy_n(in + row * width, rest, out);
+            }
+          }};
+}
+
+Step selecting(const Select& select, std::size_t width) {
+  return {false, [=](const float* in, std::size_t rows, float* out, StepContext&) {
+            for (std::size_t row = 0; row < rows; ++row, in += width) {
+              for (const std::size_t column : select.columns) *out++ = in[column];
             }
           }};
 }
@@ -67,6 +75,7 @@ Step make_step(const Operation& operation, std::size_t width, DType operands) {
             });
           },
           [&](const Join& join) { return joining(join, width); },
+          [&](const Select& select) { return selecting(select, width); },
       },
       operation);
 }

@@ -34,8 +34,8 @@ std::string wrapper_prefix(const Weights& weights) {
   }
   if (modules.empty()) {
     reject(
-        "{}: the key '{}' is not understood.\nfarhop runs SAGEConv, GCNConv, GATConv, GATv2Conv "
-        "and GINConv.",
+        "{}: the key '{}' is not understood.\nfarhop runs SAGEConv, GCNConv, GATConv, GATv2Conv, "
+        "GINConv and GraphConv.",
         file.path(), file.tensors().begin()->first);
   }
   reject(
@@ -64,7 +64,7 @@ class Recognizer {
   }
 
   StockModel run() {
-    const bool has_head = weights_.kind_of(prefix_ + "lin") == Module::kLinear;
+    const bool has_head = weights_.kind_of(prefix_ + "lin") == Module::kMatrix;
     for (std::size_t layer = 0; layer < layers_; ++layer) {
       const bool is_output = layer + 1 == layers_ && !has_head;
       add_convolution(name("convs", layer), is_output);
@@ -83,6 +83,8 @@ class Recognizer {
     // Some norms have no weights.
     if (has_activation_)
       model.assumptions.emplace_back(has_norm_ ? "act_first=False" : "norm=None");
+    // That version's SAGEConv had the same keys at first.
+    if (has_old_gcn_) model.assumptions.emplace_back("the layers are PyG 1.x's GCNConv");
     if (averages_output_) model.assumptions.emplace_back("the last layer averages its heads");
     return model;
   }
@@ -96,7 +98,10 @@ class Recognizer {
   void add_convolution(const std::string& conv, bool is_output) {
     items_.push_back({conv});
     const Module kind = weights_.kind_of(conv);
-    if (kind == Module::kGin) {
+    if (kind == Module::kMatrix) {
+      items_.back().arguments.emplace_back("kind=gcn");
+      has_old_gcn_ = true;
+    } else if (kind == Module::kGin) {
       items_.push_back({conv + ".nn.lins.0"});
       add_norm_and_activation(conv + ".nn.norms.0");
       items_.push_back({conv + ".nn.lins.1"});
@@ -120,7 +125,8 @@ class Recognizer {
   }
 
   void add_head() {
-    const Item head{prefix_ + "lin"};
+    Item head{prefix_ + "lin"};
+    if (has_old_gcn_) head.arguments.emplace_back("kind=linear");
     Item jump{"cat"};
     for (std::size_t layer = 0; layer + 1 < layers_; ++layer) {
       jump.arguments.push_back(name_of_output(layer));
@@ -136,8 +142,8 @@ class Recognizer {
       reject(
           "{} ends in a linear layer, and a state dict doesn't show what that is given.\nFor "
           "jk='last', pass --layers {},{}\nFor jk='max', pass --layers {},{},{}",
-          weights_.file().path(), to_text(last), head.name, to_text(items_), to_text(jump),
-          head.name);
+          weights_.file().path(), to_text(last), to_text(head), to_text(items_), to_text(jump),
+          to_text(head));
     }
     if (layers_ > 1) items_.push_back(jump);
     items_.push_back(head);
@@ -146,9 +152,11 @@ class Recognizer {
   // What the second layer takes.
   std::size_t hidden_width() const {
     const std::string conv = name("convs", 1);
-    for (const char* matrix : {".lin_l.weight", ".lin_src.weight", ".nn.lins.0.weight"}) {
+    for (const char* matrix :
+         {".lin_l.weight", ".lin_src.weight", ".nn.lins.0.weight", ".lin_rel.weight"}) {
       if (weights_.has(conv + matrix)) return weights_.shape(conv + matrix, 2)[1];
     }
+    if (weights_.has(conv + ".weight")) return weights_.shape(conv + ".weight", 2)[0];
     return weights_.shape(conv + ".lin.weight", 2)[1];
   }
 
@@ -162,6 +170,7 @@ class Recognizer {
   bool has_norm_ = false;
   bool has_layer_norm_ = false;
   bool averages_output_ = false;
+  bool has_old_gcn_ = false;
 };
 
 }  // namespace

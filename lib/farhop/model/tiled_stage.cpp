@@ -41,6 +41,7 @@ TiledStage::TiledStage(RowLayout input, std::span<const Operation> operations, R
 EdgeRule TiledStage::edge_rule() const {
   if (attention_) return attention_->adds_loop ? EdgeRule::kNoLoops : EdgeRule::kAsStored;
   if (!gather_.aggregate) return EdgeRule::kNone;
+  if (gather_.aggregate->weighted) return EdgeRule::kWeighted;
   return gather_.aggregate->reduction == Reduction::kNormalized ? EdgeRule::kNormalized
                                                                 : EdgeRule::kAsStored;
 }

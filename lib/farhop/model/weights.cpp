@@ -2,7 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "farhop/core/fail.hpp"
@@ -15,6 +17,7 @@ Module Weights::kind_of(const std::string& module) const {
       {".att", Module::kGatV2},
       {".att_src", Module::kGat},
       {".lin_l.weight", Module::kSage},
+      {".lin_rel.weight", Module::kGraphConv},
       {".eps", Module::kGin},
       {".lin.weight", Module::kGcn},
       {".running_mean", Module::kBatchNorm},
@@ -24,7 +27,14 @@ Module Weights::kind_of(const std::string& module) const {
     if (has(module + sign)) return kind;
   }
   if (!has(module + ".weight")) return Module::kNone;
-  return shape(module + ".weight").size() == 1 ? Module::kVector : Module::kLinear;
+  return shape(module + ".weight").size() == 1 ? Module::kVector : Module::kMatrix;
+}
+
+bool Weights::is_transposed(const std::string& module) const {
+  if (kind_of(module) != Module::kMatrix || !has(module + ".bias")) return false;
+  const Shape& matrix = shape(module + ".weight");
+  return matrix.size() == 2 && matrix[0] != matrix[1] &&
+         shape(module + ".bias") == Shape{matrix[1]};
 }
 
 const Shape& Weights::shape(const std::string& key) const {
@@ -56,7 +66,10 @@ std::vector<float> Weights::read(const std::string& key, const Shape& expected) 
            key, name_of(tensor.dtype));
   }
   used_.insert(key);
-  return file_.read_floats(tensor);
+  std::vector<float> values = file_.read_floats(tensor);
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  if (not_finite_.empty() && !std::ranges::all_of(values, is_finite)) not_finite_ = key;
+  return values;
 }
 
 std::vector<float> Weights::read_or(const std::string& key, std::size_t size, float absent) {

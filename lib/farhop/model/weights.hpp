@@ -16,7 +16,18 @@ using Shape = std::vector<std::uint64_t>;
 inline constexpr std::string_view kExportPrefix = "farhop/";
 
 // What a module is, judging by its keys.
-enum class Module { kNone, kSage, kGcn, kGat, kGatV2, kGin, kLinear, kBatchNorm, kVector };
+enum class Module {
+  kNone,
+  kSage,
+  kGraphConv,
+  kGcn,
+  kGat,
+  kGatV2,
+  kGin,
+  kMatrix,  // a linear layer, or a GCNConv of PyG 1.x, whose matrix is inputs x outputs
+  kBatchNorm,
+  kVector,
+};
 
 // A state dict that knows which of its tensors were read, so that none is silently left out.
 // Whatever doesn't fit is an InputError.
@@ -26,7 +37,10 @@ class Weights {
 
   const io::Safetensors& file() const { return file_; }
   bool has(const std::string& key) const { return file_.tensors().contains(key); }
+  bool has_example() const { return has(std::string{kExportPrefix} + "output"); }
   Module kind_of(const std::string& module) const;
+  // Whether a kMatrix has a bias that fits only a matrix of inputs x outputs.
+  bool is_transposed(const std::string& module) const;
 
   const Shape& shape(const std::string& key) const;
   // The same, of a tensor that must have that many dimensions and not be empty.
@@ -38,10 +52,13 @@ class Weights {
   void skip(const std::string& key) { used_.insert(key); }
 
   std::vector<std::string> unused() const;
+  // The first tensor that was read and holds NaN or an infinity, or empty.
+  const std::string& not_finite() const { return not_finite_; }
 
  private:
   const io::Safetensors& file_;
   std::set<std::string> used_;
+  std::string not_finite_;
 };
 
 }  // namespace farhop::model

@@ -29,6 +29,8 @@ Key in_order(double value) {
   return bits < 0 ? bits ^ Limits::max() : bits;
 }
 
+Key bound_at(Key key, bool strictly) { return strictly && key != Limits::min() ? key - 1 : key; }
+
 template <class Index>
 void read_times(const store::Tensor& times, std::span<const Index> rows, std::span<Key> out) {
   if (!is_float(times.row.dtype)) {
@@ -75,18 +77,31 @@ store::SortedLists::Rule by_time(const store::Tensor& times) {
   }};
 }
 
-Key time_key(DType type, Time time) {
+Key time_key(DType type, Time time, bool strictly) {
   const auto* whole = std::get_if<std::int64_t>(&time);
-  if (whole != nullptr && !is_float(type)) return *whole;
+  if (whole != nullptr && !is_float(type)) return bound_at(*whole, strictly);
   const double value = whole != nullptr ? static_cast<double>(*whole) : std::get<double>(time);
   if (std::isnan(value)) reject("a time can't be NaN.");
-  // As in NumPy, a float32 time of 0.1 is at most 0.1.
-  if (is_float(type)) return in_order(type == DType::kFloat32 ? static_cast<float>(value) : value);
-  return value >= 0x1p63 ? Limits::max() : static_cast<Key>(std::floor(std::max(value, -0x1p63)));
+  if (is_float(type)) {
+    // As in NumPy, a float32 time of 0.1 is at most 0.1.
+    return bound_at(in_order(type == DType::kFloat32 ? static_cast<float>(value) : value),
+                    strictly);
+  }
+  if (value >= 0x1p63) return Limits::max();
+  const double floor = std::floor(std::max(value, -0x1p63));
+  return bound_at(static_cast<Key>(floor), strictly && floor == value);
 }
 
-void read_time_keys(const store::Tensor& times, std::span<const NodeId> nodes, std::span<Key> out) {
+void read_time_keys(const store::Tensor& times, std::span<const NodeId> nodes, bool strictly,
+                    std::span<Key> out) {
   read_times(times, nodes, out);
+  for (Key& key : out) key = bound_at(key, strictly);
+}
+
+std::vector<Key> edge_time_keys(const store::Tensor& times, std::span<const EdgePosition> edges) {
+  std::vector<Key> keys(edges.size());
+  read_times(times, edges, keys);
+  return keys;
 }
 
 store::SortedLists::Rule by_hash(const store::Graph& graph) {

@@ -17,9 +17,13 @@ store::SortedLists::Rule by_weight(const store::Tensor& weights, std::atomic<boo
 
 // Earliest first, by the edge's time or its neighbour's.
 store::SortedLists::Rule by_time(const store::Tensor& times);
-// The largest key of a tensor of that type whose time is at most `time`.
-Key time_key(DType type, Time time);
-void read_time_keys(const store::Tensor& times, std::span<const NodeId> nodes, std::span<Key> out);
+// The largest key of a tensor of that type whose time is at most `time`, or if `strictly` less.
+Key time_key(DType type, Time time, bool strictly);
+// The same for the nodes' own times.
+void read_time_keys(const store::Tensor& times, std::span<const NodeId> nodes, bool strictly,
+                    std::span<Key> out);
+// The keys of the edges at these positions.
+std::vector<Key> edge_time_keys(const store::Tensor& times, std::span<const EdgePosition> edges);
 
 // By a hash of the neighbour's id: one of kHashGroups, above 32 more bits.
 inline constexpr std::uint64_t kHashGroups = 16;

@@ -67,7 +67,10 @@ void NeighborSampler::start(const Query& seeds, const Options& options, BatchKey
 void NeighborSampler::find_seed_times(const Query& seeds, std::span<const NodeId> roots,
                                       const Options& options) {
   const store::Tensor& times = *source_.times();
-  if (options.before) return seed_times_.assign(1, time_key(times.row.dtype, *options.before));
+  const bool strictly = options.strictly_before;
+  if (options.before) {
+    return seed_times_.assign(1, time_key(times.row.dtype, *options.before, strictly));
+  }
   seed_times_.resize(roots.size());
   if (!seeds.times.empty()) {
     // Both ends of a link have its time, and so do its negatives.
@@ -75,7 +78,7 @@ void NeighborSampler::find_seed_times(const Query& seeds, std::span<const NodeId
       seed_times_[i] = seeds.times[i % seeds.times.size()];
     }
   } else if (times.domain == shard::Domain::kNodes) {
-    read_time_keys(times, roots, seed_times_);
+    read_time_keys(times, roots, strictly, seed_times_);
   } else if (!roots.empty()) {
     reject("the times in {} are of edges, so the seeds need a time, or one each", times.name);
   }

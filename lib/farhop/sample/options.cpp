@@ -66,6 +66,7 @@ void check_options(const Options& options) {
   require_for(top, weight);
   require_for(last, time);
   require_for({options.before.has_value(), "--before"}, time);
+  require_for({options.strictly_before, "--strictly-before"}, time);
   refuse_together(weight, {time});
   refuse_together(labor, {weight, time, disjoint});
   refuse_together({options.replace, "--replace"},

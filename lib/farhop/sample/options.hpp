@@ -36,6 +36,8 @@ struct Options {
   std::string weight;  // an edge tensor
   std::string time;    // an edge or node tensor
   std::optional<Time> before;
+  bool before_is_date = false;
+  bool strictly_before = false;  // what has the seed's very time is left out
   bool disjoint = false;
   Direction direction = Direction::kIn;
   Subgraph subgraph = Subgraph::kDirectional;

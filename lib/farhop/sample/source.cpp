@@ -6,6 +6,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/io/field.hpp"
 
 namespace farhop::sample {
 namespace {
@@ -43,8 +44,11 @@ std::vector<shard::TensorInfo> tensors_for(const store::Shards& shards, const Op
       if (tensor.row.width() != 1 || (of_edges_only && tensor.domain != shard::Domain::kEdges)) {
         continue;
       }
-      if (tensor.name == name) return found.push_back(tensor);
-      others.push_back(tensor.name);
+      if (tensor.name == name) {
+        require_numbers(shards.manifest(), name, option);
+        return found.push_back(tensor);
+      }
+      if (shards.manifest().classes_of(tensor.name) == nullptr) others.push_back(tensor.name);
     }
     reject(
         "{0} needs a tensor with one number for each {1}, and '{2}' is none. {3} has {4}.\nAdd one "
@@ -58,6 +62,19 @@ std::vector<shard::TensorInfo> tensors_for(const store::Shards& shards, const Op
 }
 
 }  // namespace
+
+void require_numbers(const shard::Manifest& manifest, const std::string& tensor,
+                     std::string_view use) {
+  const shard::Classes* classes = manifest.classes_of(tensor);
+  if (classes == nullptr) return;
+  reject(
+      "the tensor '{}' can't be used for {}: it was read from text{}, so it holds the numbers of "
+      "{}, "
+      "which measure nothing.\nSave that column as plain numbers or ISO 8601 dates, and partition "
+      "or attach it again.",
+      tensor, use, classes->names.empty() ? "" : " such as " + io::shown(classes->names.front()),
+      counted(classes->count, "class", "classes"));
+}
 
 std::span<const Side> sides_of(Direction direction) {
   if (direction == Direction::kBoth) return kSides;
@@ -127,8 +144,9 @@ std::vector<Key> Source::time_keys(std::span<const Time> times, std::size_t seed
            counted(seeds, "seed"));
   }
   std::vector<Key> keys(times.size());
-  std::ranges::transform(times, keys.begin(),
-                         [&](Time time) { return time_key(times_->row.dtype, time); });
+  std::ranges::transform(times, keys.begin(), [&](Time time) {
+    return time_key(times_->row.dtype, time, options.strictly_before);
+  });
   return keys;
 }
 

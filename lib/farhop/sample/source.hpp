@@ -21,6 +21,10 @@ struct Lists {
   const store::SortedLists* order_for(const Options& options) const;
 };
 
+// Refuses a tensor of classes, whose order and sizes mean nothing. `use` is such as "--time".
+void require_numbers(const shard::Manifest& manifest, const std::string& tensor,
+                     std::string_view use);
+
 std::span<const store::Side> sides_of(Direction direction);
 
 // What samplers and walkers draw from. Threads share it.

@@ -8,6 +8,8 @@
 #include <cmath>
 
 #include "farhop/core/text.hpp"
+#include "farhop/io/date.hpp"
+#include "farhop/io/time_list.hpp"
 #include "farhop/sample/options.hpp"
 
 namespace farhop::serve {
@@ -29,6 +31,7 @@ enum Field : unsigned {
   kStrategy,  // the first of the settings
   kDisjoint,
   kBefore,
+  kStrictlyBefore,
   kExclude,
   kSubgraph,
   kNegatives,
@@ -38,6 +41,7 @@ enum Field : unsigned {
   kP,
   kQ,
   kRestart,
+  kClassNames,
   kUnknown
 };
 
@@ -56,10 +60,11 @@ constexpr std::array<FieldRule, kUnknown> kFields{{
     {"rows", 3, "a list of equally long lists of numbers that fit float32"},
     {"mode", 1, "replace or add"},
     {"links", 3, "a list of [source, target] pairs of node ids"},
-    {"times", 2, "a list with a number for each seed"},
+    {"times", 2, "a list with a number for each seed, or a date"},
     {"strategy"},
     {"disjoint"},
     {"before"},
+    {"strictly_before"},
     {"exclude"},
     {"subgraph"},
     {"negatives"},
@@ -69,6 +74,7 @@ constexpr std::array<FieldRule, kUnknown> kFields{{
     {"p"},
     {"q"},
     {"restart"},
+    {"class_names"},
 }};
 
 constexpr unsigned bit(Field field) { return 1U << field; }
@@ -80,7 +86,7 @@ struct OpRule {
   unsigned optional = 0;
 };
 constexpr std::array<OpRule, 7> kOps{{
-    {"infer", bit(kNodes), bit(kFanout) | bit(kSeed) | bits(kLinks, kExclude)},
+    {"infer", bit(kNodes), bit(kFanout) | bit(kSeed) | bits(kLinks, kExclude) | bit(kClassNames)},
     {"sample", bit(kNodes), bit(kFanout) | bit(kSeed) | bits(kLinks, kDirection)},
     {"pull", bit(kNodes) | bit(kTensor)},
     {"push", bit(kNodes) | bit(kTensor) | bit(kRows), bit(kMode)},
@@ -94,6 +100,8 @@ constexpr std::array<OpRule, 7> kOps{{
 // the id may come last.
 class Reader final : public Json::json_sax_t {
  public:
+  explicit Reader(const std::string& date_format) : date_format_{date_format} {}
+
   Request finish() && {
     const OpRule& op = kOps[static_cast<std::size_t>(request_.op)];
     request_.are_links = (given_ & op.optional & bit(kLinks)) != 0;
@@ -141,6 +149,7 @@ class Reader final : public Json::json_sax_t {
     if (field_ == kId) return echo(json_string(text));
     if (is_at_node()) return add_node(text);
     if (is_in(kFanout) && text == "all") return add_hop(sample::kEveryEdge);
+    if (is_in(kBefore) || is_in(kTimes)) return add_date(text);
     if (is_in(kTensor)) {
       request_.tensor = text;
     } else if (is_in(kMode) && (text == "add" || text == "replace")) {
@@ -261,6 +270,15 @@ class Reader final : public Json::json_sax_t {
     request_.settings[kFields[field_].name] = std::move(value);
     return true;
   }
+  bool add_date(const std::string& text) {
+    const auto time = io::parse_time(text, date_format_);
+    if (time && time->is_date) {
+      request_.has_dates = true;
+      return add_number(std::get<std::int64_t>(time->value));
+    }
+    return refuse(fmt::format("\"{}\" takes a number or a date, and {}", kFields[field_].name,
+                              io::why_no_date(text, date_format_)));
+  }
   template <class Number>
   bool add_number(Number value) {
     if (is_in(kTimes) && request_.times) {
@@ -273,6 +291,7 @@ class Reader final : public Json::json_sax_t {
     return true;
   }
 
+  const std::string& date_format_;
   Request request_;
   Field field_ = kUnknown;
   unsigned given_ = 0;
@@ -284,8 +303,8 @@ class Reader final : public Json::json_sax_t {
 
 }  // namespace
 
-Request parse_request(std::string_view line) {
-  Reader reader;
+Request parse_request(std::string_view line, const std::string& date_format) {
+  Reader reader{date_format};
   Json::sax_parse(line, &reader);
   Request request = std::move(reader).finish();
   // The parser would take it for the end of the line, and miss what follows.

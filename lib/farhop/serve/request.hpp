@@ -28,6 +28,7 @@ struct Request {
   UserIds nodes;
   bool are_links = false;  // if so, the nodes are each link's source and then its target
   std::optional<std::vector<Time>> times;
+  bool has_dates = false;
   std::map<std::string_view, Scalar> settings;  // for settings_for
   std::optional<std::vector<std::int64_t>> fanout;
   std::optional<std::uint64_t> seed;
@@ -37,7 +38,8 @@ struct Request {
   store::Update update = store::Update::kReplace;
 };
 
-Request parse_request(std::string_view line);
+// Dates become Unix seconds.
+Request parse_request(std::string_view line, const std::string& date_format = "");
 
 // As a JSON string. Bytes that aren't UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);

@@ -22,13 +22,16 @@ Responder::Responder(Service& service, job::SharedStage* shared)
       store_{service.store()},
       sampler_{service.source()},
       walker_{service.source()} {
-  if (service.inference() != nullptr) forward_.emplace(*service.inference(), shared);
+  if (service.inference() != nullptr) {
+    forward_.emplace(*service.inference(), shared);
+    predictor_.emplace(service.inference()->model(), store_.shards().manifest());
+  }
 }
 
 std::string Responder::answer(std::string_view line) {
   Request request;
   try {
-    request = parse_request(line);
+    request = parse_request(line, service_.defaults().date_format);
     if (!request.error.empty()) return refuse(request.error, request.id);
     std::string reply = R"({"id":)" + request.id;
     service_.count_answer(id_count(request.nodes), carry_out(request, reply));
@@ -90,14 +93,18 @@ const sample::Batch& Responder::draw(const Request& request, const sample::Optio
   nodes.resize(nodes.size() - targets.size());
   std::vector<sample::Key> times;
   if (request.times) times = service_.source().time_keys(*request.times, nodes.size(), options);
-  return sampler_.sample({.nodes = nodes, .targets = targets, .times = times}, options);
+  const sample::Query seeds{.nodes = nodes, .targets = targets, .times = times};
+  if (request.has_dates) service_.doubts().check_dates(service_.source());
+  service_.doubts().check_seeds(sampler_, service_.source(), seeds, options);
+  return sampler_.sample(seeds, options);
 }
 
 std::uint64_t Responder::infer(const Request& request, std::string& reply) {
   if (!forward_) reject("there is no model to infer with. Start serve with --model");
   const job::Inference& inference = *service_.inference();
   const RowType& row = inference.output();
-  sample::Options options = settings_for(request, service_.defaults()).sampling;
+  Settings settings = settings_for(request, service_.defaults());
+  sample::Options& options = settings.sampling;
   std::vector<std::int64_t>& fanout = options.fanout;
   if (fanout.empty() && !request.fanout) fanout.assign(inference.hops(), sample::kEveryEdge);
   if (fanout.size() != inference.hops()) {
@@ -106,20 +113,22 @@ std::uint64_t Responder::infer(const Request& request, std::string& reply) {
   }
   inference.check_sampling(options);
   check_reply_size(request, row);
+  const bool with_names = settings.class_names && !request.are_links;
+  if (with_names)
+    predictor_->require_names(service_.doubts().warn_once(job::RequestDoubts::kClassNames));
   const sample::Batch& batch = draw(request, options);
   const std::span<const float> rows = forward_->run(batch);
+  service_.doubts().check_outputs(inference, *forward_, rows);
 
   if (std::vector<float> scores; request.are_links) {
     append_rows(reply, "output", {DType::kFloat32},
                 bytes_of(job::score_links(rows, row.width(), scores)));
     return batch.sources.size();
   }
-  std::vector<std::int64_t> predictions(batch.seed_index.size());
-  for (std::size_t i = 0; i < predictions.size(); ++i) {
-    predictions[i] = job::prediction_of(rows.subspan(i * row.width(), row.width()));
-  }
+  const std::vector<std::int64_t> predictions = predictor_->predict(rows);
   append_rows(reply, "output", row, bytes_of(rows));
   append_integers(reply, "prediction", predictions);
+  if (with_names) append_texts(reply, "class_name", predictor_->names_of(predictions));
   return batch.sources.size();
 }
 
@@ -133,7 +142,9 @@ std::uint64_t Responder::sample(const Request& request, std::string& reply) {
 }
 
 std::uint64_t Responder::walk(const Request& request, std::string& reply) {
-  auto [options, walk] = settings_for(request, service_.defaults());
+  Settings settings = settings_for(request, service_.defaults());
+  sample::Options& options = settings.sampling;
+  const sample::WalkOptions& walk = settings.walk;
   if (walk.length == 0)
     reject(R"(the op walk needs "length", unless serve is started with --length)");
   // The command's strategy is for its samples.

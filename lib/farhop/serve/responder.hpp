@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "farhop/job/batch_forward.hpp"
+#include "farhop/job/predictor.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 #include "farhop/sample/walker.hpp"
 #include "farhop/serve/request.hpp"
@@ -41,6 +42,7 @@ class Responder {
   sample::NeighborSampler sampler_;
   sample::Walker walker_;
   std::optional<job::BatchForward> forward_;
+  std::optional<job::Predictor> predictor_;
   Buffer<std::byte> rows_;
 };
 

@@ -9,6 +9,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/job/caching.hpp"
+#include "farhop/job/predictor.hpp"
 #include "farhop/serve/socket_server.hpp"
 #include "farhop/serve/stream_server.hpp"
 #include "farhop/shard/saved.hpp"
@@ -97,6 +98,9 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
       model_reads = job::tensors_for(*model, job.model, shards);
       if (!job.defaults.sampling.fanout.empty())
         job::check_hops(job.defaults.sampling.fanout.size(), model->hops());
+      // Any warning comes with the first request.
+      if (job.defaults.class_names)
+        job::Predictor{*model, shards.manifest()}.require_names([](const std::string&) {});
     }
     if (job.socket.empty()) {
       StreamServer::check(own_stream(cluster, job), job.overwrite);
@@ -110,14 +114,20 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
   });
   if (job.save_on_exit)
     cluster.agree_on_root([&] { shard::check_can_save(shards.saved_folder()); });
-  if (model) run.note(fmt::format("model: {}", model->description()));
+  if (model) {
+    run.note(fmt::format("model: {}", model->description()));
+    if (model->gives_embeddings()) run.note(job::kNoteOnEmbeddings);
+    if (cluster.is_root()) job::doubt_edge_weights(*model, shards.manifest(), job.run.warn);
+  }
 
   run.load(contents);
   std::optional<job::Inference> inference;
   if (model) inference.emplace(run.store(), *model, model::Workload::kBatches, job.gcn_norm);
   const sample::Source source{run.store(), job.defaults.sampling, job.defaults.walk};
   const auto cache = cache_for(run, job, source, inference);
-  Service service{run, source, inference ? &*inference : nullptr, job.defaults};
+  Service service{run, source, inference ? &*inference : nullptr, job.defaults, job.run.warn};
+  if (job.defaults.sampling.before_is_date && cluster.is_root())
+    service.doubts().check_dates(source);
   answer_requests(run, service, job);
 
   if (job.save_on_exit) {

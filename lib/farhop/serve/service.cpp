@@ -15,8 +15,12 @@ constexpr Seconds kStatsTimeout{5};
 }  // namespace
 
 Service::Service(job::Run& run, const sample::Source& source, const job::Inference* inference,
-                 Settings defaults)
-    : run_{run}, source_{source}, inference_{inference}, defaults_{std::move(defaults)} {
+                 Settings defaults, Notify warn)
+    : run_{run},
+      source_{source},
+      inference_{inference},
+      defaults_{std::move(defaults)},
+      doubts_{std::move(warn)} {
   run_.cluster().calls().on(kStatsCall, [this](const std::string&) { return own_stats(); });
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "farhop/job/inference.hpp"
+#include "farhop/job/request_doubts.hpp"
 #include "farhop/job/run.hpp"
 #include "farhop/sample/source.hpp"
 #include "farhop/serve/settings.hpp"
@@ -17,7 +18,7 @@ class Service {
  public:
   // `inference` is null without a model. Other ranks may ask for the counters while this lives.
   Service(job::Run& run, const sample::Source& source, const job::Inference* inference,
-          Settings defaults);
+          Settings defaults, Notify warn);
   Service(const Service&) = delete;
   ~Service();
 
@@ -25,6 +26,7 @@ class Service {
   const job::Inference* inference() const { return inference_; }
   const sample::Source& source() const { return source_; }
   const Settings& defaults() const { return defaults_; }
+  job::RequestDoubts& doubts() { return doubts_; }
 
   void count_answer(std::uint64_t nodes, std::uint64_t edges);
   void count_error() { ++errors_; }
@@ -42,6 +44,7 @@ class Service {
   const sample::Source& source_;
   const job::Inference* inference_;
   Settings defaults_;
+  job::RequestDoubts doubts_;
   std::mutex saving_;
   std::atomic<std::uint64_t> answers_ = 0;
   std::atomic<std::uint64_t> errors_ = 0;

@@ -48,7 +48,8 @@ class Fields {
 }  // namespace
 
 Settings settings_for(const Request& request, Settings defaults) {
-  auto& [sampling, walk] = defaults;
+  sample::Options& sampling = defaults.sampling;
+  sample::WalkOptions& walk = defaults.walk;
   if (!request.are_links || request.op == Op::kInfer) sampling.negatives = 0;
   if (request.op == Op::kInfer) {
     sampling.direction = Direction::kIn;
@@ -67,6 +68,8 @@ Settings settings_for(const Request& request, Settings defaults) {
   fields.read("disjoint", sampling.disjoint);
   fields.read("negatives", sampling.negatives);
   fields.read_number("before", sampling.before);
+  fields.read("strictly_before", sampling.strictly_before);
+  fields.read("class_names", defaults.class_names);
   fields.read("length", walk.length);
   fields.read("walks", walk.walks);
   fields.read_number("p", walk.p);

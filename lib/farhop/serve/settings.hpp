@@ -5,10 +5,12 @@
 
 namespace farhop::serve {
 
-// How a request is drawn.
+// How a request is read, drawn and answered.
 struct Settings {
   sample::Options sampling;
   sample::WalkOptions walk;
+  bool class_names = false;
+  std::string date_format;  // empty: ISO 8601
 };
 
 // The command's settings, with the request's in their place. Refuses a value of the wrong kind.

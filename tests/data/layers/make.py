@@ -1,8 +1,9 @@
 """Exports a small model for each layer and option, with PyG's output on the awkward graph.
 
-Needs PyG. From the project's root: PYTHONPATH=data python tests/data/layers/make.py
+Needs PyG. From the project's root: PYTHONPATH=data python tests/data/layers/make.py NAME...
 """
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -60,6 +61,36 @@ class Branches(nn.Module):
         return F.softmax(self.lin(torch.cat([torch.maximum(left, right), data.x, left], 1)), 1)
 
 
+class WeightedSums(nn.Module):
+    """Each aggregation with edge weights, and one without."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.gcn = pyg.GCNConv(12, 20, normalize=False)
+        self.mean = pyg.GraphConv(20, 7, aggr="mean")
+        self.largest = pyg.GraphConv(7, 7, aggr="max")
+        self.plain = pyg.GraphConv(7, 5, aggr="mean")
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
+        for conv in self.gcn, self.mean, self.largest:
+            x = conv(x, edge_index, edge_weight).relu()
+        return self.plain(x, edge_index)
+
+
+class Probability(nn.Module):
+    """Arithmetic and picked columns, which end in one probability."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("scale", torch.ones(12))
+        self.conv = pyg.SAGEConv(12, 6)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        left, right = self.conv((x - 0.1) / self.scale, edge_index).chunk(2, dim=1)
+        gated = left * right.sigmoid()
+        return gated.view(-1, 3)[:, :2].log_softmax(1).exp()[:, 1].clamp(0.01, 0.99)
+
+
 MODELS: dict[str, Callable[[], nn.Module]] = {
     "sage_sum_cat": lambda: pyg.GraphSAGE(**SIZES, num_layers=3, aggr="sum", jk="cat", act="elu"),
     "gcn_weighted_max": lambda: pyg.GCN(
@@ -82,6 +113,8 @@ MODELS: dict[str, Callable[[], nn.Module]] = {
     ),
     "residual": Residual,
     "branches": Branches,
+    "weighted_sums": WeightedSums,
+    "probability": Probability,
 }
 STORED_AS = {"sage_sum_cat": torch.float16, "gatv2_shared": torch.bfloat16}
 
@@ -93,11 +126,13 @@ def randomize(model: nn.Module) -> None:
             tensor.uniform_(*((0.5, 1.5) if key.endswith(("weight", "_var")) else (-0.5, 0.5)))
 
 
-def save_cases() -> None:
+def save_cases(names: list[str]) -> None:
     edges = np.loadtxt(AWKWARD / "edges.csv", dtype=int, delimiter=",", skiprows=1).T
     x, edge_index = torch.tensor(np.load(AWKWARD / "features.npy")), torch.tensor(edges)
     weights = torch.tensor(np.load(AWKWARD / "weights.npy"))
     for name, make in MODELS.items():
+        if name not in names:
+            continue
         torch.manual_seed(0)
         model = make()
         randomize(model)
@@ -105,7 +140,7 @@ def save_cases() -> None:
         weighted = {"edge_weight": weights} if "weighted" in name else {}
         graph = [Data(x, edge_index)] if name == "branches" else [x, edge_index]
         output = model.float().eval()(*graph, **weighted)
-        np.save(HERE / f"{name}.logits.npy", output.numpy())
+        np.save(HERE / f"{name}.logits.npy", output.reshape(len(x), -1).numpy())
         if name == "residual":
             for layer, rows in enumerate(model.embed(x, edge_index), 1):
                 np.save(HERE / f"{name}.layer{layer}.npy", rows.numpy())
@@ -114,6 +149,8 @@ def save_cases() -> None:
             model, HERE / f"{name}.safetensors", edge_weight="weight" if weighted else None
         )
 
+    if "sage_max" not in names:
+        return
     sage_max = pyg.GraphSAGE(12, 16, 2, 5, aggr="max")
     sage_max.load_state_dict(load_file(AWKWARD / "models/sage_max.safetensors"))
     export_model(sage_max, HERE / "sage_max.safetensors")
@@ -122,4 +159,4 @@ def save_cases() -> None:
 
 if __name__ == "__main__":
     with torch.no_grad():
-        save_cases()
+        save_cases(sys.argv[1:])

@@ -1,0 +1,22 @@
+// Checks on times that are valid but likely not what the user means. Each may call `warn`, once.
+#pragma once
+
+#include "farhop/core/text.hpp"
+#include "farhop/sample/neighbor_sampler.hpp"
+
+namespace farhop::sample {
+
+// For a time that was given as a date: the tensor's must then look like Unix seconds.
+void doubt_dates(const store::Tensor& times, const Notify& warn);
+
+// Whether these seeds are links whose subgraphs could hold the links themselves at their own time.
+bool may_reveal_links(const Query& seeds, const Options& options);
+// Draws the latest edges of such links' ends, to see whether they do. It replaces the sampler's
+// batch.
+void doubt_link_times(NeighborSampler& sampler, const store::Tensor& times, const Query& links,
+                      const Options& options, const Notify& warn);
+
+// How many links are worth that check.
+inline constexpr std::int64_t kMostLinksToCheck = 1024;
+
+}  // namespace farhop::sample
