@@ -1,167 +1,274 @@
-"""Finds a model's list of layers by watching one forward pass."""
+"""Follows one forward pass, and records as a Program what it does to the features."""
 
-import contextlib
+import functools
+import inspect
+import traceback
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import torch
+import torch_geometric
 import torch_geometric.nn as pyg
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 from torch_geometric.data import Data
 
-from .layers import UnsupportedModel, function_item, is_layer, module_item, require
+from .functions import COPIES, MOVES, Traced, follow
+from .layers import BATCH_NORMS, UnsupportedModel, is_layer, module_item, require
+from .program import Program
 
-_JOINS = {"add": "add", "maximum": "max", "cat": "cat", "concat": "cat"}
-_COPIES = {"clone", "contiguous", "detach", "float", "to", "cpu"}
+# A tensor's cells, or why farhop can't make it, which matters only if the output depends on it.
+Cells: TypeAlias = Tensor | str
 
-
-@dataclass(eq=False)
-class _Value:
-    """A tensor that depends on the features, and how it was made."""
-
-    item: str = ""
-    inputs: Sequence["_Value"] = ()
-    # Why farhop can't make it, which matters only if the output depends on it.
-    fault: str = ""
+_NAN_TESTS = tuple(f"the function {name}" for name in ("isnan", "isinf", "isfinite"))
+_LIBRARIES = [Path(file).parent for file in (torch.__file__, torch_geometric.__file__, __file__)]
 
 
-def describe(named: nn.Module, example: Data, call: Callable[[Data], object]) -> tuple[str, Tensor]:
-    """The layers that `call` runs, by their names in `named`, and its output on the example."""
-    data = example.clone()  # the model may work in place
-    tracer = _Tracer(named, data)
-    with contextlib.ExitStack() as hooks, torch.no_grad():
-        for module in named.modules():
-            hooks.enter_context(module.register_forward_pre_hook(tracer.enter, with_kwargs=True))
-            hooks.enter_context(module.register_forward_hook(tracer.leave))
-        try:
-            with tracer:
-                output = call(data)
-        except (RuntimeError, TypeError, AttributeError) as error:
-            require(not tracer.running_fault, f"farhop can't run {tracer.running_fault}.")
-            raise UnsupportedModel(
-                f"The model fails on a graph with {example.num_features} features: {error}\n"
-                "If it takes another number, pass in_channels; for edge weights, edge_weight."
-            ) from error
-    require(isinstance(output, Tensor), "The model must return one tensor, a row for each node.")
-    result = tracer.value_of(output)
-    require(not result.fault, f"farhop can't run {result.fault}.")
-    require(tracer.passes_messages, "The model has no layer that passes messages.")
-    require(example.edge_weight is None or tracer.uses_weights, "edge_weight needs a GCNConv.")
-    return _as_list(tracer.values, result), output
+class Tracer(TorchFunctionMode):
+    """Changes the modules of `named`, which must therefore be borrowed."""
 
-
-class _Tracer(TorchFunctionMode):
     def __init__(self, named: nn.Module, data: Data) -> None:
         super().__init__()
-        self.values = [_Value()]  # in the order they were made, from the features on
-        self.passes_messages = self.uses_weights = False
-        self._data = data
+        self.program = Program(*data.x.shape)
+        self.convolutions: set[str] = set()  # their items
+        self.uses_weights = False
+        # The arguments of the layer or function that raised an error, and where that was.
+        self.failed_on: list[Tensor] = []
+        self.failed_in = ""
+        self._edges = data.edge_index.clone()
+        self._edge_weight = None if data.edge_weight is None else data.edge_weight.clone()
         self._names = {module: name for name, module in named.named_modules()}
         # By id. Each entry holds its tensor, so that no other gets that id.
-        self._known = {id(data.x): (data.x, self.values[0])}
+        self._known: dict[int, tuple[Tensor, Cells]] = {}
+        self._weights = {id(t): t for t in (data.edge_weight, data.edge_attr) if t is not None}
+        self._record(data.x, self.program.cells_of(self.program.steps[0]))
         self._modules: list[nn.Module] = []
-        # The module that is running and is taken whole, with the value that it will give.
-        self._layer: tuple[nn.Module, _Value] | None = None
+        # While a layer runs, what it calls isn't followed. This then gives its result's cells.
+        self._layer: Callable[[Tensor], Cells] | None = None
+        for module in self._names:
+            vars(module)["forward"] = self._watching(module, module.forward)
 
-    @property
-    def running_fault(self) -> str:
-        return self._layer[1].fault if self._layer else ""
+    def is_traced(self, tensor: object) -> bool:
+        return id(tensor) in self._known
 
-    def value_of(self, tensor: object) -> _Value:
-        if id(tensor) in self._known:
+    def cells_of(self, tensor: object) -> Cells:
+        if self.is_traced(tensor):
             return self._known[id(tensor)][1]
-        return _Value(fault=f"a value{self._place()} that doesn't come from the features")
+        return f"a tensor{self._place()} that doesn't come from the features"
 
-    def enter(self, module: nn.Module, arguments: tuple, keywords: dict[str, Any]) -> None:
-        given = [*arguments, *keywords.values()]
-        # GIN's own part ends where its network begins.
-        if self._layer and type(self._layer[0]) is pyg.GINConv and module is self._layer[0].nn:
-            self._record(given[0], self._layer[1])
-            self._layer = None
-        if not self._layer and (is_layer(module) or type(module) is pyg.JumpingKnowledge):
-            self._layer = module, _Value()  # so that looking at the arguments isn't traced
+    def fault_in(self, tensors: Sequence[Tensor]) -> str:
+        found = (self.cells_of(tensor) for tensor in tensors if self.is_traced(tensor))
+        return next((cells for cells in found if isinstance(cells, str)), "")
+
+    def _watching(self, module: nn.Module, forward: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(forward)
+        def watched(*arguments: Any, **keywords: Any) -> Any:
+            given = _tensors_in([*arguments, *keywords.values()])
+            outer = self._modules[-1] if self._modules else None
+            # GIN's own part ends where its network begins.
+            if self._layer and type(outer) is pyg.GINConv and module is outer.nn:
+                self._end_layer(given[0])
+            self._modules.append(module)
+            starts, fault = not self._layer and is_layer(module), ""
             try:
-                value = self._apply(module, keywords.get("x", given[0]), given)
-            except UnsupportedModel as reason:
-                value = _Value(fault=f"{self._title(module)}: {reason}")
-            self._layer = module, value
-        self._modules.append(module)
+                if starts:
+                    try:
+                        bound = inspect.signature(forward).bind(*arguments, **keywords)
+                        self._layer = self._start_layer(module, list(bound.arguments.values()))
+                    except UnsupportedModel as reason:
+                        fault = self.fault_in(given) or f"{self._title(module)}: {reason}"
+                        self._layer = lambda _: fault
+                output = forward(*arguments, **keywords)
+                if starts and self._layer:
+                    self._end_layer(output[0] if isinstance(output, tuple) else output)
+                return output
+            except Exception:
+                require(not fault, f"farhop can't run {fault}.")
+                if starts or not self._layer:
+                    self._note_failure(given[:1] if starts else [])
+                raise
+            finally:
+                self._modules.pop()
 
-    def leave(self, module: nn.Module, _arguments: tuple, output: object) -> None:
-        self._modules.pop()
-        if self._layer and self._layer[0] is module:
-            self._record(output[0] if isinstance(output, tuple) else output, self._layer[1])
-            self._layer = None
+        return watched
+
+    def _start_layer(self, module: nn.Module, given: Sequence[Any]) -> Callable[[Tensor], Cells]:
+        item = module_item(self._names[module], module)
+        is_convolution = isinstance(module, pyg.MessagePassing)
+        if is_convolution:
+            item += self._check_edges(module, given[1], _tensors_in(given[2:]))
+            self.convolutions.add(item)
+        cells = self._input_of(given[0])
+        title, program = self._title(module), self.program
+
+        def finish(output: Tensor) -> Cells:
+            try:
+                if is_convolution:
+                    return program.on_rows(item, cells, output.shape[-1])
+                if isinstance(module, nn.PReLU) and module.num_parameters == 1:
+                    return program.on_elements(item, cells)
+                dim = 1 if isinstance(module, (nn.PReLU, *BATCH_NORMS)) else -1
+                return program.on_lines(item, cells, dim, output.shape[dim])
+            except UnsupportedModel as reason:
+                return f"{title}: {reason}"
+
+        return finish
+
+    def _end_layer(self, output: Tensor) -> None:
+        assert self._layer
+        self._record(output, self._layer(output))
+        self._layer = None
+
+    def _input_of(self, given: Any) -> Tensor:
+        """A convolution may be given the sources' rows and the targets' as a pair."""
+        first, *others = map(self.cells_of, given if isinstance(given, tuple | list) else [given])
+        require(isinstance(first, Tensor), "its input doesn't come from the features")
+        require(
+            all(isinstance(other, Tensor) and torch.equal(first, other) for other in others),
+            "its sources and targets have different rows",
+        )
+        return first
+
+    def _check_edges(self, conv: nn.Module, edges: object, others: list[Tensor]) -> str:
+        """Returns any option that the item needs."""
+        require(
+            isinstance(edges, Tensor) and not edges.is_sparse and torch.equal(edges, self._edges),
+            "it is given other edges than the graph's",
+        )
+        can_weigh = isinstance(conv, pyg.GCNConv | pyg.GraphConv)
+        if not others:
+            if self._edge_weight is None or not can_weigh:
+                return ""
+            require(
+                not getattr(conv, "normalize", False),
+                "it isn't given the edge weights, and every GCNConv that normalises must be",
+            )
+            return ":weighted=False"
+        require(can_weigh, "it is given edge data, which only GCNConv and GraphConv can take")
+        require(
+            id(others[0]) in self._weights and torch.equal(others[0].flatten(), self._edge_weight),
+            "it is given other edge weights than the graph's, which must reach it unchanged",
+        )
+        self.uses_weights = True
+        return ""
 
     def __torch_function__(
         self, function: Any, _types: Any, arguments: tuple = (), keywords: dict | None = None
     ) -> Any:
-        keywords = keywords or {}
-        result = function(*arguments, **keywords)
+        keywords = dict(keywords or {})
+        if self._layer:
+            return function(*arguments, **keywords)
         inputs = _tensors_in([*arguments, *keywords.values()])
-        if self._layer or not any(id(tensor) in self._known for tensor in inputs):
-            return result
-        name = function.__name__.strip("_")
-        outputs = [arguments[0]] if name == "setitem" else _tensors_in([result])
-        if not outputs:
-            return result  # such as a size
+        # A constant may be changed in place, as by `total += h`.
+        adds_to_constant = (
+            len(inputs) > 1 and self.is_traced(inputs[-1]) and not self.is_traced(inputs[0])
+        )
+        before = inputs[0].clone() if adds_to_constant else None
         try:
-            value = self._call(name, inputs, arguments[1:], keywords)
-            require(name not in _COPIES or result.dtype == torch.float32, "another type")
-        except UnsupportedModel as reason:
-            fault = f"the function {name}{self._place()}: {reason}".removesuffix(": ")
-            earlier = (self.value_of(t).fault for t in inputs if id(t) in self._known)
-            value = _Value(fault=next(filter(None, earlier), fault))
-        for tensor in outputs:
-            self._record(tensor, value)
+            result = function(*arguments, **keywords)
+        except Exception:
+            self._note_failure(inputs)
+            raise
+        if function.__name__ == "__bool__" and self.is_traced(inputs[0]):
+            self._check_branch(inputs[0])
+        if inputs:
+            if not arguments:
+                arguments = (keywords.pop(next(k for k in keywords if _tensors_in([keywords[k]]))),)
+            self._note_call(function, arguments, keywords, result, before)
         return result
 
-    def _apply(self, module: nn.Module, rows: Any, given: Sequence[Any]) -> _Value:
-        if type(module) is pyg.JumpingKnowledge:
-            require(module.mode != "lstm", "mode='lstm'")
-            return self._make(module.mode, rows)
-        item = module_item(self._names[module], module)
-        if isinstance(module, pyg.MessagePassing):
-            self.passes_messages = True
-            wanted = [self._data.edge_index]
-            if type(module) is pyg.GCNConv and self._data.edge_weight is not None:
-                self.uses_weights = True
-                wanted.append(self._data.edge_weight)
-            others = [tensor for tensor in _tensors_in(given) if tensor is not rows]
-            require(isinstance(rows, Tensor), "a pair of inputs")
-            require(
-                len(others) == len(wanted) and all(map(torch.equal, others, wanted)),
-                "other edges or edge weights than the graph's",
-            )
-        return self._make(item, [rows])
+    def _note_call(
+        self,
+        function: Any,
+        arguments: tuple,
+        keywords: Mapping[str, Any],
+        result: Any,
+        before: Tensor | None,
+    ) -> None:
+        # A property, such as T, comes as its getter.
+        name = (function.__self__ if function.__name__ == "__get__" else function).__name__
+        name = name.strip("_")
+        inputs = _tensors_in([*arguments, *keywords.values()])
+        outputs = inputs[:1] if name in ("setitem", "set") else _tensors_in([result])
+        if not outputs or name.endswith("_like") or name.startswith("new_"):
+            return  # it made a plain number, or read no more than a shape
+        moves = name in COPIES or name in MOVES
+        in_place = not moves and "dropout" not in name and any(outputs[0] is t for t in inputs)
+        if moves and id(arguments[0]) in self._weights:
+            self._weights |= {id(tensor): tensor for tensor in outputs}
+        if in_place and before is not None:
+            arguments = (before, *arguments[1:])
+        # The others give only a shape or a type.
+        read = inputs[:1] if name in COPIES or name.endswith("_as") else inputs
+        made: Sequence[Cells] = []
+        if any(map(self.is_traced, read)):
+            try:
+                require(not self.fault_in(read), "")
+                made = self._follow(function, name, arguments, keywords, outputs)
+            except UnsupportedModel as reason:
+                fault = f"the function {name}{self._place()}: {reason}".removesuffix(": ")
+                made = [self.fault_in(read) or fault] * len(outputs)
+        if in_place:
+            self._forget_views_of(outputs[0], name)
+        for tensor, cells in zip(outputs, made, strict=False):
+            self._record(tensor, cells)
 
-    def _call(
-        self, name: str, inputs: list[Tensor], arguments: tuple, keywords: Mapping[str, Any]
-    ) -> _Value:
-        if name == "dropout":
-            require(not keywords.get("training", True), "it is on in evaluation too")
-        if name == "dropout" or name in _COPIES:
-            return self.value_of(inputs[0])
-        if name in ("cat", "concat"):
-            require(keywords.get("dim", [*arguments, 0][0]) in (1, -1), "across nodes")
-        elif name in _JOINS:
-            same = len(inputs) == 2 and inputs[0].shape == inputs[1].shape
-            require(same and keywords.get("alpha", 1) == 1, "not of two equal shapes")
-        else:
-            return self._make(function_item(name, arguments, keywords), inputs[:1])
-        return self._make(_JOINS[name], inputs)
+    def _follow(
+        self,
+        function: Any,
+        name: str,
+        arguments: tuple,
+        keywords: Mapping[str, Any],
+        outputs: Sequence[Tensor],
+    ) -> Sequence[Cells]:
+        require(outputs[0].dtype == torch.float32, "")
+        require(keywords.get("out") is None, "out=")
+        first, *others = arguments
+        if name in COPIES:
+            return [self.cells_of(first)]
+        if name in MOVES:
+            sources = _tensors_in([first])
+            require(all(map(self.is_traced, sources)), "a part doesn't come from the features")
+            cells = [torch.clone(self.cells_of(tensor)) for tensor in sources]
+            given = cells[0] if isinstance(first, Tensor) else cells
+            return _tensors_in([function(given, *others, **keywords)])
 
-    def _make(self, item: str, tensors: Sequence[Tensor]) -> _Value:
-        inputs = [self.value_of(tensor) for tensor in tensors]
-        if item in _JOINS.values() and len(inputs) == 1:
-            return inputs[0]
-        self.values.append(_Value(item, inputs, next((v.fault for v in inputs if v.fault), "")))
-        return self.values[-1]
+        def marked(value: Any) -> Any:
+            return Traced(self.cells_of(value)) if self.is_traced(value) else value
 
-    def _record(self, tensor: object, value: _Value) -> None:
-        self._known[id(tensor)] = tensor, value
+        named = {key: marked(value) for key, value in keywords.items()}
+        values = follow(self.program, name, list(map(marked, arguments)), named)
+        return [values.reshape(outputs[0].shape), f"the indices that {name} gives{self._place()}"]
+
+    def _check_branch(self, condition: Tensor) -> None:
+        """A check that only raises an error changes no result. Any other choice could."""
+        line = users_line(traceback.extract_stack())
+        require(
+            self.fault_in([condition]).startswith(_NAN_TESTS) or ": assert " in line,
+            f"farhop can't run a choice{self._place()} that depends on the features' values.{line}",
+        )
+
+    def _forget_views_of(self, changed: Tensor, name: str) -> None:
+        def shares_memory(tensor: Tensor) -> bool:
+            dense = tensor.layout == changed.layout == torch.strided
+            return dense and tensor.untyped_storage() is changed.untyped_storage()
+
+        fault = f"the function {name}{self._place()}: it changes another tensor in place"
+        for tensor, _ in list(self._known.values()):
+            if shares_memory(tensor):
+                self._record(tensor, fault)
+        self._weights = {key: t for key, t in self._weights.items() if not shares_memory(t)}
+
+    def _record(self, tensor: Tensor, cells: Cells) -> None:
+        if not isinstance(cells, str):
+            is_float = tensor.dtype == torch.float32
+            cells = cells.contiguous() if is_float else f"{tensor.dtype}{self._place()}"
+        self._known[id(tensor)] = tensor, cells
+
+    def _note_failure(self, inputs: list[Tensor]) -> None:
+        if not self.failed_in:
+            self.failed_on, self.failed_in = inputs, self._place()
 
     def _title(self, module: nn.Module) -> str:
         return f"{self._names.get(module) or 'the model'} ({type(module).__name__})"
@@ -170,31 +277,14 @@ class _Tracer(TorchFunctionMode):
         return f" in {self._title(self._modules[-1])}" if self._modules else ""
 
 
+def users_line(stack: Sequence[traceback.FrameSummary]) -> str:
+    """The last line of the user's own code in a stack, on a line of its own, or nothing."""
+    for frame in reversed(stack):
+        if not any(Path(frame.filename).is_relative_to(folder) for folder in _LIBRARIES):
+            return f"\n{frame.filename}, line {frame.lineno}: {frame.line}"
+    return ""
+
+
 def _tensors_in(things: Sequence[Any]) -> list[Tensor]:
     groups = (thing if isinstance(thing, list | tuple) else [thing] for thing in things)
     return [member for group in groups for member in group if isinstance(member, Tensor)]
-
-
-def _as_list(values: Sequence[_Value], output: _Value) -> str:
-    """Each item works on the result of the one before. Any other input goes by a label."""
-    needed = {output}
-    for value in reversed(values):
-        if value in needed:
-            needed.update(value.inputs)
-    labels = {values[0]: "x"}
-
-    def label(value: _Value) -> str:
-        return labels.setdefault(value, f"h{len(labels)}")
-
-    items: dict[_Value, list[str]] = {}
-    current = values[0]
-    for value in filter(needed.__contains__, values[1:]):
-        inputs = list(value.inputs)
-        commutes = value.item in ("add", "max") and current in inputs
-        main = inputs.pop(inputs.index(current) if commutes else -1)
-        items[value] = [] if main is current else [f"from:{label(main)}"]
-        items[value].append(":".join([value.item, *map(label, inputs)]))
-        current = value
-    for value in items.keys() & labels.keys():
-        items[value].append(f"keep:{labels[value]}")
-    return ",".join(item for group in items.values() for item in group)

@@ -1,69 +1,92 @@
-"""Checks that export_model names what it can't export, and that farhop takes the rest.
+"""Checks that export_model names what it can't export, and that farhop equals PyG on the rest.
 
 `./run test-pyg` runs this under PyG's Python, with the program on the PATH.
 """
 
+import shlex
 import subprocess
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
 import torch_geometric.nn as pyg
-from torch import nn
+from model_forms import FEATURES, NODES, Form, supported, unsupported
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from torch_geometric.data import Data
 
 from farhop import UnsupportedModel, export_model
 
-SIZES = {"in_channels": 12, "hidden_channels": 18, "out_channels": 5}
-
-UNSUPPORTED: dict[str, Callable[[], nn.Module]] = {
-    "convs.0 (EdgeConv)": lambda: pyg.EdgeCNN(**SIZES, num_layers=1),
-    "conv (GCNConv): improved=True": lambda: pyg.GCNConv(4, 4, improved=True),
-    "aggr='min'": lambda: pyg.GraphSAGE(**SIZES, num_layers=2, aggr="min"),
-    "norms.0 (LayerNorm): mode='graph'": lambda: pyg.GCN(**SIZES, num_layers=2, norm="layer_norm"),
-    "norms.0 (PairNorm)": lambda: pyg.GCN(12, 4, 2, norm=pyg.PairNorm()),
-    "act (Softplus)": lambda: pyg.GCN(**SIZES, num_layers=2, act="softplus"),
-    "jk (JumpingKnowledge): mode='lstm'": lambda: pyg.GCN(**SIZES, num_layers=2, jk="lstm"),
-}
-
-SUPPORTED: list[Callable[[], nn.Module]] = [
-    lambda: pyg.GATv2Conv(12, 4, heads=3, concat=False),
-    lambda: pyg.GraphSAGE(-1, 256, 4, 40, aggr="sum", root_weight=False, norm="batch_norm"),
-    lambda: pyg.Sequential(
-        "x, edge_index",
-        [(pyg.GCNConv(12, 8), "x, edge_index -> x"), nn.PReLU(8), nn.Dropout(), nn.Linear(8, 3)],
-    ),
-]
+TESTHOSTS = Path(__file__).resolve().parents[1] / "tools/testhosts"
+MPIRUN = "mpirun -n 2 --host host0,host1 --bind-to none --mca mpi_yield_when_idle 1"
 
 
 def check_refusals(path: Path) -> None:
-    for words, make in UNSUPPORTED.items():
+    for words, form in unsupported():
         try:
-            export_model(make(), path)
+            export_model(form.model, path, **form.options)
             message = "it was exported"
         except UnsupportedModel as error:
             message = str(error)
         assert words in message and not path.exists(), f"expected {words}, but: {message}"
+        assert ("in_channels" in message) == ("in_channels" in words), message
+
+
+def randomize(model: nn.Module) -> None:
+    """Biases and norms start as zeros and ones, which would hide their misuse."""
+    for key, tensor in model.state_dict().items():
+        if tensor.dim() == 1:
+            tensor.uniform_(*((0.5, 1.5) if key.endswith(("weight", "_var")) else (-0.5, 0.5)))
+
+
+def export(form: Form, data: Data, path: Path) -> Tensor:
+    """Returns PyG's output. The export must leave the model as it was."""
+    model = form.model
+    randomize(model)
+    before = [dict(vars(module)) for module in model.train().modules()]
+    export_model(model, path, **form.options)
+    for module, attributes in zip(model.modules(), before, strict=True):
+        assert vars(module).keys() == attributes.keys()
+        assert all(value is attributes[name] for name, value in vars(module).items())
+    with torch.no_grad(), torch.compiler.set_stance("force_eager"):
+        model.eval()
+        return form.run(model, data) if form.run else model(data.x, data.edge_index)
+
+
+def save_as_pyg_1(data: Data, path: Path) -> Tensor:
+    """There a GCNConv's matrix was its own `weight`, of inputs x outputs."""
+    model = pyg.GCN(FEATURES, 8, 3, 5).eval().requires_grad_(False)
+    randomize(model)
+    state = model.state_dict().items()
+    save_file({key.replace("lin.", ""): value.t().contiguous() for key, value in state}, path)
+    return model(data.x, data.edge_index)
 
 
 def check_outputs(folder: Path) -> None:
-    def run(words: str) -> None:
-        command = ["farhop", *words.split(), "--quiet", "--overwrite"]
-        subprocess.run(command, cwd=folder, check=True, timeout=60)
+    weights = torch.rand(500) + 0.1
+    data = Data(torch.randn(NODES, FEATURES), torch.randint(NODES, (2, 500)), weights[:, None])
+    data.edge_weight = weights
+    for name in "x", "edge_index", "edge_weight":
+        np.save(folder / f"{name}.npy", data[name].numpy())
+    expected = {name: export(form, data, folder / name) for name, form in supported().items()}
+    expected["PyG 1.x"] = save_as_pyg_1(data, folder / "PyG 1.x")
 
-    x, edge_index = torch.randn(100, 12), torch.randint(100, (2, 500))
-    np.save(folder / "x.npy", x.numpy())
-    np.save(folder / "edges.npy", edge_index.numpy())
-    run("partition --edges edges.npy --features x.npy --parts 2 --out graph")
-    for make in SUPPORTED:
-        model = make()
-        expected = model.eval()(x, edge_index).detach().numpy()
-        export_model(model.train(), folder / "model.safetensors")
-        assert model.training
-        run("infer graph --model model.safetensors --out scores.npy")
-        error = np.abs(np.load(folder / "scores.npy") - expected).max()
-        assert error <= 1e-4 * np.abs(expected).max(), model
+    script = [
+        "farhop partition --edges edge_index.npy --features x.npy --parts 2 --out graph --quiet "
+        "--edge-data w=edge_weight.npy"
+    ]
+    for name in map(shlex.quote, expected):
+        script.append(f"{MPIRUN} farhop infer graph --model {name} --out {name}.npy --quiet")
+    command = [str(TESTHOSTS), "2", "sh", "-ec", "\n".join(script)]
+    subprocess.run(command, cwd=folder, check=True, stdin=subprocess.DEVNULL, timeout=600)
+    errors = {}
+    for name, output in expected.items():
+        rows, right = np.load(folder / f"{name}.npy"), output.reshape(NODES, -1).numpy()
+        assert rows.shape == right.shape, name
+        errors[name] = np.abs(rows - right).max() / np.abs(right).max()
+        assert errors[name] <= 1e-4, f"{name} is off by {errors[name]}"
+    print(f"{len(errors)} models equal PyG on two hosts, within {max(errors.values()):.1e}")
 
 
 if __name__ == "__main__":
@@ -71,4 +94,3 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         check_refusals(Path(scratch, "model.safetensors"))
         check_outputs(Path(scratch))
-    print("the exporter is right")

@@ -1,0 +1,132 @@
+"""Running a user's model on an example, without leaving a mark on it."""
+
+import contextlib
+import inspect
+import operator
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+import torch._dynamo
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from .layers import UnsupportedModel, require
+
+_EDGE_NAMES = ("edge_index", "edges", "adj", "adj_t")
+WEIGHT_NAMES = ("edge_weight", "edge_weights", "edge_attr")
+NAME_THE_WEIGHTS = "Name the edge tensor that it was trained with, as in edge_weight='weight'."
+
+
+@contextlib.contextmanager
+def borrowed(model: nn.Module) -> Iterator[None]:
+    """Meanwhile the model is in evaluation mode, uncompiled, and in float32 on the CPU.
+
+    Each module works on a copy of its attributes. A deep copy of the model would fail on much that
+    people keep there, such as the last output or a lock.
+    """
+    originals = [(module, vars(module)) for module in model.modules()]
+    try:
+        for module, attributes in originals:
+            own = {name: _stand_in(value) for name, value in attributes.items()}
+            own["_compiled_call_impl"] = None
+            # Of the training graph.
+            own |= dict.fromkeys(own.keys() & {"_cached_edge_index", "_cached_adj_t"})
+            if (inner := unwrapped(module)) is not module:
+                own["forward"] = inner.__call__
+            object.__setattr__(module, "__dict__", own)
+        model.eval()
+        with torch.no_grad(), torch._dynamo.config.patch(disable=True):
+            yield
+    finally:
+        for module, attributes in originals:
+            object.__setattr__(module, "__dict__", attributes)
+
+
+def _stand_in(value: Any) -> Any:
+    if type(value) in (dict, OrderedDict):
+        return type(value)((key, _stand_in(member)) for key, member in value.items())
+    if type(value) is list:
+        return [_stand_in(member) for member in value]
+    if not isinstance(value, Tensor):
+        return value
+    dtype = torch.float32 if value.is_floating_point() else value.dtype
+    copy = value.detach().to("cpu", dtype, copy=True)
+    return nn.Parameter(copy, requires_grad=False) if isinstance(value, nn.Parameter) else copy
+
+
+def unwrapped(model: Any) -> Any:
+    """What torch.compile or a data-parallel wrapper was given."""
+    if isinstance(model, torch._dynamo.OptimizedModule):
+        return unwrapped(model._orig_mod)
+    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(model.module)
+    return model
+
+
+def call(model: nn.Module, method: str | None, data: Data) -> object:
+    """Gives the graph to the model, or to its method, in the way that its signature asks for."""
+    function = unwrapped(model)
+    if method is not None:
+        try:
+            function = unwrapped(operator.attrgetter(method)(function))
+        except AttributeError:
+            raise UnsupportedModel(f"The model has no method {method!r}.") from None
+    signature = inspect.signature(function.forward if isinstance(function, nn.Module) else function)
+    arguments, keywords = _arguments_for(signature, data)
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError as error:
+        needs_weights = data.edge_weight is None and any(n in str(error) for n in WEIGHT_NAMES)
+        cure = "Give it a default, or choose another method with method=."
+        raise UnsupportedModel(
+            f"farhop gives {method or 'forward'} only features, edges and edge weights: {error}.\n"
+            + (NAME_THE_WEIGHTS if needs_weights else cure)
+        ) from None
+    return function(*arguments, **keywords)
+
+
+def _arguments_for(signature: inspect.Signature, data: Data) -> tuple[list[Any], dict[str, Any]]:
+    parameters = signature.parameters
+    names = [name for name, each in parameters.items() if each.kind is not each.VAR_KEYWORD]
+    require(names, "The model takes no argument, so it can't be given a graph.")
+    require(not names[0].endswith("_dict"), "farhop runs graphs of one node type and edge type.")
+    if names[0] in _EDGE_NAMES:
+        require(len(names) > 1, "The model takes no features, and farhop needs them.")
+        arguments = [data.edge_index, data.x]
+    elif parameters[names[0]].kind is inspect.Parameter.VAR_POSITIONAL:
+        arguments = [data.x, data.edge_index]
+    elif len(names) == 1 or (names[0] in ("data", "batch", "graph") and _have_defaults(parameters)):
+        return [data], {}
+    else:
+        arguments = [data.x, data.edge_index]
+    if data.edge_weight is None:
+        return arguments, {}
+    name = next((name for name in WEIGHT_NAMES if name in names), None)
+    if name is None:
+        return [*arguments, data.edge_weight], {}
+    return arguments, {name: data.edge_attr if name == "edge_attr" else data.edge_weight}
+
+
+def _have_defaults(parameters: Mapping[str, inspect.Parameter]) -> bool:
+    """Whether all after the first may be left out."""
+    required = [each for each in parameters.values() if each.default is each.empty]
+    return all(each.kind is each.VAR_KEYWORD for each in required[1:])
+
+
+def chosen_output(result: Any, output: int | str | None) -> Tensor:
+    kind = type(result).__name__
+    if output is not None:
+        require(not isinstance(result, Tensor), "The model returns one tensor. Leave out output=.")
+        try:
+            by_name = isinstance(output, str) and not isinstance(result, Mapping)
+            result = getattr(result, str(output)) if by_name else result[output]
+        except (LookupError, AttributeError, TypeError):
+            raise UnsupportedModel(f"The model's {kind} has no item {output!r}.") from None
+    elif isinstance(result, tuple | list | Mapping) and result:
+        keys = result if isinstance(result, Mapping) else range(len(result))
+        choices = " or ".join(f"output={key!r}" for key in keys)
+        raise UnsupportedModel(f"The model returns a {kind}. Choose from it with {choices}.")
+    require(isinstance(result, Tensor), f"The output is a {type(result).__name__}, not a tensor.")
+    return result
