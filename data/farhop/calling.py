@@ -16,6 +16,7 @@ from .layers import UnsupportedModel, require
 
 _EDGE_NAMES = ("edge_index", "edges", "adj", "adj_t")
 WEIGHT_NAMES = ("edge_weight", "edge_weights", "edge_attr")
+ONE_TYPE = "The model is heterogeneous, and farhop has one node type and one edge type."
 NAME_THE_WEIGHTS = "Name the edge tensor that it was trained with, as in edge_weight='weight'."
 
 
@@ -91,7 +92,7 @@ def _arguments_for(signature: inspect.Signature, data: Data) -> tuple[list[Any],
     parameters = signature.parameters
     names = [name for name, each in parameters.items() if each.kind is not each.VAR_KEYWORD]
     require(names, "The model takes no argument, so it can't be given a graph.")
-    require(not names[0].endswith("_dict"), "farhop runs graphs of one node type and edge type.")
+    require(not names[0].endswith("_dict"), ONE_TYPE)
     if names[0] in _EDGE_NAMES:
         require(len(names) > 1, "The model takes no features, and farhop needs them.")
         arguments = [data.edge_index, data.x]

@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from .calling import NAME_THE_WEIGHTS, WEIGHT_NAMES, borrowed, call, chosen_output
+from .calling import NAME_THE_WEIGHTS, ONE_TYPE, WEIGHT_NAMES, borrowed, call, chosen_output
 from .layers import UnsupportedModel, is_layer, require
 from .tracing import Tracer, users_line
 
@@ -187,6 +187,8 @@ def _check_modules(model: nn.Module) -> None:
             not isinstance(module, torch.jit.ScriptModule),
             f"{title} is TorchScript, which hides its layers. Export the module it was made from.",
         )
+        is_converted = isinstance(module, torch.fx.GraphModule) and "hetero" in module.code
+        require(not is_converted, ONE_TYPE)
         for tensor in [*module.parameters(recurse=False), *module.buffers(recurse=False)]:
             require(not nn.parameter.is_lazy(tensor), f"{title} is lazy. Run the model once first.")
             require(not tensor.is_meta, f"{title} has no values. Load its weights first.")

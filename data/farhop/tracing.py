@@ -223,6 +223,9 @@ class Tracer(TorchFunctionMode):
         outputs: Sequence[Tensor],
     ) -> Sequence[Cells]:
         require(outputs[0].dtype == torch.float32, "")
+        # As in h[1000:], which is not empty on a larger graph.
+        has_nodes = (tensor.numel() or self.program.nodes in tensor.shape for tensor in outputs)
+        require(all(has_nodes), "it picks nodes by their numbers")
         require(keywords.get("out") is None, "out=")
         first, *others = arguments
         if name in COPIES:
