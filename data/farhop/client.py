@@ -105,6 +105,10 @@ class Client:
 
 
 def _plain(value: Any) -> object:
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if type(value).__module__ == "numpy" and value.dtype.kind == "M":
+        value = value.astype("datetime64[s]")  # as tolist() gives nanoseconds as plain numbers
     return value.tolist() if hasattr(value, "tolist") else list(value)
 
 

@@ -1,6 +1,7 @@
 """The parts of the Python package that need no PyTorch. `./run test-pyg` checks the others."""
 
 import contextlib
+import datetime
 import socket
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from farhop import Client, RequestError
 from farhop.batch_folder import BatchFolder
 from graphs import DEMO, renamed
-from harness import ROOT, TIME_LIMIT, TWO_HOSTS
+from harness import ALONE, ROOT, TIME_LIMIT, TWO_HOSTS
 from reference import assert_close
 from serving import serve_sockets
 
@@ -47,6 +48,18 @@ def test_the_client_makes_every_request_across_hosts(farhop, shards, demo):
         server.stop()
         with pytest.raises(ConnectionError):
             first.stats()
+
+
+def test_the_client_sends_dates_as_dates(farhop):
+    farhop.write("edges.csv", ["src,dst,time", "1,0,1609804800", "2,0,1622851200"])
+    farhop.run("partition", edges="edges.csv", edge_data="t=edges.csv:time", parts=1, out="graph")
+    with (
+        serve_sockets(farhop, "graph", ALONE, time="t", fanout=[-1]),
+        contextlib.chdir(farhop.folder),
+        Client("sock.0", wait=TIME_LIMIT, timeout=TIME_LIMIT) as client,
+    ):
+        assert client.sample([0], before=datetime.datetime(2021, 2, 1, 9, 30))["e_id"] == [0]
+        assert client.sample([0], times=np.array(["2021-02-01"], "datetime64[ns]"))["e_id"] == [0]
 
 
 def test_a_late_reply_is_never_taken_for_the_next(tmp_path):
