@@ -15,15 +15,35 @@ constexpr std::size_t kMostKeysShown = 12;
 constexpr std::size_t kBlockBytes = 256 << 10;
 
 bool is_zip(InputStream& input) { return input.start().starts_with("PK\x03\x04"); }
-bool is_hdf5(InputStream& input) { return input.start().starts_with("\x89HDF"); }
+bool is_plain_file(const InputStream& input) {
+  return std::filesystem::is_regular_file(input.path()) && !input.is_gzip();
+}
+
+// The signature may follow a user block, of a power of two from 512 bytes.
+bool is_hdf5(InputStream& input) {
+  constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
+  if (input.start().starts_with(kSignature.substr(0, 4))) return true;
+  // MATLAB's files are of this kind, but their arrays would come out transposed.
+  if (is_npy(input) || is_zip(input) || !is_plain_file(input) ||
+      input.start().starts_with("MATLAB 7.3"))
+    return false;
+  const File file = File::open(input.path());
+  std::string found(kSignature.size(), '\0');
+  for (std::uint64_t at = 512; at + found.size() <= file.size() && found != kSignature; at *= 2) {
+    file.read_at(at, writable_bytes_of(found));
+  }
+  return found == kSignature;
+}
 
 }  // namespace
 
 bool holds_arrays(InputStream& input) { return is_npy(input) || is_zip(input) || is_hdf5(input); }
 
+bool is_npz(InputStream& input) { return is_zip(input) && is_plain_file(input); }
+
 NpyFile open_array(InputStream& input, const ArrayRequest& request) {
   const Path& path = input.path();
-  const bool plain = std::filesystem::is_regular_file(path) && !input.is_gzip();
+  const bool plain = is_plain_file(input);
   if (is_zip(input) || is_hdf5(input)) {
     if (!plain) reject("{} is gzipped or a pipe, but it is read out of order. Unpack it.", path);
     return is_zip(input) ? unpack_npz(path, request) : unpack_hdf5(path, request);

@@ -19,6 +19,8 @@ struct ArrayRequest {
 
 // Whether the input is in one of these formats. Takes nothing from it.
 bool holds_arrays(InputStream& input);
+// Whether it is a zip archive that can be read out of order.
+bool is_npz(InputStream& input);
 NpyFile open_array(InputStream& input, const ArrayRequest& request);
 
 // Has each file at `path`, which may be a folder or FILE:PART, read as what it is.
@@ -27,6 +29,8 @@ void read_arrays_or_tables(
     const std::function<void(InputStream&, const std::string& part)>& read_table);
 
 std::vector<std::string> npz_keys(const Path& path);
+// The text of an array that holds one short word.
+std::string npz_word(const Path& path, const std::string& key);
 
 // What open_array is made of.
 std::string choose_key(const Path& path, const std::vector<std::string>& keys,

@@ -33,6 +33,8 @@ std::size_t given_column(const TextTable& table, const std::string& given, std::
     if (*number >= 1 && std::cmp_less_equal(*number, table.width())) return *number - 1;
   } else if (const auto column = column_called(table.header().fields, given)) {
     return *column;
+  } else if (const auto attribute = table.attribute_column(given)) {
+    return *attribute;
   }
   reject("{} has no column {}: it is {}, and has {}.\n{}", table.path(), shown(given),
          table.description(), counted(table.width(), "column"), cure);

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstring>
 #include <ctime>
+#include <limits>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/io/field.hpp"
@@ -20,6 +21,17 @@ constexpr std::array kUsualStarts{"%m/%d/%y", "%d/%m/%y", "%Y/%m/%d",  "%d.%m.%y
                                   "%Y.%m.%d", "%d-%m-%y", "%m-%d-%y",  "%Y-%m-%d",
                                   "%d %b %y", "%d-%b-%y", "%b %d, %y", "%b %d %y",
                                   "%d%b%y",   "%a %b %d", "%a, %d %b", "%a, %b %d"};
+
+constexpr std::array<DateUnit, 10> kUnits{{{"Y", 12},
+                                           {"M", 1},
+                                           {"W", 0, 604'800},
+                                           {"D", 0, 86'400},
+                                           {"h", 0, 3600},
+                                           {"m", 0, 60},
+                                           {"s"},
+                                           {"ms", 0, 1, 1000},
+                                           {"us", 0, 1, 1'000'000},
+                                           {"ns", 0, 1, 1'000'000'000}}};
 
 // Takes the pieces of a date from the start of a text.
 class DateReader {
@@ -114,8 +126,13 @@ void check_date_format(const std::string& format) {
 }
 
 bool looks_like_date(std::string_view field) {
-  return std::ranges::any_of(kUsualStarts,
-                             [&](const char* start) { return DateReader{field}.take(start); });
+  // "1.2.3" is a version, and "10.1.2.3" an address.
+  return field.size() > 5 && std::ranges::any_of(kUsualStarts, [&](const char* start) {
+           DateReader date{field};
+           if (!date.take(start)) return false;
+           date.skip_digits();
+           return !date.take(".");
+         });
 }
 
 std::string why_no_date(std::string_view field, const std::string& format) {
@@ -127,6 +144,24 @@ std::string why_no_date(std::string_view field, const std::string& format) {
       "{} is no ISO 8601 date, such as 2021-01-31, and the order of day and month is never "
       "guessed.\nPass --date-format with its pattern, such as '%m/%d/%Y' or '%d.%m.%Y %H:%M'.",
       shown(field));
+}
+
+std::optional<std::int64_t> DateUnit::to_seconds(std::int64_t ticks) const {
+  namespace chrono = std::chrono;
+  constexpr std::int64_t kMostMonths = 120'000;
+  if (ticks == std::numeric_limits<std::int64_t>::min()) return std::nullopt;
+  if (months != 0) {
+    if (std::abs(ticks) > kMostMonths / months) return std::nullopt;
+    const auto month = chrono::year{1970} / 1 + chrono::months{ticks * months};
+    return chrono::sys_seconds{chrono::sys_days{month / 1}}.time_since_epoch().count();
+  }
+  if (__builtin_mul_overflow(ticks, seconds, &ticks)) return std::nullopt;
+  return ticks / divisor - (ticks % divisor < 0 ? 1 : 0);
+}
+
+const DateUnit* date_unit_named(std::string_view name) {
+  const auto* found = std::ranges::find(kUnits, name, &DateUnit::name);
+  return found != kUnits.end() ? found : nullptr;
 }
 
 }  // namespace farhop::io

@@ -18,4 +18,17 @@ bool looks_like_date(std::string_view field);
 // Why parse_date gave nothing, and on a second line the cure.
 std::string why_no_date(std::string_view field, const std::string& format);
 
+// A unit of NumPy's datetime64, as a number of months or a fraction of seconds.
+struct DateUnit {
+  std::string_view name;
+  std::int64_t months = 0;
+  std::int64_t seconds = 1;
+  std::int64_t divisor = 1;
+
+  // Nothing for NaT, and for a date out of range.
+  std::optional<std::int64_t> to_seconds(std::int64_t ticks) const;
+};
+// Null unless it is such as "ns" or "D".
+const DateUnit* date_unit_named(std::string_view name);
+
 }  // namespace farhop::io

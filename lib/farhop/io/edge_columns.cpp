@@ -25,15 +25,11 @@ constexpr std::array<std::string_view, 6> kPlainPairs{"u,v",     "row,col", "nod
                                                       "id1,id2", "v1,v2",   "nodea,nodeb"};
 constexpr std::size_t kRowsToSeeCounting = 5;
 
-// "FromNodeId" and "id_from" are both "from".
-std::string stem_of(std::string_view field) {
-  std::string name = plain_name(field);
-  for (const std::string_view word : {"index", "idx", "id", "name", "node", "vertex"}) {
-    if (name.ends_with(word)) name.resize(name.size() - word.size());
-    if (name.starts_with(word)) name.erase(0, word.size());
-  }
-  return name;
-}
+constexpr auto kValueNames = std::to_array<std::string_view>(
+    {"t",        "ts",     "time",    "times",    "timestamp", "timestep",  "date",   "datetime",
+     "day",      "month",  "year",    "since",    "created",   "createdat", "epoch",  "duration",
+     "w",        "weight", "weights", "rating",   "score",     "value",     "amount", "count",
+     "distance", "label",  "type",    "relation", "rel",       "edge",      "edgeid", "eid"});
 
 // The only column with the first of `names` that the header has.
 std::optional<std::size_t> column_named(const Fields& header, Names names) {
@@ -43,6 +39,14 @@ std::optional<std::size_t> column_named(const Fields& header, Names names) {
     if (count == 1) return std::ranges::find(header, name, stem_of) - header.begin();
   }
   return std::nullopt;
+}
+
+// Two neighbouring columns such as id1 and id2.
+std::optional<EdgeColumns> plain_pair(const Fields& names, std::size_t first) {
+  if (first + 1 >= names.size()) return std::nullopt;
+  const std::string pair = plain_name(names[first]) + "," + plain_name(names[first + 1]);
+  if (std::ranges::count(kPlainPairs, pair) == 0) return std::nullopt;
+  return EdgeColumns{first, first + 1};
 }
 
 // An index or an edge id that came without a telling name, before two columns like ids.
@@ -61,13 +65,30 @@ bool starts_with_row_numbers(std::span<const TableRow> rows) {
 
 }  // namespace
 
+std::string stem_of(std::string_view field) {
+  // Graph databases add a role and a kind of node, as in "person:START_ID(Person)".
+  if (const std::size_t role = field.find("_ID"); role != std::string_view::npos) {
+    if (const std::size_t colon = field.rfind(':', role); colon != std::string_view::npos) {
+      field = field.substr(colon, role - colon);
+    }
+  }
+  std::string name = plain_name(field);
+  for (const std::string_view word : {"index", "idx", "id", "name", "node", "vertex"}) {
+    if (name.ends_with(word)) name.resize(name.size() - word.size());
+    if (name.starts_with(word)) name.erase(0, word.size());
+  }
+  return name;
+}
+
+bool names_edge_value(std::string_view name) {
+  return std::ranges::count(kValueNames, plain_name(name)) != 0;
+}
+
 bool is_edge_header(const Fields& fields, const GivenEnds& given) {
   if (!given.source.empty() && !is_number(given.source) && column_called(fields, given.source)) {
     return true;
   }
-  if (fields.size() < 2) return false;
-  const std::string pair = plain_name(fields[0]) + "," + plain_name(fields[1]);
-  return std::ranges::count(kPlainPairs, pair) != 0 ||
+  return plain_pair(fields, 0) ||
          (column_named(fields, kSourceNames) && column_named(fields, kTargetNames));
 }
 
@@ -108,6 +129,11 @@ EdgeColumns choose_edge_columns(const TextTable& table, const GivenEnds& given) 
     table.reject_line(top.line,
                       "an edge needs two ids, with a comma, tab, semicolon or spaces "
                       "between them.\nGive one edge a line, as in 0,1.");
+  }
+  if (names.size() > first + 2 && names_edge_value(names[first])) {
+    for (std::size_t column = first + 1; column < names.size(); ++column) {
+      if (const auto pair = plain_pair(names, column)) return *pair;
+    }
   }
   if (source.value_or(first) != first || target.value_or(first + 1) != first + 1) {
     table.reject_line(top.line,

@@ -21,6 +21,10 @@ struct GivenEnds {
   std::string_view cure;  // a sentence on how to choose them
 };
 
+// A column's name without words for an id: "FromNodeId" and "id_from" are both "from".
+std::string stem_of(std::string_view field);
+// Whether it is a usual name for what an edge has besides its ends, such as "time".
+bool names_edge_value(std::string_view name);
 bool is_edge_header(const Fields& fields, const GivenEnds& given);
 // The table must have a row. Refuses one that leaves the choice in doubt.
 EdgeColumns choose_edge_columns(const TextTable& table, const GivenEnds& given);

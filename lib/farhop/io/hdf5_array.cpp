@@ -1,8 +1,10 @@
 // A dataset of a user's HDF5 file, which may be chunked, compressed or of either byte order.
 #include <algorithm>
+#include <array>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/io/arrays.hpp"
+#include "farhop/io/field.hpp"
 #include "farhop/io/hdf5_handle.hpp"
 #include "farhop/io/scratch_array.hpp"
 
@@ -61,6 +63,20 @@ NpyLayout layout_of(const Hdf5Session& session, hid_t dataset, hid_t space, cons
   return layout;
 }
 
+void refuse_missing_filter(const Hdf5Session& session, hid_t dataset, const Path& name) {
+  const Hdf5Handle properties{session, H5Dget_create_plist(dataset)};
+  for (int i = 0; i < H5Pget_nfilters(properties); ++i) {
+    std::array<char, 64> label{};
+    const H5Z_filter_t filter = H5Pget_filter2(properties, i, nullptr, nullptr, nullptr,
+                                               label.size() - 1, label.data(), nullptr);
+    if (filter < 0 || H5Zfilter_avail(filter) > 0) continue;
+    reject(
+        "{} is compressed by the HDF5 filter {} (number {}), which is not installed.\n"
+        "Save it again with compression='gzip', or set HDF5_PLUGIN_PATH to the filter's folder.",
+        name, shown(label.data()), filter);
+  }
+}
+
 }  // namespace
 
 NpyFile unpack_hdf5(const Path& path, const ArrayRequest& request) {
@@ -94,8 +110,13 @@ NpyFile unpack_hdf5(const Path& path, const ArrayRequest& request) {
         H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, box.data(), nullptr));
     const Hdf5Handle in_memory{session,
                                H5Screate_simple(static_cast<int>(rank), box.data(), nullptr)};
-    session.check(H5Dread(dataset, hdf5_type(session, layout.dtype), in_memory, space, H5P_DEFAULT,
-                          block.data()));
+    try {
+      session.check(H5Dread(dataset, hdf5_type(session, layout.dtype), in_memory, space,
+                            H5P_DEFAULT, block.data()));
+    } catch (const InputError&) {
+      refuse_missing_filter(session, dataset, name);
+      throw;
+    }
     array.append(block);
     done += values;
   }

@@ -13,7 +13,7 @@ namespace {
 namespace bio = boost::iostreams;
 
 constexpr int kGzipStart = 0x1f;
-constexpr std::size_t kStartBytes = 128;
+constexpr std::size_t kStartBytes = 4096;
 constexpr std::streamsize kBufferBytes = 64 << 10;
 
 template <class Read>

@@ -7,6 +7,8 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/io/field.hpp"
+#include "farhop/io/foreign_formats.hpp"
+#include "farhop/io/nested_fields.hpp"
 
 namespace farhop::io {
 namespace {
@@ -38,6 +40,7 @@ bool Line::is_comment() const {
 }
 
 LineReader::LineReader(InputStream& input) : input_{input}, buffer_(kFirstBufferBytes, '\0') {
+  refuse_foreign_binary(input);
   refill();
   if (unread_.starts_with(kByteOrderMark)) unread_.remove_prefix(kByteOrderMark.size());
 }
@@ -59,7 +62,7 @@ void LineReader::read_more() {
   unread_ = {buffer_.data(), size};
   if (unread_.find('\0') != std::string_view::npos) {
     reject(
-        "{} holds NUL bytes, so it is UTF-16 or a binary format.\n"
+        "{} holds NUL bytes, so it is damaged, or in a binary format that farhop doesn't know.\n"
         "Save it as UTF-8 text, or as a .npy file with np.save.",
         input_.path());
   }
@@ -122,6 +125,7 @@ bool FieldSplitter::split(std::string_view text, std::vector<std::string>& field
   const auto parts = [&](char c) { return by_blanks ? is_blank(c) : c == delimiter_; };
   const auto pads = [&](char c) { return is_blank(c) && !parts(c); };
   const char* const end = text.data() + text.size();
+  bool in_groups = keeps_brackets_;
   std::size_t count = 0;
   for (const char* at = text.data();; ++at) {
     at = std::find_if_not(at, end, pads);
@@ -134,7 +138,12 @@ bool FieldSplitter::split(std::string_view text, std::vector<std::string>& field
       at = std::find_if_not(at, end, pads);
     } else {
       const char* start = at;
-      at = std::find_if(at, end, [&](char c) { return parts(c) || c == '"'; });
+      for (; at != end && !parts(*at) && *at != '"'; ++at) {
+        if (!in_groups || !opens_bracket(*at)) continue;
+        const std::size_t length = group_length({at, end});
+        in_groups = length != 0;
+        if (in_groups) at += length - 1;
+      }
       const char* last = at;
       while (last != start && pads(last[-1])) --last;
       field.assign(start, last - start);

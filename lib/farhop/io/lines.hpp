@@ -46,7 +46,9 @@ class LineReader {
 // Splits lines as CSV does, trimming fields. A space as delimiter means any run of spaces and tabs.
 class FieldSplitter {
  public:
-  explicit FieldSplitter(char delimiter) : delimiter_{delimiter} {}
+  // With `keeps_brackets`, a delimiter within brackets parts nothing.
+  explicit FieldSplitter(char delimiter, bool keeps_brackets = false)
+      : delimiter_{delimiter}, keeps_brackets_{keeps_brackets} {}
 
   char delimiter() const { return delimiter_; }
   // False if the line's quotes are misplaced.
@@ -54,6 +56,7 @@ class FieldSplitter {
 
  private:
   char delimiter_;
+  bool keeps_brackets_;
 };
 
 }  // namespace farhop::io

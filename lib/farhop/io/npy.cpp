@@ -11,6 +11,7 @@
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/io/date.hpp"
 
 namespace farhop::io {
 namespace {
@@ -37,6 +38,12 @@ std::string_view after_key(std::string_view header, std::string_view key, const 
 
 void parse_type(std::string_view value, const Path& path, NpyLayout& layout) {
   const std::string_view code = value.substr(1, value.find(value[0], 1) - 1);
+  layout.big_endian = code.starts_with('>');
+  if (code.find("M8[") == 1 && code.ends_with(']')) {
+    layout.dtype = DType::kInt64;
+    layout.date_unit = date_unit_named(code.substr(4, code.size() - 5));
+    if (layout.date_unit != nullptr) return;
+  }
   const auto* found =
       code.size() == 3 ? std::ranges::find(kTypeCodes, code.substr(1)) : kTypeCodes.end();
   if (found == kTypeCodes.end()) {
@@ -46,7 +53,6 @@ void parse_type(std::string_view value, const Path& path, NpyLayout& layout) {
         path);
   }
   layout.dtype = static_cast<DType>(found - kTypeCodes.begin());
-  layout.big_endian = code[0] == '>';
 }
 
 void parse_shape(std::string_view value, const Path& path, NpyLayout& layout) {
@@ -154,6 +160,17 @@ NpyFile::NpyFile(const Path& path) : name_{path}, file_{File::open(path)} {
 void NpyFile::read_values(std::uint64_t first, std::span<std::byte> out) const {
   file_.read_at(layout_.start + first * size_of(layout_.dtype), out);
   layout_.to_little_endian(out);
+  if (layout_.date_unit == nullptr) return;
+  for (std::size_t at = 0; at < out.size(); at += sizeof(std::int64_t)) {
+    std::int64_t ticks = 0;
+    std::memcpy(&ticks, &out[at], sizeof ticks);
+    const std::optional<std::int64_t> seconds = layout_.date_unit->to_seconds(ticks);
+    if (!seconds) {
+      reject("{}, index {}: the date is NaT or out of range. Fill it in.", name_,
+             first + at / sizeof ticks);
+    }
+    std::memcpy(&out[at], &*seconds, sizeof ticks);
+  }
 }
 
 void NpyFile::read_rows(std::uint64_t first, std::span<std::byte> out) const {

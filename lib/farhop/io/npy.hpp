@@ -21,6 +21,8 @@ std::string shape_text(std::span<const std::uint64_t> shape);
 // No text starts with the first byte of a .npy file.
 inline bool is_npy(InputStream& input) { return input.start().starts_with('\x93'); }
 
+struct DateUnit;
+
 struct NpyLayout {
   DType dtype = DType::kFloat32;
   std::vector<std::uint64_t> shape;
@@ -28,6 +30,8 @@ struct NpyLayout {
   bool big_endian = false;
   std::uint64_t start = 0;  // of the values in the file
   std::uint64_t count = 0;  // of the values
+  // Set for datetime64, which NpyFile reads as int64 Unix seconds.
+  const DateUnit* date_unit = nullptr;
 
   void to_little_endian(std::span<std::byte> values) const;
 };

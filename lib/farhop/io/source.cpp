@@ -8,6 +8,24 @@
 #include "farhop/core/fail.hpp"
 
 namespace farhop::io {
+namespace {
+
+void add_files(const Path& folder, std::vector<Path>& files) {
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator{folder, error}) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with('.') || name.starts_with('_')) continue;
+    std::error_code ignored;
+    if (name.find('=') != std::string::npos && entry.is_directory(ignored)) {
+      add_files(entry.path(), files);
+    } else {
+      files.push_back(entry.path());
+    }
+  }
+  if (error) reject("cannot read {}: {}. Check the path.", folder, error.message());
+}
+
+}  // namespace
 
 Selection split_selection(const Path& given) {
   const std::string& text = given.native();
@@ -22,14 +40,9 @@ Selection split_selection(const Path& given) {
 }
 
 std::vector<Path> files_at(const Path& path) {
-  std::error_code error;
-  if (!std::filesystem::is_directory(path, error)) return {path};
+  if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) return {path};
   std::vector<Path> files;
-  for (const auto& entry : std::filesystem::directory_iterator{path, error}) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with('.') && !name.starts_with('_')) files.push_back(entry.path());
-  }
-  if (error) reject("cannot read {}: {}. Check the path.", path, error.message());
+  add_files(path, files);
   if (files.empty()) reject("the folder {} holds no files. Name a file.", path);
   std::ranges::sort(
       files, [](const Path& a, const Path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });

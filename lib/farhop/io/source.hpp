@@ -17,7 +17,7 @@ struct Selection {
 // A name that exists is taken whole, with any colons in it.
 Selection split_selection(const Path& given);
 // A file itself, or a folder's files with part-2 before part-10. Leaves out those that start with
-// a dot or an underscore, such as Spark's _SUCCESS.
+// a dot or an underscore, such as Spark's _SUCCESS, and enters folders named KEY=VALUE.
 std::vector<Path> files_at(const Path& path);
 // Both steps, for each name.
 std::vector<Selection> select_files(const Path& given, std::vector<Path> more = {});

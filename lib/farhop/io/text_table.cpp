@@ -1,27 +1,22 @@
 #include "farhop/io/text_table.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <map>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/io/date.hpp"
 #include "farhop/io/field.hpp"
+#include "farhop/io/foreign_formats.hpp"
+#include "farhop/io/nested_fields.hpp"
 
 namespace farhop::io {
 namespace {
 
 constexpr std::size_t kPreviewLines = 64;
 constexpr std::size_t kMostTitleRows = 8;
-
-struct Delimiter {
-  char symbol;
-  std::string_view name;
-};
-// By precedence: a table that has semicolons may also have decimal commas.
-constexpr std::array<Delimiter, 5> kDelimiters{
-    {{'\t', "tab"}, {';', "semicolon"}, {',', "comma"}, {'|', "bar"}, {' ', "space"}}};
+constexpr std::size_t kMostAttributes = 256;
 
 // Also with a decimal comma.
 bool is_decimal(std::string_view field) {
@@ -29,43 +24,6 @@ bool is_decimal(std::string_view field) {
 }
 
 bool has_number(const Fields& fields) { return std::ranges::any_of(fields, is_decimal); }
-
-char choose_delimiter(std::span<const Line> lines, bool free_text) {
-  const auto lines_split = [&](char delimiter, bool into_numbers) {
-    const FieldSplitter splitter{delimiter};
-    Fields fields;
-    return std::ranges::count_if(lines, [&](const Line& line) {
-      return splitter.split(line.text, fields) && fields.size() > 1 &&
-             (!into_numbers || (is_number(fields[0]) && is_number(fields[1])));
-    });
-  };
-  // Numbers with blanks between them settle it, whatever later columns hold.
-  if (!free_text && lines_split(' ', true) > lines_split('\t', false) &&
-      2 * lines_split(' ', true) >= std::ssize(lines)) {
-    return ' ';
-  }
-  // A title may split in any way, so the lower half of the lines decides.
-  lines = lines.subspan(lines.size() / 2);
-  for (const Delimiter& delimiter : std::span{kDelimiters}.first(kDelimiters.size() - 1)) {
-    if (2 * lines_split(delimiter.symbol, false) > std::ssize(lines)) return delimiter.symbol;
-  }
-  return !free_text && lines_split(' ', false) > lines_split(',', false) ? ' ' : ',';
-}
-
-// As in "alice bob 0,5".
-bool may_have_decimal_commas(std::span<const Line> lines) {
-  const auto is_digit = [](char symbol) { return symbol >= '0' && symbol <= '9'; };
-  bool has_comma = false;
-  for (const Line& line : lines) {
-    const std::string& text = line.text;
-    for (std::size_t at = text.find(','); at != std::string::npos; at = text.find(',', at + 1)) {
-      if (std::ranges::count(text.substr(0, at), ' ') < 2) return false;
-      if (!is_digit(text[at - 1]) || !is_digit(text[at + 1])) return false;
-      has_comma = true;
-    }
-  }
-  return has_comma;
-}
 
 // As in "src -> dst" and "source to target".
 bool joins_names(const std::string& word) {
@@ -101,9 +59,11 @@ bool is_words_above_numbers(std::span<const TableRow> rows) {
   if (rows.size() < 2 || has_number(first)) return false;
   for (std::size_t column = 0; column < first.size(); ++column) {
     const auto holds_number = [&](const TableRow& row) {
-      return column < row.fields.size() && is_decimal(row.fields[column]);
+      return column < row.fields.size() &&
+             (is_decimal(row.fields[column]) || looks_like_date(row.fields[column]));
     };
-    const bool named = !first[column].empty() && first[column] != "NA";
+    const bool named =
+        !first[column].empty() && first[column] != "NA" && !looks_like_date(first[column]);
     if (named && std::ranges::all_of(rows.subspan(1), holds_number)) return true;
   }
   return false;
@@ -132,20 +92,13 @@ std::size_t count_title_rows(std::span<const TableRow> rows, const TableOptions&
   return count;
 }
 
-}  // namespace
-
-char delimiter_named(std::string_view given) {
-  if (given == "\\t") return '\t';
-  for (const auto& [symbol, name] : kDelimiters) {
-    if (plain_name(given) == name) return symbol;
-  }
-  if (given.size() != 1 || std::isalnum(static_cast<unsigned char>(given[0])) != 0 ||
-      given.find_first_of("\"\r\n") == 0) {
-    reject("--delimiter takes tab, semicolon, comma, bar, space or one symbol, not {}.",
-           shown(given));
-  }
-  return given[0];
+// A delimiter that the user gave says that the input is a table.
+InputStream& as_table(InputStream& input, const TableOptions& options) {
+  if (!options.delimiter) refuse_foreign_text(input);
+  return input;
 }
+
+}  // namespace
 
 std::size_t filled_width(const Fields& fields) {
   std::size_t width = fields.size();
@@ -154,7 +107,7 @@ std::size_t filled_width(const Fields& fields) {
 }
 
 TextTable::TextTable(InputStream& input, TableOptions options)
-    : path_{input.path()}, options_{std::move(options)}, lines_{input} {
+    : path_{input.path()}, options_{std::move(options)}, lines_{as_table(input, options_)} {
   std::vector<Line> head;
   std::vector<Line> comments;
   for (Line line; head.size() < kPreviewLines && lines_.next(line);) {
@@ -166,18 +119,11 @@ TextTable::TextTable(InputStream& input, TableOptions options)
     if (line.text.find_first_not_of(",; \t") == std::string::npos) continue;
     (line.is_comment() ? comments : head).push_back(line);
   }
-  splitter_.emplace(options_.delimiter.value_or(choose_delimiter(head, options_.free_text)));
-  if (!options_.delimiter && !options_.free_text && delimiter() == ',' &&
-      may_have_decimal_commas(head)) {
-    reject("the commas in {} may part columns or mark decimals. Pass --delimiter comma or space.",
-           path_);
-  }
-  for (const Line& line : head) {
-    TableRow row{line.number};
-    if (!splitter_->split(line.text, row.fields)) reject_quotes(line.number);
-    if (filled_width(row.fields) != 0) preview_.push_back(std::move(row));
-  }
+  if (options_.may_state_shape) take_shape(head);
+  split_preview(std::move(head));
   if (!preview_.empty()) find_header(comments);
+  find_attributes();
+  if (!comments.empty()) first_comment_ = comments.front().text;
   // A header in a comment may name columns that the first row leaves empty.
   width_ = std::max(filled_width(pattern_.fields), filled_width(header_.fields));
   for (const TableRow& row : preview_) {
@@ -186,6 +132,97 @@ TextTable::TextTable(InputStream& input, TableOptions options)
   for (const Line& comment : comments) {
     if (comment.number > header_.line) note_comment(comment);
   }
+}
+
+void TextTable::take_shape(std::vector<Line>& head) {
+  const FieldSplitter by_blanks{' '};
+  Fields shape;
+  Fields row;
+  if (head.size() < 2 || options_.header || !by_blanks.split(head[0].text, shape) ||
+      shape.size() != 2 || !by_blanks.split(head[1].text, row) || row.size() <= 2 ||
+      shape[1] != std::to_string(row.size() - 1)) {
+    return;
+  }
+  stated_rows_ = parse_exactly<std::uint64_t>(shape[0]);
+  if (!stated_rows_) return;
+  head.erase(head.begin());
+  options_.header = false;
+  options_.delimiter = ' ';
+}
+
+void TextTable::split_preview(std::vector<Line> head) {
+  const auto in_most = [&](auto holds) {
+    return 2 * std::ranges::count_if(head, holds, &Line::text) > std::ssize(head);
+  };
+  rows_in_brackets_ = !options_.free_text && in_most([](const std::string& text) {
+    return within_brackets(text).has_value();
+  });
+  for (Line& line : head) unwrap(line.text);
+  const bool keeps_brackets = !stated_rows_ && in_most([](const std::string& text) {
+    return std::ranges::any_of(text, opens_bracket);
+  });
+  splitter_.emplace(options_.delimiter ? *options_.delimiter
+                                       : choose_delimiter({head, keeps_brackets, options_.free_text,
+                                                           options_.is_header}),
+                    keeps_brackets);
+  if (!options_.delimiter && !options_.free_text && delimiter() == ',' &&
+      may_have_decimal_commas(head)) {
+    reject("the commas in {} may part columns or mark decimals. Pass --delimiter comma or space.",
+           path_);
+  }
+  for (const Line& line : head) {
+    TableRow row;
+    split(line, row);
+    if (filled_width(row.fields) != 0) preview_.push_back(std::move(row));
+  }
+}
+
+void TextTable::unwrap(std::string& text) const {
+  if (rows_in_brackets_) text = std::string{within_brackets(text).value_or(text)};
+}
+
+void TextTable::split(const Line& line, TableRow& row) const {
+  row.line = line.number;
+  if (!splitter_->split(line.text, row.fields)) {
+    reject_line(line.number,
+                "a quote is misplaced. Quote a whole field, and double any quote within it.");
+  }
+  if (rows_in_brackets_) {
+    for (std::string& field : row.fields) field = std::string{unquoted(field)};
+  }
+  if (!attribute_keys_.empty()) add_attributes(row.fields);
+}
+
+void TextTable::find_attributes() {
+  Fields keys;
+  for (const TableRow& row : preview_) {
+    const auto attributes = attributes_in(row.fields.back());
+    if (!attributes || row.fields.size() != pattern_.fields.size()) return;
+    for (const Attribute& attribute : *attributes) {
+      if (keys.size() < kMostAttributes && std::ranges::count(keys, attribute.key) == 0) {
+        keys.emplace_back(attribute.key);
+      }
+    }
+  }
+  attribute_keys_ = std::move(keys);
+  first_attribute_ = pattern_.fields.size();
+  for (TableRow& row : preview_) add_attributes(row.fields);
+  pattern_.fields.resize(first_attribute_ + attribute_keys_.size());
+}
+
+void TextTable::add_attributes(Fields& fields) const {
+  if (fields.size() != first_attribute_) return;
+  fields.resize(first_attribute_ + attribute_keys_.size());
+  for (const auto& [key, value] :
+       attributes_in(fields[first_attribute_ - 1]).value_or(std::vector<Attribute>{})) {
+    if (const auto column = attribute_column(key)) fields[*column] = value;
+  }
+}
+
+std::optional<std::size_t> TextTable::attribute_column(std::string_view key) const {
+  const auto found = std::ranges::find(attribute_keys_, key);
+  if (found == attribute_keys_.end()) return std::nullopt;
+  return first_attribute_ + (found - attribute_keys_.begin());
 }
 
 void TextTable::find_header(std::span<const Line> comments) {
@@ -235,10 +272,9 @@ bool TextTable::first_row_counts_columns() const {
 }
 
 std::string TextTable::description() const {
-  const auto* known = std::ranges::find(kDelimiters, delimiter(), &Delimiter::symbol);
+  if (stated_rows_) return "text in word2vec's format";
   return fmt::format(
-      "{}-separated text with {}{}",
-      known != kDelimiters.end() ? std::string{known->name} : shown(std::string(1, delimiter())),
+      "{}-separated text with {}{}", name_of_delimiter(delimiter()),
       title_rows_ != 0 ? "a title and " : "",
       header_.line != 0 ? fmt::format("a header on line {}", header_.line) : "no header");
 }
@@ -253,8 +289,8 @@ bool TextTable::next_unchecked(TableRow& row) {
       note_comment(line_);
       continue;
     }
-    row.line = line_.number;
-    if (!splitter_->split(line_.text, row.fields)) reject_quotes(row.line);
+    unwrap(line_.text);
+    split(line_, row);
     if (filled_width(row.fields) != 0) return true;
   }
   return false;
@@ -263,11 +299,11 @@ bool TextTable::next_unchecked(TableRow& row) {
 bool TextTable::next(TableRow& row) {
   if (!next_unchecked(row)) return false;
   if (row.fields.size() != pattern_.fields.size() && !fits(row.fields, pattern_.fields)) {
-    reject_line(
-        row.line,
-        fmt::format("it has {}, but line {} has {}.\nGive every row the same columns and "
-                    "delimiter, or start a line with # to leave it out.",
-                    counted(row.fields.size(), "field"), pattern_.line, pattern_.fields.size()));
+    reject_line(row.line,
+                fmt::format("it has {}, but line {} has {}.\nGive every row the same columns and "
+                            "delimiter, or start a line with # to leave it out.{}",
+                            counted(row.fields.size(), "field"), pattern_.line,
+                            pattern_.fields.size(), cure_for_widths_));
   }
   if (row.fields == header_.fields && !options_.header) {
     reject_line(row.line,
@@ -278,7 +314,7 @@ bool TextTable::next(TableRow& row) {
 }
 
 bool TextTable::next_plain(IntegerRows& rows) {
-  return previewed_ == preview_.size() &&
+  return previewed_ == preview_.size() && !rows_in_brackets_ && attribute_keys_.empty() &&
          rows.read(lines_, splitter_->delimiter(), pattern_.fields.size());
 }
 
@@ -305,10 +341,6 @@ void TextTable::check_comments() const {
 
 void TextTable::reject_line(std::uint64_t line, std::string_view message) const {
   reject("{}, line {}: {}", path_, line, message);
-}
-
-void TextTable::reject_quotes(std::uint64_t line) const {
-  reject_line(line, "a quote is misplaced. Quote a whole field, and double any quote within it.");
 }
 
 }  // namespace farhop::io

@@ -1,5 +1,5 @@
 // Tables as people save them. The delimiter, title and header are settled from the first lines,
-// and then the rows stream by. docs/input.md gives the rules.
+// and then the rows stream by. docs/tables.md gives the rules.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "farhop/io/delimiter.hpp"
 #include "farhop/io/integer_rows.hpp"
 #include "farhop/io/lines.hpp"
 
@@ -31,6 +32,8 @@ struct TableOptions {
   // Set where a row may be a single text id. Spaces then delimit nothing, and words above numbers
   // are no header.
   bool free_text = false;
+  // Set where the first line may count the rows and their values, as in word2vec's format.
+  bool may_state_shape = false;
 };
 
 class TextTable {
@@ -51,12 +54,19 @@ class TextTable {
   // Up to the last column that the header or the first rows fill.
   std::size_t width() const { return width_; }
   char delimiter() const { return splitter_->delimiter(); }
+  // Where the last field of each row is a dictionary, every key of the first rows adds a column.
+  std::optional<std::size_t> attribute_column(std::string_view key) const;
+  // What the first line says, under TableOptions::may_state_shape.
+  std::optional<std::uint64_t> stated_rows() const { return stated_rows_; }
+  const std::string& first_comment() const { return first_comment_; }
   // Such as "comma-separated text with a header".
   std::string description() const;
 
   // Refuses a row of another width than the first. Empty fields at the end don't count, and
   // are added up to width().
   bool next(TableRow& row);
+  // Adds a sentence to that refusal.
+  void offer_for_widths(std::string_view cure) { cure_for_widths_ = cure; }
   // Reads many rows at once. False if the next row, if any, is one for next().
   bool next_plain(IntegerRows& rows);
   // For a table of text ids, after its last row: refuses one with a comment that may be a row.
@@ -64,10 +74,15 @@ class TextTable {
   [[noreturn]] void reject_line(std::uint64_t line, std::string_view message) const;
 
  private:
+  void take_shape(std::vector<Line>& head);
+  void split_preview(std::vector<Line> head);
+  void unwrap(std::string& text) const;
+  void split(const Line& line, TableRow& row) const;
   void find_header(std::span<const Line> comments);
+  void find_attributes();
+  void add_attributes(Fields& fields) const;
   void note_comment(const Line& comment);
   bool next_unchecked(TableRow& row);
-  [[noreturn]] void reject_quotes(std::uint64_t line) const;
 
   Path path_;
   TableOptions options_;
@@ -79,12 +94,16 @@ class TextTable {
   std::size_t width_ = 0;
   std::size_t previewed_ = 0;
   std::size_t title_rows_ = 0;
+  bool rows_in_brackets_ = false;
+  Fields attribute_keys_;
+  std::size_t first_attribute_ = 0;
+  std::optional<std::uint64_t> stated_rows_;
+  std::string first_comment_;
+  std::string cure_for_widths_;
   std::optional<Line> doubtful_comment_;
   Line line_;
 };
 
-// The delimiter that the user gave by its symbol or its name, such as ";" or "tab".
-char delimiter_named(std::string_view given);
 // The number of fields up to the last that isn't empty.
 std::size_t filled_width(const Fields& fields);
 
