@@ -10,8 +10,9 @@
 namespace farhop::app {
 namespace {
 
-constexpr std::array<std::string_view, 6> kAsInPartition{"features",  "labels",    "node-data",
-                                                         "edge-data", "id-column", "fill-missing"};
+constexpr std::array<std::string_view, 9> kAsInPartition{"features",    "labels",    "node-data",
+                                                         "edge-data",   "id-column", "fill-missing",
+                                                         "date-format", "separator", "classes"};
 
 void add_options(po::options_description& options) {
   po::options_description of_partition;

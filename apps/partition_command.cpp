@@ -35,6 +35,7 @@ int run(const Arguments& arguments) {
       .edges = edge_source(arguments),
       .tensors = tensor_sources(arguments),
       .undirected = arguments.flag("undirected"),
+      .add_reverses = arguments.flag("add-reverses"),
       .out_edges = arguments.flag("out-edges"),
       .first_id = arguments.integer("first-id", Limits::min(), Limits::max()),
       .parts = static_cast<std::uint32_t>(arguments.integer("parts", 1, partition::kMaxParts)),

@@ -10,7 +10,7 @@
 #include "partition/input_order.hpp"
 #include "partition/row_cursor.hpp"
 #include "partition/row_sorter.hpp"
-#include "partition/tensor_input.hpp"
+#include "partition/tensor_join.hpp"
 
 namespace farhop::partition {
 namespace {

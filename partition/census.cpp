@@ -115,6 +115,11 @@ void Census::report(const Messages& say) const {
                        counted(edges_.loops, "self-loop"), counted(edges_.repeats, "repeat")));
   for (const auto& [array, count] : floats_) {
     if (count == 0) continue;
+    if (array == shard::tensor_array(shard::Domain::kNodes, "y")) {
+      say.note(fmt::format("y has {}, as for nodes without a label",
+                           counted(count, "NaN or infinite value")));
+      continue;
+    }
     say.warn(fmt::format("{} has {}, which will spread to any result computed from them",
                          array.substr(array.rfind('/') + 1),
                          counted(count, "NaN or infinite value")));

@@ -14,6 +14,12 @@ EdgeAxis axis_of(const io::NpyFile& file, std::optional<EdgeAxis> given) {
   const std::vector<std::uint64_t>& shape = file.layout().shape;
   const bool in_rows = shape.size() == 2 && shape[1] == 2 && given != EdgeAxis::kColumns;
   const bool in_columns = shape.size() == 2 && shape[0] == 2 && given != EdgeAxis::kRows;
+  if (shape.size() == 2 && shape[0] == shape[1] && shape[0] > 2) {
+    reject(
+        "{} has the shape {}, as an adjacency matrix does.\n"
+        "Save it with scipy.sparse.save_npz(OUT, scipy.sparse.csr_matrix(array)).",
+        file.path(), io::shape_text(shape));
+  }
   if (!in_rows && !in_columns) {
     reject("{} has the shape {}. Save edges as {}, and their other values with --edge-data.",
            file.path(), io::shape_text(shape),

@@ -4,6 +4,7 @@
 
 #include "farhop/io/edge_columns.hpp"
 #include "farhop/io/input_stream.hpp"
+#include "farhop/io/sparse_matrix.hpp"
 #include "partition/edge_list.hpp"
 #include "partition/messages.hpp"
 #include "partition/node_ids.hpp"
@@ -20,8 +21,11 @@ struct EdgeReading {
   io::Path scratch;
   int threads;
   const Messages& say;
+  std::int64_t first_id = 0;  // of a matrix's first row
   // Of the last table with a header. They hold for tables that continue it without one.
   std::optional<io::EdgeColumns> named_columns;
+  // Why sources and targets seem to be two kinds of node, if they do.
+  std::string two_kinds;
 
   void add(Edge edge) const { edges.add(source.reverse ? Edge{edge.target, edge.source} : edge); }
   // Adds a tensor that came with the edges, unless the user has one of that name.
@@ -30,6 +34,9 @@ struct EdgeReading {
 
 void read_edge_table(io::InputStream& input, EdgeReading& reading);
 void read_edge_array(const io::NpyFile& file, const EdgeReading& reading);
+void read_adjacency_list(io::InputStream& input, EdgeReading& reading);
+void read_dense_matrix(io::InputStream& input, const EdgeReading& reading);
+void read_sparse_matrix(const io::SparseMatrix& matrix, const EdgeReading& reading);
 bool is_matrix_market(io::InputStream& input);
 void read_matrix_market(io::InputStream& input, EdgeReading& reading);
 void read_metis_file(io::InputStream& input, EdgeReading& reading);

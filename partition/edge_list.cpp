@@ -148,15 +148,26 @@ void EdgeList::add_missing_reverses(int threads) {
       });
     });
   }
-  std::vector<Reverses> reverses(blocks);
+  add_reverses(threads, [&](std::size_t block, std::vector<bool>& chosen) {
+    unpaired.for_each(block, [&](std::uint32_t place) { chosen[place] = true; });
+  });
+}
+
+void EdgeList::add_all_reverses(int threads) {
+  add_reverses(threads, [](std::size_t, std::vector<bool>& chosen) { chosen.flip(); });
+}
+
+void EdgeList::add_reverses(int threads,
+                            const std::function<void(std::size_t, std::vector<bool>&)>& choose) {
+  std::vector<Reverses> reverses(input_blocks());
   for_each_block(threads, [&](const EdgeBlock& block) {
     const std::size_t index = block.first_id / kBlockEdges;
-    std::vector<bool> alone(block.edges.size());
-    unpaired.for_each(index, [&](std::uint32_t place) { alone[place] = true; });
+    std::vector<bool> chosen(block.edges.size());
+    choose(index, chosen);
     Buffer<Edge> edges;
     Buffer<std::uint32_t> places;
-    for (std::uint32_t place = 0; place < alone.size(); ++place) {
-      if (!alone[place]) continue;
+    for (std::uint32_t place = 0; place < chosen.size(); ++place) {
+      if (!chosen[place]) continue;
       edges.push_back(reverse_of(block.edges[place]));
       places.push_back(place);
     }

@@ -38,8 +38,10 @@ class EdgeList {
   // Replaces each node v by numbers[v].
   void renumber(std::span<const NodeId> numbers);
   // Gives a reverse to each edge whose nodes the input doesn't also join in the other direction.
-  // No edge may be added or renumbered after this.
+  // No edge may be added or renumbered after this, or after the next.
   void add_missing_reverses(int threads);
+  // Gives a reverse to every edge, loops included.
+  void add_all_reverses(int threads);
 
   std::uint64_t input_size() const { return closed_.size() * kBlockEdges + open_size_; }
   std::uint64_t size() const { return input_size() + reverse_count_; }
@@ -66,6 +68,9 @@ class EdgeList {
   };
 
   void close_blocks();
+  // `choose` marks the edges of a block that get one.
+  void add_reverses(
+      int threads, const std::function<void(std::size_t block, std::vector<bool>& chosen)>& choose);
   std::size_t input_blocks() const { return divide_up(input_size(), kBlockEdges); }
   // Where a block that isn't closed starts in open_.
   std::size_t start_of_open(std::size_t index) const {

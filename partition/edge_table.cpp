@@ -2,7 +2,7 @@
 #include "farhop/io/edge_columns.hpp"
 #include "farhop/io/field.hpp"
 #include "farhop/io/text_table.hpp"
-#include "partition/edge_input.hpp"
+#include "partition/edge_checks.hpp"
 
 namespace farhop::partition {
 namespace {
@@ -25,12 +25,13 @@ void check_for_header(const io::TextTable& table, EdgeColumns columns, const Edg
   const io::TableRow& row = table.preview().front();
   const std::string& source = row.fields[columns.source];
   const std::string& target = row.fields[columns.target];
-  const auto word_in = [&](const std::string& field) {
-    return !io::is_number(field) || table.first_row_counts_columns() ? reading.ids.number(field)
-                                                                     : kNoNode;
+  const auto word_in = [&](const std::string& prefix, const std::string& field) {
+    const bool is_word =
+        !io::is_number(field) || (table.first_row_counts_columns() && prefix.empty());
+    return is_word ? reading.ids.number(prefix + field) : kNoNode;
   };
-  const NodeId first = word_in(source);
-  const NodeId second = word_in(target);
+  const NodeId first = word_in(reading.source.source_prefix, source);
+  const NodeId second = word_in(reading.source.target_prefix, target);
   bool is_edge = first == kNoNode && second == kNoNode;
   reading.edges.for_each([&](Edge edge, std::uint64_t id) {
     for (const NodeId node : {edge.source, edge.target}) {
@@ -80,7 +81,20 @@ void check_first_row(const io::TextTable& table, EdgeColumns columns, const Edge
   }
 }
 
+// Whether the first row is words or counts, and the second an edge.
+bool may_start_with_header(const io::TextTable& table, EdgeColumns columns, const IdMapper& ids) {
+  const auto is_edge = [&](const io::TableRow& row) {
+    return std::max(columns.source, columns.target) < row.fields.size() &&
+           io::parse_whole_id(row.fields[columns.source]) &&
+           io::parse_whole_id(row.fields[columns.target]);
+  };
+  const std::span<const io::TableRow> rows = table.preview();
+  return table.header().fields.empty() && rows.size() > 1 && is_edge(rows[1]) &&
+         (!is_edge(rows[0]) || rows[0].fields[0] == std::to_string(ids.size()));
+}
+
 EdgeColumns settle_columns(const io::TextTable& table, EdgeReading& reading) {
+  const bool like_matrix = question_matrix(table, reading);
   const std::optional<EdgeColumns>& named = reading.named_columns;
   const bool has_header = !table.header().fields.empty();
   const bool continues =
@@ -91,6 +105,9 @@ EdgeColumns settle_columns(const io::TextTable& table, EdgeReading& reading) {
   reading.say.note(fmt::format("{}: {}; edges run from column {} to column {}", table.path(),
                                table.description(), io::column_label(table, columns.source),
                                io::column_label(table, columns.target)));
+  if (!like_matrix && !continues) question_columns(table, columns, reading);
+  if (reading.two_kinds.empty())
+    reading.two_kinds = sign_of_two_kinds(table, columns, reading.source);
   return columns;
 }
 
@@ -108,14 +125,20 @@ void read_edge_table(io::InputStream& input, EdgeReading& reading) {
        .delimiter = source.delimiter}};
   if (table.preview().empty()) return;
   const EdgeColumns columns = settle_columns(table, reading);
+  if (may_be_adjacency_list(table)) {
+    table.offer_for_widths(" If each row is a node and its neighbours, pass --format adjlist.");
+  }
 
   io::TableRow row;
-  const auto node_in = [&](std::size_t column) {
+  const bool has_prefix = !source.source_prefix.empty() || !source.target_prefix.empty();
+  const auto node_in = [&](std::size_t column, const std::string& prefix) {
+    const std::string& field = row.fields[column];
+    if (has_prefix) return ids.number(prefix, field);
     const bool was_text = ids.is_text();
-    const NodeId node = ids.number(row.fields[column]);
+    const NodeId node = ids.number(field);
     if (ids.is_text() != was_text) {
       reading.say.note(fmt::format("{}, line {}: {} is no integer, so all ids are text",
-                                   table.path(), row.line, io::shown(row.fields[column])));
+                                   table.path(), row.line, io::shown(field)));
     }
     return node;
   };
@@ -123,7 +146,8 @@ void read_edge_table(io::InputStream& input, EdgeReading& reading) {
   io::IntegerRows plain{{columns.source, columns.target}, reading.threads};
   try {
     while (table.next(row)) {
-      reading.add({node_in(columns.source), node_in(columns.target)});
+      reading.add({node_in(columns.source, source.source_prefix),
+                   node_in(columns.target, source.target_prefix)});
       if (edges.size() % kCarefulRows != 0 || !ids.takes_integers()) continue;
       while (table.next_plain(plain)) {
         row.line = plain.first_line();
@@ -136,11 +160,12 @@ void read_edge_table(io::InputStream& input, EdgeReading& reading) {
       }
     }
   } catch (const BadId& fault) {
-    const bool may_be_header = edges.size() == first_id && table.header().fields.empty();
+    const bool skippable =
+        edges.size() == first_id && !has_prefix && may_start_with_header(table, columns, ids);
     table.reject_line(
         row.line,
         fmt::format("{}{}", fault.what(),
-                    may_be_header ? " If the line is a header or counts, pass --header yes." : ""));
+                    skippable ? " If the line is a header or counts, pass --header yes." : ""));
   }
   if (ids.is_text()) table.check_comments();
   check_first_row(table, columns, reading, first_id);

@@ -6,8 +6,10 @@
 #include "farhop/io/source.hpp"
 #include "partition/budget.hpp"
 #include "partition/edge_input.hpp"
+#include "partition/id_checks.hpp"
 #include "partition/ogb.hpp"
 #include "partition/reverses.hpp"
+#include "partition/tensor_join.hpp"
 
 namespace farhop::partition {
 namespace {
@@ -21,10 +23,35 @@ void use_ogb(const OgbFolder& ogb, Options& options, const Messages& say) {
   if (ogb.edges.extension() == ".gz" || ogb.edges.extension() == ".csv") {
     options.edges.header = false;
   }
+  for (const io::Path& file : ogb.unread) {
+    say.warn(
+        fmt::format("{} is left out, as it is no tensor or list of nodes that farhop knows, or "
+                    "repeats one.\nGive a tensor with --node-data or --edge-data.",
+                    file));
+  }
   for (const TensorSource& tensor : ogb.tensors) {
     if (std::ranges::count(options.tensors, tensor.name, &TensorSource::name) == 0) {
       options.tensors.push_back(tensor);
     }
+  }
+}
+
+template <class Source>
+std::vector<io::Path> files_of(const Source& source) {
+  std::vector<io::Path> paths;
+  for (const io::Selection& file : io::select_files(source.path, source.more_paths)) {
+    paths.push_back(file.path.lexically_normal());
+  }
+  return paths;
+}
+
+void check_file_order(const TensorSource& tensor, const EdgeSource& edges) {
+  if (tensor.more_paths.empty() && edges.more_paths.empty()) return;
+  const std::vector<io::Path> own = files_of(tensor);
+  const std::vector<io::Path> of_edges = files_of(edges);
+  if (own != of_edges && std::ranges::is_permutation(own, of_edges)) {
+    reject("{} comes from the files of the edges, but in another order. Give them in the same.",
+           tensor.name);
   }
 }
 
@@ -36,6 +63,7 @@ std::vector<TensorInput> open_tensors(const Options& options, const Messages& sa
       if (!source.header) source.header = options.edges.header;
       if (!source.delimiter) source.delimiter = options.edges.delimiter;
     }
+    if (source.domain == Domain::kEdges) check_file_order(source, options.edges);
     tensors.push_back(open_tensor(source, options.scratch, say));
   }
   return tensors;
@@ -71,11 +99,12 @@ void add_nodes_of(const TensorInput& tensor, IdMapper& ids, const Messages& say)
 void add_tensor(TensorInput input, Graph& graph, const io::Path& scratch, const Messages& say) {
   const TensorSource source = input.source;
   shard::Classes classes = std::move(input.classes);
-  graph.tensors.push_back({source.domain, source.name,
-                           source.domain == Domain::kNodes
-                               ? in_node_order(std::move(input), graph.nodes, scratch, say)
-                               : std::move(input.file),
-                           std::move(classes)});
+  graph.tensors.push_back(
+      {source.domain, source.name,
+       source.domain == Domain::kNodes
+           ? in_node_order(std::move(input), graph.nodes, scratch, say, &graph.edges)
+           : std::move(input.file),
+       std::move(classes)});
 }
 
 void add_splits(const OgbFolder& ogb, Graph& graph, const io::Path& scratch, const Messages& say) {
@@ -88,13 +117,19 @@ void add_splits(const OgbFolder& ogb, Graph& graph, const io::Path& scratch, con
   }
 }
 
-void check_edge_tensors(const Graph& graph, const io::Path& edge_file) {
+void check_edge_tensors(const Graph& graph, const EdgeSource& edges) {
+  const std::string count = counted(graph.edges.input_size(), "edge");
   for (const Tensor& tensor : graph.tensors) {
-    if (tensor.domain == Domain::kEdges && tensor.file.rows() != graph.edges.input_size()) {
+    if (tensor.domain != Domain::kEdges || tensor.file.rows() == graph.edges.input_size()) continue;
+    const std::string rows = counted(tensor.file.rows(), "row");
+    if (edges.more_paths.empty()) {
       reject("{} has {}, but {} has {}.\nGive an edge tensor one row for each edge of that file.",
-             tensor.file.path(), counted(tensor.file.rows(), "row"), edge_file,
-             counted(graph.edges.input_size(), "edge"));
+             tensor.file.path(), rows, edges.path, count);
     }
+    reject(
+        "{0} has {1}, but the files of --edges have {2}.\nRepeat --edge-data {0}=FILE for each of "
+        "them.",
+        tensor.name, rows, count);
   }
 }
 
@@ -104,6 +139,26 @@ std::string describe(const NodeIds& nodes) {
   return fmt::format("{} with ids {} {} to {}", count,
                      nodes.kind == shard::IdKind::kDense ? "from" : "scattered from",
                      nodes.integer(0), nodes.integer(nodes.count - 1));
+}
+
+void add_reverses(Graph& graph, const Options& options, const Messages& say) {
+  const int threads = share_memory(options, graph_size(graph)).threads;
+  EdgeList& edges = graph.edges;
+  options.add_reverses ? edges.add_all_reverses(threads) : edges.add_missing_reverses(threads);
+  const std::uint64_t added = edges.size() - edges.input_size();
+  say.note(fmt::format("added {}", counted(added, "reverse edge")));
+
+  std::vector<const io::NpyFile*> data;
+  for (const Tensor& tensor : graph.tensors) {
+    if (tensor.domain == Domain::kEdges) data.push_back(&tensor.file);
+  }
+  if (added == edges.input_size() || data.empty()) return;
+  if (const std::uint64_t unlike = count_unlike_reverses(edges, data, threads); unlike != 0) {
+    say.warn(fmt::format(
+        "--undirected gave no reverse to {} whose reverse in the input has other data, such as a "
+        "later time.\nPass --add-reverses instead, to give every edge a reverse with its own data.",
+        counted(unlike, "edge")));
+  }
 }
 
 }  // namespace
@@ -121,6 +176,9 @@ GraphSize graph_size(const Graph& graph) {
 }
 
 Graph read_graph(Options options, const Messages& say) {
+  if (options.undirected && options.add_reverses) {
+    reject("--undirected adds the missing reverses, and --add-reverses all. Pass one of them.");
+  }
   const auto scratch = std::make_shared<Scratch>();
   scratch->folder = options.scratch;
   IdMapper ids;
@@ -134,16 +192,24 @@ Graph read_graph(Options options, const Messages& say) {
     if (tensor.source.domain != Domain::kNodes || tensor.ids) continue;
     ids.declare(tensor.file.path(), tensor.file.rows(), options.first_id);
   }
-  if (!ids.is_declared() && options.first_id != 0) {
-    say.note("--first-id has no effect without a node tensor whose rows have no ids");
-  }
   const Budget budget = share_memory(options, {.nodes = ids.size()});
   // Under a bound, what is left for edges is known only once they have been read.
   if (!options.memory) scratch->allowance = budget.spool_bytes;
   Graph graph{.edges = EdgeList{scratch, budget.threads}};
-  read_edges({options.edges, ids, graph.edges, tensors, options.scratch, budget.threads, say});
+  try {
+    read_edges({options.edges, ids, graph.edges, tensors, options.scratch, budget.threads, say,
+                options.first_id});
+  } catch (const InputError& error) {
+    const std::optional<DeclaredNodes> exceeded = ids.exceeded();
+    if (!exceeded) throw;
+    reject("{}\n{}", error.what(), cure_for_outside_ids(options, *exceeded));
+  }
+  if (!ids.is_declared() && options.first_id != 0) {
+    say.note("--first-id has no effect without a matrix, or a node tensor whose rows have no ids");
+  }
+  const bool were_declared = ids.is_declared();
   for (const TensorInput& tensor : tensors) {
-    if (tensor.ids && !ids.is_declared()) add_nodes_of(tensor, ids, say);
+    if (tensor.ids && !were_declared) add_nodes_of(tensor, ids, say);
   }
   graph.nodes = std::move(ids).finish(graph.edges);
   if (graph.nodes.count == 0) {
@@ -152,18 +218,20 @@ Graph read_graph(Options options, const Messages& say) {
         "Check the file, or pass --features for a graph without edges.",
         options.edges.path);
   }
+  if (!were_declared && options.edges.source_prefix == options.edges.target_prefix)
+    question_ids(graph.nodes, options.edges.path, say);
   for (TensorInput& tensor : tensors) add_tensor(std::move(tensor), graph, options.scratch, say);
   if (ogb) add_splits(*ogb, graph, options.scratch, say);
-  check_edge_tensors(graph, options.edges.path);
+  check_edge_tensors(graph, options.edges);
   say.note(
       fmt::format("read {} and {}", counted(graph.edges.size(), "edge"), describe(graph.nodes)));
 
-  if (options.undirected) {
-    graph.edges.add_missing_reverses(share_memory(options, graph_size(graph)).threads);
-    say.note(fmt::format("added {}",
-                         counted(graph.edges.size() - graph.edges.input_size(), "reverse edge")));
+  if (options.undirected || options.add_reverses) {
+    add_reverses(graph, options, say);
   } else if (lacks_reverses(graph.edges, budget.threads)) {
-    say.note("almost no edge has its reverse; if the graph is undirected, pass --undirected");
+    say.note(fmt::format("almost no edge has its reverse; {}",
+                         ogb ? "where OGB's loader adds them, pass --add-reverses"
+                             : "if the graph is undirected, pass --undirected"));
   }
   return graph;
 }

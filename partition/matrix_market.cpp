@@ -91,7 +91,7 @@ void read_matrix_market(io::InputStream& input, EdgeReading& reading) {
       "{}: Matrix Market; edges run from row to column{}", input.path(),
       banner.mirrored ? ", and back for each entry off the diagonal, as it is symmetric" : ""));
   if (sides == 3) {
-    reading.say.note(fmt::format(
+    reading.say.warn(fmt::format(
         "{} has entries on both sides of the diagonal, which may repeat edges", input.path()));
   }
   if (weights) {

@@ -90,14 +90,19 @@ void IdMapper::declare(const io::Path& source, std::uint64_t count, std::int64_t
   declared_->first_id = first_id;
 }
 
-void IdMapper::reject_undeclared(std::int64_t id) const {
-  const auto [source, count, first_id] = *declared_;
-  const std::string_view cure =
-      first_id == 0 && id == count ? "If the ids start at 1, pass --first-id 1."
-      : first_id != 0 && id == 0
-          ? "If the ids start at 0, leave out --first-id."
-          : "Without a column of ids, row i belongs to node i, or to node i + N with --first-id N.";
-  throw BadId{fmt::format("node {} has no row in {}.\n{}", id, rows_of(*declared_), cure)};
+void IdMapper::reject_undeclared(std::int64_t id) {
+  exceeded_ = true;
+  throw BadId{fmt::format("node {} has no row in {}.", id, rows_of(*declared_))};
+}
+
+NodeId IdMapper::number(const std::string& prefix, std::string_view field) {
+  if (const auto id = io::parse_whole_id(field)) return number(prefix + std::to_string(*id));
+  check_spelling(field);
+  if (io::is_missing_number(field)) {
+    throw BadId{
+        fmt::format("{} marks a missing id. Fill it in, or remove the line.", io::shown(field))};
+  }
+  return number(prefix + std::string{field});
 }
 
 NodeId IdMapper::number(std::string_view field) {

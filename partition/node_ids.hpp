@@ -47,6 +47,8 @@ class IdMapper {
   // count than was declared before. The last first_id holds.
   void declare(const io::Path& source, std::uint64_t count, std::int64_t first_id);
   bool is_declared() const { return declared_.has_value(); }
+  // The declared nodes, if an id was refused for lying outside them. The refusal has no cure.
+  std::optional<DeclaredNodes> exceeded() const { return exceeded_ ? declared_ : std::nullopt; }
   // The nodes so far.
   std::uint64_t size() const {
     return declared_ ? declared_->count : integers_.size() + spellings_.size();
@@ -59,6 +61,8 @@ class IdMapper {
     return static_cast<NodeId>(row);
   }
   NodeId number(std::string_view field);
+  // The id with a prefix, which may be empty. It is checked as if it stood alone.
+  NodeId number(const std::string& prefix, std::string_view field);
   // Whether the first overload may still be used: no id so far was spelled in another way.
   bool takes_integers() const { return spellings_.size() == 0; }
 
@@ -68,7 +72,7 @@ class IdMapper {
   NodeIds finish(EdgeList& edges) &&;
 
  private:
-  [[noreturn]] void reject_undeclared(std::int64_t id) const;
+  [[noreturn]] void reject_undeclared(std::int64_t id);
   NodeId number_spelling(std::string_view field);
 
   std::optional<DeclaredNodes> declared_;
@@ -77,6 +81,7 @@ class IdMapper {
   // another id turns out to be text, so its spelling is kept until the end.
   Interner<std::string> spellings_;
   bool is_text_ = false;
+  bool exceeded_ = false;
   // Such as "NaN", or Namibia's "NA": it is an id only beside other text.
   std::string missing_word_;
 };

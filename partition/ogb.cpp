@@ -1,6 +1,7 @@
 #include "partition/ogb.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "farhop/io/arrays.hpp"
 #include "farhop/io/number_lines.hpp"
@@ -14,6 +15,8 @@ namespace {
 using shard::Domain;
 
 constexpr std::string_view kOneGraph = "farhop takes one graph with one kind of node and edge.";
+constexpr std::array<std::string_view, 6> kStructure{
+    "edge", "edge_index", "num_node_list", "num_edge_list", "num_nodes_list", "num_edges_list"};
 
 std::string before_dot(const io::Path& file) {
   const std::string name = file.filename();
@@ -24,18 +27,22 @@ std::string before_dot(const io::Path& file) {
 void add_tensor(std::string item, const io::Path& path, OgbFolder& ogb) {
   std::ranges::replace(item, '-', '_');
   const bool of_nodes = item.starts_with("node_");
-  if (!of_nodes && (!item.starts_with("edge_") || item == "edge_index")) return;
+  if (std::ranges::count(kStructure, item) != 0) return;
   const std::string name = item == "node_feat"    ? "x"
                            : item == "node_label" ? "y"
                            : item == "edge_feat"  ? "edge_attr"
                                                   : item;
-  if (std::ranges::count(ogb.tensors, name, &TensorSource::name) != 0) return;
+  if ((!of_nodes && !item.starts_with("edge_")) ||
+      std::ranges::count(ogb.tensors, name, &TensorSource::name) != 0) {
+    return ogb.unread.push_back(path);
+  }
   ogb.tensors.push_back({.domain = of_nodes ? Domain::kNodes : Domain::kEdges,
                          .name = name,
                          .path = path,
                          .header = false,
                          .delimiter = ',',
-                         .id_column = "none"});
+                         .id_column = "none",
+                         .float32 = name == "edge_attr"});
 }
 
 std::uint64_t read_node_count(const io::Path& path, const io::Path& scratch) {
@@ -61,9 +68,12 @@ void find_splits(const io::Path& folder, OgbFolder& ogb) {
     const std::string prefix = kinds.size() > 1 ? kind.filename().string() + "_" : "";
     for (const io::Path& file : io::files_at(kind)) {
       const std::string name = prefix + before_dot(file) + "_mask";
-      if (io::ending_of(file) != ".csv") continue;
-      if (std::ranges::count(ogb.splits, name, &TensorSource::name) != 0) continue;
-      ogb.splits.push_back({Domain::kNodes, name, file});
+      if (io::ending_of(file) != ".csv" ||
+          std::ranges::count(ogb.splits, name, &TensorSource::name) != 0) {
+        ogb.unread.push_back(file);
+      } else {
+        ogb.splits.push_back({Domain::kNodes, name, file});
+      }
     }
   }
 }

@@ -15,6 +15,7 @@ struct OgbFolder {
   std::uint64_t nodes = 0;
   std::vector<TensorSource> tensors;
   std::vector<TensorSource> splits;  // lists of nodes, each to become a mask
+  std::vector<io::Path> unread;
 };
 
 // Empty if `folder` is no such dataset.

@@ -16,7 +16,7 @@ inline constexpr std::uint32_t kMaxParts = 1 << 16;
 enum class EdgeAxis { kRows, kColumns };
 
 // The formats that a file's content doesn't tell apart.
-enum class TextFormat { kAuto, kTable, kMetis };
+enum class TextFormat { kAuto, kTable, kMetis, kAdjacencyList, kMatrix };
 
 // An edge file, and the user's answers to what the file may leave open.
 struct EdgeSource {
@@ -30,6 +30,9 @@ struct EdgeSource {
   TextFormat format = TextFormat::kAuto;
   bool reverse = false;
   std::vector<io::Path> more_paths;  // whose edges follow those of `path`
+  // Put before the ids of a table's column, so that two kinds of node stay apart.
+  std::string source_prefix;
+  std::string target_prefix;
 };
 
 struct TensorSource {
@@ -42,6 +45,12 @@ struct TensorSource {
   std::string id_column;             // a name, a number from 1, or "none"
   bool fill_missing = false;         // a node without a row gets 0, or -1 in a tensor of integers
   std::vector<io::Path> more_paths;  // whose rows follow those of `path`
+  std::string date_format;           // a pattern of strptime, for dates that aren't ISO 8601
+  bool dates = false;                // the user said that the column holds dates
+  bool classes = false;              // or class names
+  std::optional<bool> lists;         // or whether each field is a list of numbers,
+  char separator = ',';              // and what parts them
+  bool float32 = false;              // in place of float64
 };
 
 enum class Method { kAuto, kMultilevel, kMetis, kRandom };
@@ -49,7 +58,8 @@ enum class Method { kAuto, kMultilevel, kMetis, kRandom };
 struct Options {
   EdgeSource edges;
   std::vector<TensorSource> tensors;
-  bool undirected = false;
+  bool undirected = false;    // adds the reverses that the input lacks
+  bool add_reverses = false;  // turns every edge
   bool out_edges = false;
   std::int64_t first_id = 0;
   std::uint32_t parts = 1;

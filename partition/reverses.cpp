@@ -5,13 +5,17 @@
 #include <bit>
 #include <bitset>
 
-#include "farhop/core/random.hpp"
+#include "farhop/core/hash.hpp"
+#include "farhop/core/parallel.hpp"
+#include "partition/piles.hpp"
+#include "partition/row_cursor.hpp"
 
 namespace farhop::partition {
 namespace {
 
 constexpr std::uint64_t kSampleEdges = 1000;
 constexpr int kFilterBits = 17;
+constexpr std::uint64_t kPileEdges = 1 << 17;
 
 std::uint64_t key_of(Edge edge) { return std::bit_cast<std::uint64_t>(edge); }
 std::size_t bit_of(std::uint64_t key) { return key * kGoldenRatio >> (64 - kFilterBits); }
@@ -46,6 +50,47 @@ bool lacks_reverses(const EdgeList& edges, int threads) {
     }
   });
   return too_few();
+}
+
+// An edge and its reverse meet on one pile, each with a hash of its data.
+std::uint64_t count_unlike_reverses(const EdgeList& edges,
+                                    std::span<const io::NpyFile* const> tensors, int threads) {
+  struct Hashed {
+    std::uint64_t edge;
+    std::uint64_t data;
+    auto operator<=>(const Hashed&) const = default;
+  };
+  const auto reverse_of = [](std::uint64_t key) { return std::rotl(key, 32); };
+  const std::size_t pile_count = divide_up(edges.input_size(), kPileEdges);
+  Piles<Hashed> piles{edges.scratch(), pile_count, threads};
+  edges.for_each_block(threads, [&](const EdgeBlock& block) {
+    if (!block.places.empty()) return;
+    std::vector<std::uint64_t> hashes(block.edges.size());
+    for (const io::NpyFile* tensor : tensors) {
+      RowCursor rows{*tensor};
+      const std::size_t bytes = tensor->row().bytes();
+      for (std::size_t i = 0; i < hashes.size(); ++i) {
+        hashes[i] = make_key(hashes[i]) + checksum(std::span{rows.row(block.id(i)), bytes});
+      }
+    }
+    auto& dealer = piles.dealer();
+    for (std::size_t i = 0; i < hashes.size(); ++i) {
+      const std::uint64_t key = key_of(block.edges[i]);
+      dealer.deal(scale_to(make_key(std::min(key, reverse_of(key))), pile_count), {key, hashes[i]});
+    }
+  });
+  std::atomic<std::uint64_t> count = 0;
+  parallel_for(pile_count, threads, [&](std::size_t pile) {
+    std::vector<Hashed> all;
+    piles.for_each(pile, [&](Hashed record) { all.push_back(record); });
+    std::ranges::sort(all);
+    count += std::ranges::count_if(all, [&](Hashed record) {
+      const Hashed twin{reverse_of(record.edge), record.data};
+      return !std::ranges::binary_search(all, twin) &&
+             std::ranges::binary_search(all, twin.edge, {}, &Hashed::edge);
+    });
+  });
+  return count;
 }
 
 }  // namespace farhop::partition

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/hash.hpp"
 #include "farhop/io/columns.hpp"
 #include "farhop/io/edge_columns.hpp"
 #include "farhop/io/field.hpp"
@@ -15,6 +16,9 @@ namespace {
 
 constexpr std::array<std::string_view, 7> kLabelNames{
     "label", "labels", "class", "classlabel", "classname", "category", "target"};
+constexpr std::size_t kMostSuspects = 8;
+// Fewer values are often a range by chance.
+constexpr std::uint64_t kRowsToTrustRange = 8;
 
 bool is_label_name(const std::string& field) {
   return std::ranges::count(kLabelNames, io::plain_name(field)) != 0;
@@ -85,6 +89,7 @@ std::optional<std::size_t> id_column_of(const io::TextTable& table, const Tensor
     return io::given_column(table, source.id_column,
                             "Give --id-column a name, a number from 1, or none.");
   }
+  if (table.stated_rows()) return 0;
   const io::Fields& names = table.header().fields;
   const std::span<const io::TableRow> rows = table.preview();
   const auto named = io::named_id_column(names);
@@ -129,7 +134,10 @@ io::TableOptions tensor_table_options(const TensorSource& source, const std::str
                ? io::named_id_column(fields) || std::ranges::any_of(fields, is_label_name)
                : fields.size() > 1 && io::named_id_column({fields[0]});
   };
-  return {.is_header = is_header, .header = source.header, .delimiter = source.delimiter};
+  return {.is_header = is_header,
+          .header = source.header,
+          .delimiter = source.delimiter,
+          .may_state_shape = source.domain == shard::Domain::kNodes};
 }
 
 TensorColumns choose_tensor_columns(const io::TextTable& table, const TensorSource& source,
@@ -162,6 +170,52 @@ TensorColumns choose_tensor_columns(const io::TextTable& table, const TensorSour
            table.path(), source.name);
   }
   return columns;
+}
+
+IdSuspects::IdSuspects(const io::TextTable& table, const TensorColumns& columns,
+                       const TensorSource& source, bool values_were_picked) {
+  if (source.domain == shard::Domain::kEdges || source.id_column == "none") return;
+  const io::Fields& names = table.header().fields;
+  for (std::size_t column = 0; column < table.width() && suspects_.size() < kMostSuspects;
+       ++column) {
+    const bool named = column < names.size() &&
+                       (ends_with_id(names[column]) || io::named_id_column({names[column]}));
+    const bool among_values = std::ranges::count(columns.values, column) != 0;
+    const bool is_wanted = among_values && (values_were_picked || columns.values.size() == 1);
+    // Beside a column of ids, a second one does harm only as a value.
+    if (is_wanted || (columns.id && !(named && among_values))) continue;
+    if (!has_distinct_integers(table.preview(), column)) continue;
+    suspects_.push_back({column, io::column_label(table, column), named, among_values});
+  }
+}
+
+void IdSuspects::see(const io::Fields& row) {
+  for (Suspect& suspect : suspects_) {
+    const std::uint64_t id = io::parse_whole_id(row[suspect.column]).value_or(-1);
+    if (rows_ == 0) suspect.first = id;
+    suspect.counts_up = suspect.counts_up && id == suspect.first + rows_;
+    suspect.least = std::min(suspect.least, id);
+    suspect.hashes += make_key(id);
+  }
+  ++rows_;
+}
+
+void IdSuspects::report(const TensorSource& source, const Messages& say) const {
+  for (const Suspect& suspect : suspects_) {
+    std::uint64_t hashes = 0;
+    for (std::uint64_t row = 0; row < rows_; ++row) hashes += make_key(suspect.least + row);
+    const bool is_range = rows_ >= kRowsToTrustRange && hashes == suspect.hashes;
+    if (!(suspect.named || is_range) || (suspect.counts_up && !suspect.among_values)) continue;
+    return say.warn(
+        fmt::format("{0}: column {1} looks like node ids, but {2}.\n"
+                    "To join the rows by it, pass --id-column {3}={4}. Otherwise {5}.",
+                    source.path, suspect.label,
+                    suspect.among_values ? "is among the values of " + source.name
+                                         : "the rows go to the nodes in order",
+                    source.name, suspect.column + 1,
+                    suspect.among_values ? "pick the values, as in FILE:2-9"
+                                         : fmt::format("pass --id-column {}=none", source.name)));
+  }
 }
 
 }  // namespace farhop::partition

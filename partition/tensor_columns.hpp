@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "farhop/io/text_table.hpp"
+#include "partition/messages.hpp"
 #include "partition/options.hpp"
 
 namespace farhop::partition {
@@ -20,5 +21,31 @@ io::TableOptions tensor_table_options(const TensorSource& source, const std::str
 // The table must have a row. Refuses one that leaves the choice in doubt.
 TensorColumns choose_tensor_columns(const io::TextTable& table, const TensorSource& source,
                                     const std::string& picked);
+
+// Watches the columns of a table of nodes that weren't taken as its ids, though they may be.
+class IdSuspects {
+ public:
+  IdSuspects() = default;
+  IdSuspects(const io::TextTable& table, const TensorColumns& columns, const TensorSource& source,
+             bool values_were_picked);
+
+  void see(const io::Fields& row);
+  void report(const TensorSource& source, const Messages& say) const;
+
+ private:
+  struct Suspect {
+    std::size_t column = 0;
+    std::string label;
+    bool named = false;  // like ids
+    bool among_values = false;
+    bool counts_up = true;
+    std::uint64_t first = 0;
+    std::uint64_t least = -1;
+    std::uint64_t hashes = 0;  // their sum tells whether the ids are a range in some order
+  };
+
+  std::vector<Suspect> suspects_;
+  std::uint64_t rows_ = 0;
+};
 
 }  // namespace farhop::partition

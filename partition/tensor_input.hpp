@@ -23,11 +23,6 @@ struct TensorInput {
 // Says through `say` what it understood.
 TensorInput open_tensor(const TensorSource& source, const io::Path& scratch, const Messages& say);
 
-// A node tensor whose row i belongs to the i-th of `nodes`. Rows with ids are joined by them.
-// Refuses an unknown or repeated id, and a node without a row unless source.fill_missing is set.
-io::NpyFile in_node_order(TensorInput tensor, const NodeIds& nodes, const io::Path& scratch,
-                          const Messages& say);
-
 // Refuses a name that no tensor may have, and one that two share.
 void check_tensor_names(std::span<const TensorSource> sources);
 

@@ -8,22 +8,6 @@
 namespace farhop::partition {
 namespace {
 
-TensorValues::Kind kind_of(const io::TextTable& table, const TensorColumns& columns,
-                           const std::string& name) {
-  if (name == "x") return TensorValues::kFeatures;
-  std::size_t words = 0;
-  std::size_t numbers = 0;
-  for (const io::TableRow& row : table.preview()) {
-    if (columns.values.front() >= row.fields.size()) continue;
-    const std::string& field = row.fields[columns.values.front()];
-    const std::optional<double> value = io::parse_value(field);
-    words += !value ? 1 : 0;
-    numbers += value && io::is_number(field) ? 1 : 0;
-  }
-  if (columns.values.size() == 1 && words > numbers) return TensorValues::kClassNames;
-  return name == "y" ? TensorValues::kLabels : TensorValues::kOthers;
-}
-
 std::string describe(const io::TextTable& table, const TensorColumns& columns) {
   const std::vector<std::size_t>& values = columns.values;
   const std::string last = io::column_label(table, values.back());
@@ -37,12 +21,30 @@ std::string describe(const io::TextTable& table, const TensorColumns& columns) {
 
 }  // namespace
 
-void TensorTable::start(const io::TextTable& table, const std::string& picked) {
-  header_ = table.header().fields;
+// A file with its own header and picked columns settles them anew. Others continue the last.
+void TensorTable::settle_columns(const io::TextTable& table, const std::string& picked) {
+  const io::Fields& header = table.header().fields;
+  const bool same = table.width() == width_ && (header.empty() || header == header_);
+  if (values_ && same && (picked == picked_ || picked.empty())) return;
+  const auto reject_other = [&] {
+    reject("{} has other columns than the file before it. Give them all the same.", table.path());
+  };
+  if (values_ && (picked.empty() || (picked == picked_ && header.empty()))) reject_other();
+  const TensorColumns before =
+      std::exchange(columns_, choose_tensor_columns(table, source_, picked));
+  header_ = header;
   width_ = table.width();
-  columns_ = choose_tensor_columns(table, source_, picked);
-  values_.emplace(kind_of(table, columns_, source_.name), scratch_);
+  picked_ = picked;
   say_.note(fmt::format("{}: {}", table.path(), describe(table, columns_)));
+  if (!values_) {
+    values_.emplace(source_, plan_values(table, columns_, source_, say_), scratch_);
+    suspects_ = IdSuspects{table, columns_, source_, !picked.empty()};
+  } else if (before.values.size() != columns_.values.size() ||
+             before.id.has_value() != columns_.id.has_value()) {
+    reject_other();
+  } else {
+    suspects_ = {};
+  }
 }
 
 void TensorTable::add_id(const io::TextTable& table, const io::TableRow& row) {
@@ -61,19 +63,21 @@ void TensorTable::read(io::InputStream& input, const std::string& picked) {
   io::TextTable table{input, tensor_table_options(source_, picked)};
   if (table.preview().empty()) return;
   const bool is_first = !values_;
-  const io::Fields& header = table.header().fields;
-  if (is_first) start(table, picked);
-  if (table.width() != width_ || (!header.empty() && header != header_)) {
-    reject("{} has other columns than the file before it. Give them all the same.", table.path());
-  }
-  for (io::TableRow row; table.next(row);) {
+  settle_columns(table, picked);
+  std::uint64_t rows = 0;
+  for (io::TableRow row; table.next(row); ++rows) {
     if (io::filled_width(row.fields) > width_) {
       table.reject_line(row.line, "it has more values than the first rows. Give them a header.");
     }
     if (columns_.id) add_id(table, row);
+    suspects_.see(row.fields);
     for (const std::size_t column : columns_.values) {
       if (const auto fault = values_->add(row.fields[column])) table.reject_line(row.line, *fault);
     }
+  }
+  if (table.stated_rows().value_or(rows) != rows) {
+    reject("{} announces {} on its first line, but has {}. Copy or save it again.", table.path(),
+           counted(table.stated_rows().value_or(0), "row"), with_commas(rows));
   }
   if (std::holds_alternative<TextIds>(ids_)) table.check_comments();
   if (is_first && table.first_row_in_doubt() && values_->first_name_is_alone()) {
@@ -87,9 +91,10 @@ void TensorTable::read(io::InputStream& input, const std::string& picked) {
 
 TensorInput TensorTable::finish() && {
   if (!values_) reject("{} holds no rows. Check the file.", source_.path);
-  shard::Classes classes = values_->number_classes(source_.path, say_);
-  return {source_, std::move(*values_).finish(source_.path, columns_.values.size(), say_),
-          columns_.id ? std::optional{std::move(ids_)} : std::nullopt, std::move(classes)};
+  suspects_.report(source_, say_);
+  TensorInput tensor = std::move(*values_).finish(columns_.values.size(), say_);
+  if (columns_.id) tensor.ids = std::move(ids_);
+  return tensor;
 }
 
 }  // namespace farhop::partition

@@ -20,7 +20,7 @@ class TensorTable {
   TensorInput finish() &&;
 
  private:
-  void start(const io::TextTable& table, const std::string& picked);
+  void settle_columns(const io::TextTable& table, const std::string& picked);
   void add_id(const io::TextTable& table, const io::TableRow& row);
 
   const TensorSource& source_;
@@ -28,7 +28,9 @@ class TensorTable {
   const Messages& say_;
   io::Fields header_;
   std::size_t width_ = 0;
+  std::string picked_;
   TensorColumns columns_;
+  IdSuspects suspects_;
   std::optional<TensorValues> values_;
   UserIds ids_;
 };

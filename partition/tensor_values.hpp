@@ -4,9 +4,9 @@
 #include <string>
 
 #include "farhop/io/scratch_array.hpp"
-#include "farhop/shard/manifest.hpp"
 #include "partition/interner.hpp"
-#include "partition/messages.hpp"
+#include "partition/tensor_input.hpp"
+#include "partition/value_plan.hpp"
 
 namespace farhop::partition {
 
@@ -14,29 +14,35 @@ namespace farhop::partition {
 // until a value isn't whole, and then float64. Class names get numbers in their sorted order.
 class TensorValues {
  public:
-  enum Kind { kFeatures, kLabels, kOthers, kClassNames };
-
-  TensorValues(Kind kind, const io::Path& scratch) : kind_{kind}, array_{scratch} {}
+  TensorValues(const TensorSource& source, ValuePlan plan, const io::Path& scratch)
+      : source_{source}, plan_{std::move(plan)}, array_{scratch} {}
 
   // Returns what is wrong with the field, and the cure, if it can't be added.
   std::optional<std::string> add(std::string_view field);
   // Whether the first class name, which may then be a header, never came again.
-  bool first_name_is_alone() const { return kind_ == kClassNames && first_name_count_ == 1; }
-  // Gives class names their final numbers. Called once, before finish().
-  shard::Classes number_classes(const io::Path& name, const Messages& say);
-  io::NpyFile finish(const io::Path& name, std::uint64_t width, const Messages& say) &&;
+  bool first_name_is_alone() const { return first_name_count_ == 1; }
+  TensorInput finish(std::uint64_t columns, const Messages& say) &&;
 
  private:
+  void add_class(std::string_view field);
+  std::optional<std::string> add_date(std::string_view field);
+  std::optional<std::string> add_list(std::string_view field);
+  std::optional<std::string> add_number(std::string_view field);
+  std::string why_no_number(std::string_view field) const;
   void note_separator(std::string_view field);
+  shard::Classes number_classes(const Messages& say);
 
-  Kind kind_;
+  const TensorSource& source_;
+  ValuePlan plan_;
   io::ScratchArray array_;
   bool whole_ = true;
+  io::Fields items_;
   Interner<std::string> names_;
+  std::uint64_t named_rows_ = 0;
   std::uint64_t first_name_count_ = 0;
+  std::string missing_as_;
   // The first value with each. A comma is surely decimal once a value couldn't be 1,234.
   std::string with_point_;
-  std::string missing_as_;
   std::string with_comma_;
   bool comma_is_decimal_ = false;
 };

@@ -1,12 +1,29 @@
-"""Reads back what `partition` stored in the folder graph/, as docs/format.md describes it."""
+"""Partitions into the folder graph/, and reads it back as docs/format.md describes it."""
 
 import json
+import shlex
 from typing import Any
 
 import h5py
 import numpy as np
 
 from harness import Farhop
+
+
+def _partition(farhop: Farhop, words: str, status: int) -> str:
+    options = {"parts": 1, "out": "graph", "overwrite": True, "quiet": True, "threads": 1}
+    return farhop.run("partition", *shlex.split(words), status=status, **options).stderr
+
+
+def cut(farhop: Farhop, words: str, warning: str = "") -> str:
+    """Partitions under --quiet, which must print nothing, or else a warning with this text."""
+    said = _partition(farhop, words, 0)
+    assert ("warning: " in said and warning in said) if warning else said == ""
+    return said
+
+
+def refusal(farhop: Farhop, words: str) -> str:
+    return _partition(farhop, words, 2)
 
 
 def _joined(farhop: Farhop, name: str) -> np.ndarray:

@@ -53,6 +53,7 @@ def test_published_graphs_keep_their_counts(farhop, file, nodes, edges, loops, o
         unavailable("FARHOP_TEST_DATA doesn't name a folder that has published/")
     said, _ = partition(farhop, edges=path)
     assert f"read {edges:,} edges and {nodes:,} nodes" in said
+    assert "warning" not in said
     assert f"{loops:,} self-loops and 0 repeats" in said
     assert ("almost no edge has its reverse" in said) == one_way
 

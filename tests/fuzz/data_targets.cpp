@@ -2,9 +2,11 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <ctime>
 #include <set>
 
 #include "farhop/io/arrays.hpp"
+#include "farhop/io/date.hpp"
 #include "farhop/io/field.hpp"
 #include "farhop/io/link_list.hpp"
 #include "farhop/io/node_list.hpp"
@@ -13,6 +15,7 @@
 #include "fuzz/targets.hpp"
 #include "partition/cut_files.hpp"
 #include "partition/edge_input.hpp"
+#include "partition/tensor_join.hpp"
 #include "support/npy_bytes.hpp"
 
 namespace farhop::fuzz {
@@ -253,6 +256,29 @@ std::string read_metis(std::string_view bytes) {
   return read_graph({as_file(bytes, "input.graph")});
 }
 
+std::string read_adjacency_list(std::string_view bytes) {
+  return read_graph({as_file(bytes, "input.adjlist")});
+}
+
+std::string read_matrix(std::string_view bytes) {
+  return read_graph({.path = as_file(bytes), .format = partition::TextFormat::kMatrix});
+}
+
+std::string read_date(std::string_view bytes) {
+  const std::string format = take_line(bytes);
+  if (!format.empty()) io::check_date_format(format);
+  const auto seconds = io::parse_date(bytes, format);
+  if (!seconds)
+    throw InputError{io::why_no_date(bytes, format) +
+                     (io::looks_like_date(bytes) ? "" : " It is none.")};
+  const std::time_t time = *seconds;
+  std::tm parts{};
+  std::string iso(32, '\0');
+  iso.resize(std::strftime(iso.data(), iso.size(), "%FT%TZ", gmtime_r(&time, &parts)));
+  require(io::parse_date(iso).value_or(*seconds) == *seconds, "C prints the same date");
+  return iso;
+}
+
 std::string read_tensor(std::string_view bytes) {
   const Choices choices{bytes};
   const partition::TensorSource source{
@@ -340,6 +366,7 @@ std::vector<Target> data_targets() {
         {"\n,source,target\n0,ann,\"b, c\"\n1,7,ann\n", "3 nodes: 'ann'>'b, c' '7'>'ann'"},
         {"\n# src -> dst\n5 6 0.5\n", "2 nodes: 5>6"},
         {"\na b\nb c\n", "3 nodes: 'a'>'b' 'b'>'c'"},
+        {"\n('a', 'b'),\n('b', 'c'),\n", "3 nodes: 'a'>'b' 'b'>'c'"},
         {"no-header semicolon:3\n1;0,5;2\n", "2 nodes: 2>1"},
         {"\n" + pairs, "4 nodes: 0>1 1>2 7>0"}}},
       {"matrix_market",
@@ -353,6 +380,18 @@ std::vector<Target> data_targets() {
        {{"% remark\n3 1\n3\n\n1\n", "3 nodes: 1>3 3>1"},
         {"2 1 111 2\n9 1 2 2 5\n9 3 4 1 5\n",
          "2 nodes: 1>2 2>1; weight float32 (2,) [5, 5]; node_weight float32 (2, 2) [1, 2, 3, 4]"}}},
+      {"adjacency_list",
+       read_adjacency_list,
+       {{"# remark\n7 3 5\n3: [5]\n9\n", "4 nodes: 7>3 7>5 3>5"},
+        {"a\t\"b,c\"\n", "3 nodes: 'a'>'b' 'a'>'c'"}}},
+      {"matrix",
+       read_matrix,
+       {{"0 1 1\n0 0 1\n0 0 0\n", "3 nodes: 0>1 0>2 1>2"},
+        {",a,b\nb,0.5,0\na,,1\n", "2 nodes: 'b'>'a' 'a'>'b'; weight float32 (2,) [0.5, 1]"}}},
+      {"date",
+       read_date,
+       {{"\n2021-02-01 16:00:00.5+05:30", "2021-02-01T10:30:00Z"},
+        {"%d/%m/%Y %T.%f\n1/2/2021 10:30:00.25", "2021-02-01T10:30:00Z"}}},
       {"tensor",
        read_tensor,
        {{"x\nnode_id,a,label\n2,0.5,u\n0,1.5,v\n", "float32 (3, 1) [1.5, 0, 0.5]"},
@@ -362,6 +401,14 @@ std::vector<Target> data_targets() {
         {"x\nindex,paper_id,a\n0,2,5\n1,0,6\n", "float32 (3, 1) [6, 0, 5]"},
         {"y first-ids no-header\n1 3.000e+00\n0 4\n", "int64 (3,) [4, 3, -1]"},
         {"w edge:3-4\nsrc,dst,a,b\n0,1,2,0.5\n", "float64 (1, 2) [2, 0.5]"},
+        {"w edge:w\n1 2 {'w': 2, 'k': 'a, b'}\n2 1 {'k': 1, 'w': np.float64(0.5)}\n",
+         "float64 (2,) [2, 0.5]"},
+        {"t edge\ndate\n1970-01-02\n1970-01-01T00:01Z\n", "int64 (2,) [86400, 60]"},
+        {"x\nid,v\n0,\"[0.5, 1]\"\n2,[2,3]\n", "float32 (3, 2) [0.5, 1, 0, 0, 2, 3]"},
+        {"x\n2 2\n2 0.5 1\n0 2 3\n", "float32 (3, 2) [2, 3, 0, 0, 0.5, 1]"},
+        {"t\n" + replaced(npy_bytes<std::int64_t>(DType::kInt64, {1}, {2}),
+                          "'descr': '<i8', 'fortran_order': ", "'descr':'<M8[D]','fortran_order':"),
+         "int64 (1,) [172800]"},
         {"x\n" + floats, "float32 (3,) [7, 0, 1]"}}},
   };
 }
