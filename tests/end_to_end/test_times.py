@@ -34,7 +34,7 @@ def quietly(farhop, **options):
 
 
 def test_dates_keep_the_future_out(farhop):
-    star(farhop, SECONDS)
+    star(farhop, ISO)
     assert edges_of_node_0(farhop, before=1612137600, on=ONE_RANK_A_HOST) == [0]
     assert edges_of_node_0(farhop, before="2021-06-05") == [0, 1]
     assert edges_of_node_0(farhop, before="2021-06-05T01:00:00+02:00") == [0]
@@ -44,6 +44,19 @@ def test_dates_keep_the_future_out(farhop):
     farhop.refuses("sample", "graph", before="6/5/2021", saying=["--date-format"], **options)
     options |= {"before": "20211305", "date_format": "%Y%m%d"}
     farhop.refuses("sample", "graph", saying=["no date of the form"], **options)
+
+
+def test_the_latest_of_american_dates(farhop):
+    format_ = {"date_format": "%m/%d/%Y"}
+    star(farhop, ["9/5/2019", "10/5/2022", "3/5/2021"], **format_)
+    assert edges_of_node_0(farhop, before="1/1/2030", strategy="last", fanout=[1], **format_) == [1]
+    assert edges_of_node_0(farhop, before="4/1/2021", **format_) == [0, 2]
+
+
+def test_the_seeds_times_may_be_datetime64(farhop):
+    star(farhop, SECONDS)
+    np.save(farhop.folder / "times.npy", np.array(["2021-06-04T23:59"], "datetime64[ns]"))
+    assert edges_of_node_0(farhop, seed_times="times.npy") == [0]
 
 
 @pytest.mark.parametrize(
