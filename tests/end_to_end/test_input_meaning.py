@@ -225,6 +225,15 @@ def test_sparse_matrices_as_edges_and_features(farhop, form):
     np.testing.assert_array_equal(features(farhop), x.toarray().astype(np.float32))
 
 
+def test_a_sparse_matrix_with_a_wrong_index_is_refused(farhop):
+    rng = np.random.default_rng(0)
+    for key in ["indices", "indptr", "shape"] * 6:
+        arrays = {"data": [1, 1, 1], "indices": [1, 2, 2], "indptr": [0, 2, 3, 3], "shape": [3, 3]}
+        arrays[key][rng.integers(len(arrays[key]))] = rng.choice([-1, 4, 1 << 40])
+        np.savez(farhop.folder / "g.npz", format="csr", **arrays)
+        assert "g.npz" in refusal(farhop, "--edges g.npz")
+
+
 def test_sparse_matrices_under_a_prefix(farhop):
     arrays = {"data": [1, 1, 1], "indices": [1, 2, 2], "indptr": [0, 2, 3, 3], "shape": [3, 3]}
     np.savez(farhop.folder / "g.npz", **{f"adj_{key}": value for key, value in arrays.items()})
