@@ -40,6 +40,7 @@ const char* name_of(job::RemoteReads reads) {
 Json to_json(const rma::ReadSpeed& speed) {
   return {{"seconds", speed.seconds},
           {"seconds_after_pause", speed.seconds_after_pause},
+          {"writable_seconds", speed.writable_seconds},
           {"bytes_per_second", speed.bytes_per_second}};
 }
 
@@ -60,6 +61,8 @@ void print_json(const job::Findings& findings) {
                              {"cores_per_rank", host.cores_per_rank},
                              {"cores_left_idle", host.cores_left_idle},
                              {"rdma_devices", host.rdma_devices},
+                             {"rdma_in_use", host.rdma_in_use},
+                             {"memlock_bytes", host.memlock ? Json(*host.memlock) : Json()},
                              {"shm_free_bytes", host.shm_free},
                              {"shm_needed_bytes", host.shm_needed},
                              {"idle_cpu", host.idle_cpu},
@@ -103,13 +106,14 @@ void print_job(const job::Findings& findings, int ranks) {
 }
 
 void print_hosts(const job::Findings& findings) {
-  std::vector<Cells> rows{{"host", "ranks", "cores", "binding", "RDMA", "/dev/shm free", "needed",
-                           "idle CPU", "graph"}};
+  std::vector<Cells> rows{{"host", "ranks", "cores", "binding", "RDMA", "memlock", "/dev/shm free",
+                           "needed", "idle CPU", "graph"}};
   for (const job::HostFindings& host : findings.hosts) {
     const bool bound = host.cores_per_rank < host.cores;
     rows.push_back({host.name, std::to_string(host.ranks), std::to_string(host.cores),
                     bound ? counted(host.cores_per_rank, "core") + " a rank" : "none",
                     host.rdma_devices.empty() ? "none" : host.rdma_devices,
+                    host.memlock ? format_bytes(*host.memlock) : "unlimited",
                     format_bytes(host.shm_free), format_bytes(host.shm_needed),
                     fmt::format("{:.1f}%", 100 * host.idle_cpu), name_of(host.graph)});
   }

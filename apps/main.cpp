@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <exception>
+#include <optional>
 #include <thread>
 
 #include "command.hpp"
@@ -12,6 +14,7 @@
 #include "farhop/rma/cluster.hpp"
 #include "farhop/rma/launch.hpp"
 #include "job_course.hpp"
+#include "job_options.hpp"
 #include "manual.hpp"
 
 namespace farhop::app {
@@ -40,13 +43,24 @@ std::string message_of(const std::exception& error) {
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory." : error.what();
 }
 
-// Options are read after MPI starts, so that even a mistake in them is reported once.
 int run_on_ranks(const Command& command, const std::vector<std::string>& words) {
   if (command.catches_stop_signals) catch_stop_signals();
-  rma::Cluster cluster;
+  // A mistake in the options is kept until MPI has started, so that it is reported once.
+  std::optional<Arguments> given;
+  std::exception_ptr mistake;
+  double timeout = rma::Cluster::kDefaultTimeout;
+  try {
+    timeout = given.emplace(parse(command, words)).number("timeout", 0.1, kLongestTimeout);
+  } catch (const std::exception&) {
+    mistake = std::current_exception();
+  }
+  rma::Cluster cluster{timeout};
   int status = 0;
   try {
-    const Arguments arguments = cluster.agree_on([&] { return parse(command, words); });
+    cluster.agree([&] {
+      if (mistake) std::rethrow_exception(mistake);
+    });
+    const Arguments& arguments = given.value();
     join_job(cluster, command.name, arguments);
     status = command.run_on_ranks(arguments, cluster);
   } catch (const std::exception& error) {

@@ -76,6 +76,34 @@ void sample_other_kinds(const farhop::Store& store) {
   show("walk offsets", walks.offsets);
 }
 
+// Rank 1 alone errs, in calls that are collective.
+void err_on_one_rank(farhop::Cluster& cluster) {
+  const bool errs = cluster.rank() == 1;
+  const farhop::Store store{cluster, "graph"};
+  const auto sampler = [&](const char* name, const farhop::SamplerOptions& options) {
+    show_error(name, [&] { farhop::NeighborSampler{store.graph(), options}; });
+  };
+  sampler("fanout", {.fanout = {errs ? -2 : 2}, .weight = "weight"});
+  sampler("weight", {.fanout = {2}, .weight = errs ? "wait" : "weight"});
+  sampler("direction", {.fanout = {2},
+                        .direction = errs ? farhop::Direction::kOut : farhop::Direction::kIn,
+                        .subgraph = farhop::Subgraph::kInduced});
+  show_error("walk", [&] { farhop::Walker{store.graph(), {.length = errs ? 0 : 3, .q = 2}}; });
+  show_error("model",
+             [&] { farhop::Model{store, "model.safetensors", {.layer = errs ? 1U : 0U}}; });
+
+  // These need different indexes, though both have the weights and a search for neighbours.
+  const farhop::Store both_ways{cluster, "both-ways", {.out_edges = true}};
+  for (const auto direction : {farhop::Direction::kOut, farhop::Direction::kBoth}) {
+    const farhop::NeighborSampler induced{both_ways.graph(),
+                                          {.fanout = {2},
+                                           .weight = "weight",
+                                           .direction = direction,
+                                           .subgraph = farhop::Subgraph::kInduced}};
+    show(direction == farhop::Direction::kOut ? "out" : "both", induced.sample({7}).edges().ids());
+  }
+}
+
 void push_and_call(farhop::Cluster& cluster, const farhop::Store& store) {
   const farhop::Tensor sums = store.tensor("sums");
   cluster.on("add", [sums](const std::string& node) {
@@ -147,6 +175,11 @@ int main(int argc, char** argv) try {
   seen.precision(9);
   if (mode == "tour") {
     tour(argc, argv);
+  } else if (mode == "err") {
+    farhop::Cluster cluster{argc, argv};
+    seen.open("seen." + std::to_string(cluster.rank()));
+    err_on_one_rank(cluster);
+    cluster.finish();
   } else if (mode == "throw") {
     farhop::Cluster cluster{argc, argv};
     const farhop::Store store{cluster, "graph"};

@@ -81,6 +81,11 @@ THREE_RANKS = Layout(ranks=3)
 TWO_HOSTS = Layout(ranks=2, hosts=2)
 every_layout = pytest.mark.parametrize("on", [ALONE, THREE_RANKS, TWO_HOSTS], ids=str)
 
+# ./run test-mpi names the launcher, with its options.
+MPIRUN = os.environ.get("FARHOP_TEST_MPIRUN", "mpirun")
+only_open_mpi = pytest.mark.skipif("mpich" in MPIRUN, reason="it is about Open MPI")
+only_tcp = pytest.mark.skipif(MPIRUN != "mpirun", reason="it chooses a transport itself")
+
 
 def as_options(options: Mapping[str, Any]) -> list[str]:
     """Turns batch_size=8, fanout=[3, 2], quiet=True into --batch-size 8 --fanout 3,2 --quiet."""
@@ -100,8 +105,6 @@ def user_environment() -> dict[str, str]:
     """This process's environment, less any tuning of MPI or OpenMP: none may be needed."""
     tuning = ("OMPI_MCA_", "PRTE_MCA_", "OMP_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(tuning)}
-    if os.environ.get("FARHOP_TEST_YIELD"):  # a hint that the test hosts share their cores
-        kept["OMPI_MCA_mpi_yield_when_idle"] = "1"
     return kept | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 

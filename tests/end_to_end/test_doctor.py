@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from graphs import graph_of
-from harness import TWO_HOSTS, Layout
+from harness import TWO_HOSTS, Layout, only_open_mpi
 
 PAIR = Layout(ranks=1, hosts=2)
 BULKY = graph_of([(v, (v + 1) % 10_000) for v in range(10_000)], 10_000, features=1200)  # 48 MB
@@ -31,8 +31,8 @@ def test_healthy_hosts_get_one_table_and_no_noise(farhop, shards, awkward):
     version = re.findall(r"\d+\.\d+\.\d+", launcher)[0]
     for line in [
         r"job +4 ranks on 2 hosts",
-        rf"MPI +Open MPI v{version}",
-        r"one-sided component +(pt2pt|rdma|ucx), with --gather (get|owner)",
+        rf"MPI +(Open MPI v|MPICH Version: +){version}",
+        r"one-sided component +(pt2pt|rdma|ucx|unnamed), with --gather (get|owner)",
         r"remote reads +right bytes",
         r"host0 +2 .* readable",
         r"host1 +2 .* readable",
@@ -62,6 +62,7 @@ def test_each_problem_is_put_down_to_its_host(farhop, shards, awkward, demo):
     assert pairs == [("host0", "host1"), ("host2", "host0")]
 
 
+@only_open_mpi
 def test_shared_memory_is_judged_by_a_hosts_share_and_a_window_may_fail(farhop, shards):
     prepare = {"host0": shm_of("64m"), "host1": shm_of("32m")}
     on = replace(PAIR, prepare=prepare, env={"OMPI_MCA_osc": "sm"})
@@ -79,6 +80,7 @@ def test_a_host_without_shards_needs_neither_the_folder_nor_room(farhop, shards)
     assert [host["graph"] for host in found["hosts"]] == ["readable", "not needed"]
 
 
+@only_open_mpi
 def test_one_host_with_a_lost_shard_and_a_narrow_binding(farhop, shards, awkward):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("binding changes nothing on one core")

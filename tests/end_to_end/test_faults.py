@@ -10,25 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import TIME_LIMIT, Farhop, Layout, read_batches, user_environment
-from interruptions import Lingering, pid_of_rank
+from harness import TIME_LIMIT, Layout, read_batches, user_environment
+from interruptions import Lingering, cut_link, pid_of_rank, with_prologue
 from reference import check_batch
 
 TIMEOUT = 1
 THREE_HOSTS = Layout(ranks=1, hosts=3)
 # What Slurm gives the processes of a step when it has no PMIx to offer.
 STEP = {"SLURM_JOBID": "7", "SLURM_NODELIST": "n[1-2]", "SLURM_STEP_ID": "0", "SLURM_PROCID": "0"}
-
-
-def with_prologue(farhop, rank, commands):
-    """The program, before which one rank runs some shell commands."""
-    script = farhop.folder / "wrapper"
-    script.write_text(
-        f'#!/bin/sh\nif [ "$OMPI_COMM_WORLD_RANK" = {rank} ]; then {commands}; fi\n'
-        f'exec "{farhop.program}" "$@"\n'
-    )
-    script.chmod(0o755)
-    return Farhop(script, farhop.folder)
 
 
 def open_once_read(fifo, process):
@@ -78,6 +67,42 @@ def test_a_silent_rank_ends_the_job(farhop, shards, demo, blow, rank, working, g
     if blow == signal.SIGSTOP:
         [message] = messages_in(stderr)
         assert f"rank {rank} on host{rank} has not answered" in message
+
+
+@pytest.mark.parametrize(
+    ("hosts", "ranks", "cut"), [(4, 1, 0), (4, 1, 1), (4, 1, 2), (4, 1, 3), (2, 3, 1)]
+)
+def test_a_cut_link_ends_every_rank_and_the_launcher(farhop, shards, demo, hosts, ranks, cut):
+    seeds = farhop.folder / "seeds"
+    os.mkfifo(seeds)
+    options = {"nodes": seeds, "fanout": [10, 10, 10], "batch_size": 1, "discard": True}
+    # Long enough that ranks which timed out one after another would be too late.
+    timeout = TIMEOUT if ranks == 1 else 3
+    options |= {"timeout": timeout, "threads": 1, "quiet": True}
+    with (
+        farhop.start("sample", shards(demo), on=Lingering(ranks, hosts), **options) as job,
+        open_once_read(seeds, job) as writer,
+    ):
+        if cut % 2 == 0:  # at work, on far more than it can finish
+            os.set_blocking(writer.fileno(), True)
+            writer.write("".join(f"{node}\n" for node in range(1000)) * 1000)
+            writer.close()
+            time.sleep(1)
+        cut_link(pid_of_rank(job, cut * ranks))
+        stderr = job.communicate(timeout=timeout + 10)[1].decode()
+    print(stderr)
+    assert job.returncode != 0
+    assert "a broken link" in stderr
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_a_rank_that_never_finishes_starting_ends_the_job(farhop, shards, awkward, rank):
+    stuck = with_prologue(farhop, rank, "kill -STOP $$")
+    options = {"fanout": [2], "discard": True, "timeout": TIMEOUT, "on": Lingering(1, 3)}
+    with stuck.start("sample", shards(awkward), **options) as job:
+        stderr = job.communicate(timeout=TIMEOUT + 30)[1].decode()
+    assert job.returncode != 0
+    assert "for MPI to start" in messages_in(stderr)[0]
 
 
 def test_a_rank_that_is_slow_to_start_and_one_that_is_slow_to_load_are_waited_for(

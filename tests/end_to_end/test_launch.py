@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from graphs import graph_of
-from harness import TWO_HOSTS, Layout
+from harness import TWO_HOSTS, Layout, only_open_mpi, only_tcp
 from reference import check_batch
 
 SMALL_SHM = {"host1": "mount -o remount,size=20m /dev/shm"}
@@ -40,18 +40,21 @@ def test_threads_bound_to_one_core_get_one_warning(farhop, shards, awkward, bind
     assert result.stderr.count("--bind-to none") == (bind_to != "none")
 
 
+@only_open_mpi
 def test_the_users_choice_of_component_stands_even_if_it_cannot_work(farhop, shards, awkward):
     on = Layout(ranks=1, hosts=2, env={"OMPI_MCA_osc": "sm"})
     options = {"fanout": [2], "out": "batches", "on": on, "status": 1}
     farhop.refuses("sample", shards(awkward), saying=["osc"], **options)
 
 
+@only_tcp
 def test_a_working_choice_of_component_works(farhop, shards, awkward):
     on = replace(TWO_HOSTS, env={"OMPI_MCA_osc": "^monitoring,ucx"})
     [batch] = farhop.sample(shards(awkward), fanout=[2], on=on)
     check_batch(awkward, batch, [2])
 
 
+@only_open_mpi
 def test_commands_for_a_login_node_never_start_mpi(farhop):
     broken = Layout(env={"OMPI_MCA_pml": "no_such_component"})
     farhop.run("generate", nodes=500, avg_degree=6, features=4, out="raw", on=broken)

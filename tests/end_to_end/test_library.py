@@ -128,6 +128,26 @@ def test_the_library_agrees_with_the_program_and_refuses_misuse(tour, farhop, aw
             assert re.search(pattern, seen[name])
 
 
+def test_one_ranks_mistake_in_a_collective_call_is_thrown_on_all(tour, farhop, shards, awkward):
+    shutil.copy(AWKWARD / "models/gcn.safetensors", tour.folder / "model.safetensors")
+    (tour.folder / "both-ways").symlink_to(shards(awkward, out_edges=True))
+    tour.run("err", on=THREE_HOSTS)
+    seen = read_seen(tour, 0)
+    assert seen == read_seen(tour, 1) == read_seen(tour, 2)
+    for name, cause in {
+        "fanout": "a fanout of -2",
+        "weight": "'wait' is none",
+        "direction": "out_edges",
+        "walk": "at least 1",
+        "model": "layer 1",
+    }.items():
+        assert re.search(f"refused rank 1 on host1: .*{cause}", seen[name])
+    for direction in "out", "both":
+        options = {"weight": "weight", "direction": direction, "subgraph": "induced"}
+        [batch] = farhop.sample("both-ways", [7], fanout=[2], **options)
+        assert np.array_equal(numbers(seen[direction]), batch["e_id"])
+
+
 def test_an_exception_on_one_rank_ends_the_job(tour):
     assert "no tensor 'absent'" in tour.run("throw", on=Layout(ranks=1, hosts=2), status=3).stderr
 

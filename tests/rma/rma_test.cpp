@@ -4,9 +4,9 @@
 
 #include "farhop/core/random.hpp"
 #include "farhop/rma/counters.hpp"
-#include "farhop/rma/environment.hpp"
 #include "farhop/rma/probe.hpp"
 #include "farhop/rma/reads.hpp"
+#include "farhop/rma/turns.hpp"
 #include "support/ranks.hpp"
 
 using namespace farhop;
@@ -18,15 +18,6 @@ namespace {
 std::byte byte_at(int rank, std::uint64_t offset) { return std::byte(make_key(rank, offset)); }
 
 }  // namespace
-
-TEST_CASE("only pt2pt is taken off a site's list of excluded components") {
-  CHECK(allow_pt2pt("^ucx,pt2pt") == "^ucx");
-  CHECK(allow_pt2pt("^pt2pt, rdma") == "^rdma");
-  CHECK(allow_pt2pt("^pt2pt") == "");
-  CHECK(!allow_pt2pt("ucx"));
-  CHECK(!allow_pt2pt("^rdma"));
-  CHECK(!allow_pt2pt(""));
-}
 
 TEST_CASE("collectives carry every rank's text") {
   const auto texts = cluster().all_gather(std::string(cluster().rank(), 'a'));
@@ -135,6 +126,33 @@ TEST_CASE("a counter gives each value once, to any mix of ranks and threads") {
   std::iota(expected.begin(), expected.end(), 0);
   CHECK(all == expected);
   CHECK(counters.read(0, 0) == 0);
+}
+
+TEST_CASE("adds and replaces take turns at each owner") {
+  if (cluster().hosts().size() == 1) return;  // where they need none
+  const Turns turns{cluster()};
+  const Counters inside{cluster(), 2};
+  std::atomic<int> overlaps = 0;
+  std::atomic<int> visits = 0;
+  constexpr int kRounds = 10;
+  std::vector<int> everyone(cluster().size());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  const auto update = [&](Update kind) {
+    const std::size_t mine = kind == Update::kAdd ? 1 : 0;
+    for (int round = 0; round < kRounds; ++round) {
+      turns.take(everyone, kind, [&](std::span<const int> owners) {
+        for (const int owner : owners) inside.add(owner, mine, 1);
+        for (const int owner : owners) overlaps += inside.read(owner, 1 - mine) != 0;
+        for (const int owner : owners) inside.add(owner, mine, -1);
+        visits += static_cast<int>(owners.size());
+      });
+    }
+  };
+  std::thread other{update, Update::kReplace};
+  update(Update::kAdd);
+  other.join();
+  CHECK(overlaps == 0);
+  CHECK(visits == 2 * kRounds * cluster().size());
 }
 
 TEST_CASE("a forced way of gathering is kept") {

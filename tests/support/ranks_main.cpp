@@ -1,4 +1,5 @@
 #define DOCTEST_CONFIG_IMPLEMENT
+#include "farhop/rma/probe.hpp"
 #include "support/ranks.hpp"
 #include "support/scratch.hpp"
 
@@ -15,6 +16,7 @@ const std::filesystem::path& shared_folder() { return the_folder; }
 
 int main(int argc, char** argv) try {
   farhop::rma::Cluster cluster;
+  farhop::rma::choose_gather(cluster, farhop::rma::Gather::kGet);
   const farhop::test::Scratch scratch;
   farhop::test::the_cluster = &cluster;
   farhop::test::the_folder = cluster.broadcast(scratch.path());

@@ -56,7 +56,8 @@ Reply::Status status_of(const rma::Answer& answer) {
 }  // namespace
 
 Cluster::Cluster(int /*argc*/, char** /*argv*/, const ClusterOptions& options)
-    : state_{start(std::make_unique<rma::Cluster>(), options, std::nullopt)} {}
+    : state_{start(std::make_unique<rma::Cluster>(options.start_timeout.count()), options,
+                   std::nullopt)} {}
 
 // A get is answered inside the application's own MPI calls. A gather would wait for their lock.
 Cluster::Cluster(const Communicator& communicator, const ClusterOptions& options)

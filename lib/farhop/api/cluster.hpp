@@ -29,6 +29,8 @@ struct ClusterOptions {
   Gather gather = Gather::kAuto;
   // Is told when a result may be wrong, by the thread that finds out. Default: to standard error.
   std::function<void(const std::string&)> warn = {};
+  // Where farhop starts MPI, the job ends if a rank has not done so this long after another.
+  std::chrono::duration<double> start_timeout{600};
 };
 
 struct Call {

@@ -25,6 +25,13 @@ struct api::ModelState {
 
 namespace {
 
+std::string describe(const model::Options& options) {
+  return fmt::format(
+      "(precision {}, layers '{}', aggregation '{}', activation '{}', edge_weight '{}', layer {})",
+      options.precision == model::Precision::kFloat32 ? "float32" : "bfloat16", options.layers,
+      options.aggregation, options.activation, options.edge_weight, options.layer);
+}
+
 Rows forward(api::ModelState& model, const sample::Batch& batch) {
   return model.passes.with(*model.inference, [&](job::BatchForward& pass) {
     const auto rows =
@@ -43,6 +50,7 @@ Model::Model(const Store& store, const std::filesystem::path& file, const model:
   state_->source = api::Access::state(store);
   const api::StoreState& source = *state_->source;
   const api::Session::Use use{*source.session};
+  api::require_same(use.cluster(), describe(options));
   const model::Model model = job::load_model(use.cluster(), file, options);
   use.cluster().agree([&] {
     job::tensors_for(model, file, *source.shards);

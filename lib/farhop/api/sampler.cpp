@@ -10,17 +10,29 @@
 namespace farhop {
 
 struct api::SamplerState {
-  SamplerState(const Graph& graph, sample::Options sampling, const sample::WalkOptions& walking)
+  // `check` refuses bad options.
+  SamplerState(const Graph& graph, sample::Options sampling, const sample::WalkOptions& walking,
+               const std::function<void()>& check)
       : store{Access::state(graph)}, options{std::move(sampling)}, walk{walking} {
     const Session::Use use{*store->session};
+    const auto check_all = [&] {
+      check();
+      sample::Source::check_store(*store->store, options);
+    };
+    const auto build = [&] {
+      return std::make_shared<sample::Source>(*store->store, options, walk);
+    };
     const std::string indexes = sample::Source::describe_indexes(options, walk);
-    if (!indexes.empty()) {
-      require_same(use.cluster(), indexes);
-      source = store->indexes[indexes];
+    if (indexes.empty()) {
+      check_all();
+      source = build();
+      return;
     }
-    if (!source) source = std::make_shared<sample::Source>(*store->store, options, walk);
-    if (!indexes.empty()) store->indexes[indexes] = source;
-    source->require(options, walk);
+    use.cluster().agree(check_all);
+    require_same(use.cluster(), indexes);
+    std::shared_ptr<const sample::Source>& shared = store->indexes[indexes];
+    if (!shared) shared = build();
+    source = shared;
   }
 
   std::shared_ptr<const StoreState> store;
@@ -72,9 +84,10 @@ NeighborSampler::NeighborSampler(const Graph& graph, const SamplerOptions& optio
                                  .negatives = options.negatives,
                                  .strict_negatives = options.strict_negatives,
                                  .exclude = options.exclude};
-  sample::check_fanout(sampling.fanout);
-  sample::check_options(sampling);
-  state_ = std::make_shared<api::SamplerState>(graph, sampling, sample::WalkOptions{});
+  state_ = std::make_shared<api::SamplerState>(graph, sampling, sample::WalkOptions{}, [&] {
+    sample::check_fanout(sampling.fanout);
+    sample::check_options(sampling);
+  });
 }
 
 Batch NeighborSampler::sample(const Nodes& seeds, BatchKey key, std::span<const Time> times) const {
@@ -91,8 +104,8 @@ Walker::Walker(const Graph& graph, const WalkerOptions& options) {
       .seed = options.seed, .weight = options.weight, .direction = options.direction};
   const sample::WalkOptions walk{options.length, options.walks, options.p, options.q,
                                  options.restart};
-  sample::check_for_walks(sampling, walk);
-  state_ = std::make_shared<api::SamplerState>(graph, sampling, walk);
+  state_ = std::make_shared<api::SamplerState>(graph, sampling, walk,
+                                               [&] { sample::check_for_walks(sampling, walk); });
 }
 
 Walks Walker::walk(const Nodes& seeds, BatchKey key) const {

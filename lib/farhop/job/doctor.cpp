@@ -8,9 +8,9 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/rma/cores.hpp"
-#include "farhop/rma/environment.hpp"
+#include "farhop/rma/fabric.hpp"
 #include "farhop/rma/host_memory.hpp"
-#include "farhop/rma/version.hpp"
+#include "farhop/rma/library.hpp"
 #include "farhop/shard/reader.hpp"
 #include "farhop/store/footprint.hpp"
 
@@ -21,6 +21,9 @@ namespace {
 constexpr std::uint64_t kLeastSharedMemory = 256 << 20;
 // Beside a graph, for each rank: Open MPI 5 asks this much for its own segment.
 constexpr std::uint64_t kSpareSharedMemory = 16 << 20;
+
+// Several times the longest nap of a progress thread, and more than any cluster's network takes.
+constexpr double kSlowestAnswer = 0.01;
 
 // Throws unless this host can read every file of the set.
 std::uint64_t read_set_id(const io::Path& folder) {
@@ -42,8 +45,10 @@ class Doctor {
       findings_.hosts.push_back({.name = host.name, .ranks = host.ranks.size()});
     }
     check_cores();
-    check_shared_memory(!options_.graph.empty() && check_graph());
+    const std::optional<std::uint64_t> share = host_share();
+    check_shared_memory(share);
     check_links();
+    check_rdma(share);
     const auto idle = cluster_.all_gather_values(rma::measure_idle_cpu(cluster_));
     for (int rank = 0; rank < cluster_.size(); ++rank) {
       host_of(rank).idle_cpu = std::max(host_of(rank).idle_cpu, idle[rank]);
@@ -72,12 +77,15 @@ class Doctor {
   // Collective. Sets a field of each host to the value that its first rank gives.
   template <class T>
   void collect(T HostFindings::* field, const T& mine) {
-    std::vector<T> values;
-    if constexpr (std::is_same_v<T, std::string>) {
-      values = cluster_.all_gather(mine);
-    } else {
-      values = cluster_.all_gather_values(mine);
-    }
+    const auto values = [&] {
+      if constexpr (std::is_same_v<T, std::string>) {
+        return cluster_.all_gather(mine);
+      } else if constexpr (std::is_same_v<T, bool>) {
+        return cluster_.all_gather_values<int>(mine);
+      } else {
+        return cluster_.all_gather_values(mine);
+      }
+    }();
     for (int rank = 0; rank < cluster_.size(); ++rank) {
       if (speaks_for_host(rank)) host_of(rank).*field = values[rank];
     }
@@ -144,21 +152,23 @@ class Doctor {
     return std::ranges::all_of(problems, &std::string::empty);
   }
 
-  std::uint64_t room_for_graph() const {
-    const store::Shards shards{cluster_, options_.graph, options_.holders, 1};
-    const shard::Manifest& manifest = shards.manifest();
-    const std::uint64_t bytes =
-        store::Footprint{manifest, {.tensors = manifest.tensors()}}.on_this_host(shards);
-    return bytes + bytes / 20 + kSpareSharedMemory * cluster_.host().ranks.size();
-  }
-
-  void check_shared_memory(bool graph_loads) {
-    std::uint64_t needed = kLeastSharedMemory;
+  // The bytes of the graph that this host would hold. Nothing without a graph that loads.
+  std::optional<std::uint64_t> host_share() {
+    if (options_.graph.empty() || !check_graph()) return std::nullopt;
     try {
-      if (graph_loads) needed = room_for_graph();
+      const store::Shards shards{cluster_, options_.graph, options_.holders, 1};
+      const shard::Manifest& manifest = shards.manifest();
+      return store::Footprint{manifest, {.tensors = manifest.tensors()}}.on_this_host(shards);
     } catch (const rma::AgreedInputError& error) {
       findings_.problems.emplace_back(error.what());
+      return std::nullopt;
     }
+  }
+
+  void check_shared_memory(std::optional<std::uint64_t> share) {
+    const std::uint64_t needed =
+        share ? *share + *share / 20 + kSpareSharedMemory * cluster_.host().ranks.size()
+              : kLeastSharedMemory;
     std::error_code absent;
     const auto space = std::filesystem::space(rma::kSharedMemoryFolder, absent);
     collect(&HostFindings::shm_free, absent ? 0 : std::uint64_t{space.available});
@@ -178,7 +188,6 @@ class Doctor {
   }
 
   void check_links() {
-    collect(&HostFindings::rdma_devices, fmt::format("{}", fmt::join(rma::rdma_devices(), ",")));
     if (cluster_.hosts().size() == 1) return;
     try {
       findings_.remote_reads = RemoteReads::kNoWindow;
@@ -194,6 +203,49 @@ class Doctor {
     } catch (const rma::AgreedError& error) {
       findings_.problems.emplace_back(error.what());
     }
+    for (const rma::LinkSpeed& link : findings_.links) {
+      const double seconds = std::max(link.idle.seconds, link.idle.seconds_after_pause);
+      if (seconds < kSlowestAnswer) continue;
+      findings_.problems.push_back(fmt::format(
+          "{}: though idle, it takes {:.0f} ms to answer a read from {}.\nCompare with ping. If "
+          "the "
+          "network is quicker, the host is overloaded or its MPI makes no progress on reads: leave "
+          "it a free core, or try the other --gather or another transport.",
+          findings_.hosts[link.owner].name, 1e3 * seconds, findings_.hosts[link.reader].name));
+    }
+  }
+
+  // Collective. Each host's first rank gives its problem, or empty text.
+  void collect_problems(const std::string& mine) {
+    const std::vector<std::string> by_rank = cluster_.all_gather(mine);
+    std::vector<std::string> by_host;
+    for (const rma::Host& host : cluster_.hosts()) by_host.push_back(by_rank[host.ranks.front()]);
+    add_problems(by_host);
+  }
+
+  // After a window has been used, by when MPI has opened the devices that it wants.
+  void check_rdma(std::optional<std::uint64_t> share) {
+    const std::string devices = fmt::to_string(fmt::join(rma::rdma_devices(), ","));
+    const bool in_use = rma::uses_rdma_device();
+    const std::optional<std::uint64_t> limit = rma::locked_memory_limit();
+    collect(&HostFindings::rdma_devices, devices);
+    collect(&HostFindings::rdma_in_use, in_use);
+    collect(&HostFindings::memlock, limit);
+    const bool matters = cluster_.hosts().size() > 1 && rma::has_live_rdma_device();
+
+    std::string unused;
+    if (matters && !in_use) {
+      unused = fmt::format(
+          "MPI is not using the RDMA device {}, so rows travel over TCP.\nUse an MPI that was "
+          "built "
+          "for it. Debian's Open MPI bans its transports: pass --mca pml ucx to mpirun, or set "
+          "OMPI_MCA_pml=ucx.",
+          devices);
+    }
+    collect_problems(unused);
+    const std::uint64_t pinned = share ? *share / cluster_.host().ranks.size() : kLeastSharedMemory;
+    collect_problems(matters && limit && *limit < pinned ? rma::locked_memory_advice(pinned, *limit)
+                                                         : "");
   }
 
   rma::Cluster& cluster_;

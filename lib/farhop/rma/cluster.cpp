@@ -4,13 +4,17 @@
 #include <array>
 #include <filesystem>
 #include <numeric>
+#include <thread>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/rma/environment.hpp"
 #include "farhop/rma/launch.hpp"
+#include "farhop/rma/library.hpp"
 #include "farhop/rma/own_mpi.hpp"
 #include "farhop/rma/owner_gather.hpp"
 #include "farhop/rma/runtime.hpp"
+#include "farhop/rma/start_limit.hpp"
+#include "farhop/rma/yielding.hpp"
 
 namespace farhop::rma {
 namespace {
@@ -31,6 +35,22 @@ MPI_Comm private_copy(MPI_Comm communicator) {
   return copy;
 }
 
+// MPICH before 4.2 stops answering once its own UCX connections are closed, and a rank that closes
+// later then waits for ever. So every pair is given a connection to close, and no rank starts to
+// while another could still answer it from an earlier call.
+void finalize(bool spans_hosts) {
+  const std::optional<Version> mpich = mpich_version();
+  if (spans_hosts && mpich && *mpich < Version{4, 2, 0}) {
+    int size = 0;
+    FARHOP_MPI(MPI_Comm_size, MPI_COMM_WORLD, &size);
+    std::vector<char> greetings(size);
+    FARHOP_MPI(MPI_Alltoall, MPI_IN_PLACE, 1, MPI_CHAR, greetings.data(), 1, MPI_CHAR,
+               MPI_COMM_WORLD);
+    std::this_thread::sleep_for(200ms);
+  }
+  MPI_Finalize();
+}
+
 // Empty if the step succeeds, else the kind of failure followed by its message.
 std::string outcome_of(const std::function<void()>& step) {
   try {
@@ -49,10 +69,12 @@ std::string outcome_of(const std::function<void()>& step) {
 
 }  // namespace
 
-Cluster::Cluster() : runtime_{std::make_unique<Runtime>()}, started_mpi_{true} {
+Cluster::Cluster(double start_timeout) : runtime_{std::make_unique<Runtime>()}, started_mpi_{true} {
   const std::scoped_lock lock{mpi_mutex()};
   refuse_second_start();
   prepare_environment();
+  std::optional<StartLimit> limit;
+  if (launch().size > 1 || launch().has_process_manager) limit.emplace(start_timeout);
   int level = 0;
   FARHOP_MPI(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
   if (level < MPI_THREAD_SERIALIZED) {
@@ -69,6 +91,7 @@ Cluster::Cluster(const Communicator& communicator) : runtime_{std::make_unique<R
 }
 
 void Cluster::join(const Communicator& communicator) {
+  const Yielding yielding;
   runtime_->collectives = private_copy(communicator.handle);
   runtime_->messages = private_copy(communicator.handle);
   runtime_->replies = private_copy(communicator.handle);
@@ -76,7 +99,8 @@ void Cluster::join(const Communicator& communicator) {
 
   std::vector<std::string> names(size());
   for (int rank = 0; rank < size(); ++rank) names[rank] = name_of(rank);
-  runtime_->watchdog.emplace(rank_, std::move(names), kDefaultTimeout);
+  const bool watches_launcher = hosts_.size() > 1 && rank_ == host().ranks.front();
+  runtime_->watchdog.emplace(rank_, std::move(names), kDefaultTimeout, watches_launcher);
   runtime_->progress.emplace(runtime_->messages, *runtime_->watchdog,
                              hosts_.size() > 1 ? kLongestNap : kLongestNapOnOneHost);
   runtime_->progress->on(Message::kStop, [this](int, auto&) { stop_requested_ = true; });
@@ -132,6 +156,7 @@ void Cluster::finish() {
   barrier();
   runtime_->progress.reset();
   const std::scoped_lock lock{mpi_mutex()};
+  const Yielding yielding;
   for (Exposed& exposed : runtime_->windows) {
     if (exposed.window == MPI_WIN_NULL) continue;
     FARHOP_MPI(MPI_Win_unlock_all, exposed.window);
@@ -140,12 +165,13 @@ void Cluster::finish() {
   // The communicator for messages stays: a last heartbeat would reach whichever took over its id.
   FARHOP_MPI(MPI_Comm_free, &runtime_->collectives);
   FARHOP_MPI(MPI_Comm_free, &runtime_->replies);
-  if (started_mpi_) MPI_Finalize();
+  if (started_mpi_) finalize(hosts_.size() > 1);
   runtime_->watchdog.reset();
 }
 
 void Cluster::abort(const std::string& message, int status) const {
-  abort_job(size() == 1 ? message : fmt::format("{}: {}", name_of(rank_), message), status);
+  print_failure(size() == 1 ? message : fmt::format("{}: {}", name_of(rank_), message));
+  abort_job(status);
 }
 
 std::string Cluster::name_of(int rank) const {

@@ -53,8 +53,8 @@ class Cluster {
  public:
   static constexpr double kDefaultTimeout = 60;
 
-  // Collective. Starts MPI.
-  Cluster();
+  // Collective. Starts MPI, and ends the job if some rank has not done so within the timeout.
+  explicit Cluster(double start_timeout = kDefaultTimeout);
   // Collective over the communicator. The application has started MPI, and finalises it.
   explicit Cluster(const Communicator& communicator);
   Cluster(const Cluster&) = delete;

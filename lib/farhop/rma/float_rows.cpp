@@ -22,11 +22,22 @@ void for_each_element(const Window& window, std::span<const Place> places, std::
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
+// In ascending order.
+std::vector<int> owners_of(std::span<const Place> places) {
+  std::vector<int> owners;
+  for (const Place& place : places) {
+    if (owners.empty() || owners.back() != place.rank) owners.push_back(place.rank);
+  }
+  std::ranges::sort(owners);
+  return owners;
+}
+
 // Between hosts every access goes through MPI, even the owner's: mixing the two loses updates.
-// Calls start(rank, first element, elements, target type, request) for runs of rows, and waits.
+// Calls start(rank, first element, elements, target type, request) for runs of the owners' rows,
+// and waits.
 template <class Start>
-void for_each_run(const Window& window, std::span<const Place> places, std::size_t width,
-                  Start start) {
+void for_each_run(const Window& window, std::span<const Place> places, std::span<const int> owners,
+                  std::size_t width, Start start) {
   Progress& progress = *window.cluster().runtime().progress;
   Completion completion;
   std::vector<MPI_Aint> offsets;
@@ -35,8 +46,9 @@ void for_each_run(const Window& window, std::span<const Place> places, std::size
     offsets.clear();
     for (const Place& place : places.subspan(first)) {
       if (place.rank != rank || offsets.size() == kRowsPerRequest) break;
-      offsets.push_back(static_cast<MPI_Aint>(place.offset));
+      offsets.push_back(window.displacement(rank, place.offset));
     }
+    if (!std::ranges::binary_search(owners, rank)) continue;
     const std::scoped_lock lock{mpi_mutex()};
     const Watchdog::Calling calling{*window.cluster().runtime().watchdog, rank};
     MPI_Datatype type = MPI_DATATYPE_NULL;
@@ -47,9 +59,7 @@ void for_each_run(const Window& window, std::span<const Place> places, std::size
     progress.nudge(rank);
     start(rank, first * width, checked_cast<int>(offsets.size() * width), type, &request);
     progress.track(request, rank, completion, type);
-    // The rdma component ends an accumulation inside a TCP callback, and there waits for room in a
-    // buffer that only another callback could free. With none other in flight there is room.
-    if (window.exposed().component == "rdma") window.flush(rank);
+    window.end_accumulation(rank);
   }
   progress.wait(completion);
 }
@@ -65,7 +75,7 @@ void read_float_rows(const Window& window, std::span<const Place> places, std::s
       rows[i] = element.load(std::memory_order_relaxed);
     });
   }
-  for_each_run(window, places, width,
+  for_each_run(window, places, owners_of(places), width,
                [&](int rank, std::size_t first, int count, MPI_Datatype type, auto* request) {
                  FARHOP_MPI(MPI_Rget_accumulate, nullptr, 0, MPI_FLOAT, &rows[first], count,
                             MPI_FLOAT, rank, 0, 1, type, MPI_NO_OP, handle, request);
@@ -73,7 +83,7 @@ void read_float_rows(const Window& window, std::span<const Place> places, std::s
 }
 
 void update_float_rows(const Window& window, std::span<const Place> places,
-                       std::span<const float> rows, Update update) {
+                       std::span<const float> rows, Update update, const Turns* turns) {
   if (rows.empty()) return;
   const std::size_t width = rows.size() / places.size();
   MPI_Win handle = window.exposed().window;
@@ -89,15 +99,16 @@ void update_float_rows(const Window& window, std::span<const Place> places,
   // Fetching the old values makes the wait, which doesn't hold the MPI lock, last until the owner
   // has answered. The flushes, which do hold it, then have little left to wait for.
   Buffer<float> old(rows.size());
-  for_each_run(window, places, width,
-               [&](int rank, std::size_t first, int count, MPI_Datatype type, auto* request) {
-                 FARHOP_MPI(MPI_Rget_accumulate, &rows[first], count, MPI_FLOAT, &old[first], count,
-                            MPI_FLOAT, rank, 0, 1, type,
-                            update == Update::kAdd ? MPI_SUM : MPI_REPLACE, handle, request);
-               });
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    if (i == 0 || places[i].rank != places[i - 1].rank) window.flush(places[i].rank);
-  }
+  const auto start = [&](int rank, std::size_t first, int count, MPI_Datatype type, auto* request) {
+    FARHOP_MPI(MPI_Rget_accumulate, &rows[first], count, MPI_FLOAT, &old[first], count, MPI_FLOAT,
+               rank, 0, 1, type, update == Update::kAdd ? MPI_SUM : MPI_REPLACE, handle, request);
+  };
+  const auto apply = [&](std::span<const int> owners) {
+    for_each_run(window, places, owners, width, start);
+    for (const int owner : owners) window.flush(owner);
+  };
+  if (turns == nullptr) return apply(owners_of(places));
+  turns->take(owners_of(places), update, apply);
 }
 
 }  // namespace farhop::rma

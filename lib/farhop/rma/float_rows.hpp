@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "farhop/rma/turns.hpp"
 #include "farhop/rma/window.hpp"
 
 namespace farhop::rma {
@@ -14,12 +15,11 @@ struct Place {
   std::uint64_t offset;
 };
 
-enum class Update { kReplace, kAdd };
-
 // The places are distinct and grouped by rank. `rows` has an equal share for each.
 void read_float_rows(const Window& window, std::span<const Place> places, std::span<float> rows);
-// Once it returns, every later read by any rank sees the change.
+// Once it returns, every later read by any rank sees the change. `turns` may be null if all
+// updates of these places are of one kind.
 void update_float_rows(const Window& window, std::span<const Place> places,
-                       std::span<const float> rows, Update update);
+                       std::span<const float> rows, Update update, const Turns* turns);
 
 }  // namespace farhop::rma

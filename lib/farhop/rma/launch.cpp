@@ -1,6 +1,6 @@
 #include "farhop/rma/launch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

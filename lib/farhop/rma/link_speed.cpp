@@ -1,11 +1,14 @@
 #include "farhop/rma/link_speed.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ctime>
+#include <future>
 #include <thread>
 
 #include "farhop/core/clock.hpp"
 #include "farhop/core/random.hpp"
+#include "farhop/rma/calls.hpp"
 
 namespace farhop::rma {
 namespace {
@@ -21,6 +24,7 @@ constexpr Seconds kTimeForIdling = 300ms;
 constexpr Seconds kTimeToSettle = 120ms;
 // Long enough for a progress thread to back off, though not to go dormant.
 constexpr Seconds kPause = 10ms;
+constexpr const char* kTimed = "the link is timed";
 
 template <class Sample>
 double median_within(Seconds limit, Sample sample) {
@@ -37,13 +41,17 @@ ReadSpeed time_reads(Probe& probe, int owner) {
   const auto row = [&] { return probe.time_read(owner, 1, kRowBytes); };
   // The pauses vary, or each read would meet the owner at the same point of a nap.
   Random random{make_key(owner)};
-  const auto row_after_pause = [&] {
-    std::this_thread::sleep_for(kPause + 1us * random.below(2000));
-    return row();
+  const auto after_pauses = [&](const auto& read) {
+    return median_within(kTimeForPauses, [&] {
+      std::this_thread::sleep_for(kPause + 1us * random.below(2000));
+      return read();
+    });
   };
+  const auto writable_row = [&] { return probe.time_atomic_read(owner, kRowBytes); };
   const auto bulk = [&] { return probe.time_read(owner, 1, Probe::kSliceBytes); };
   return {.seconds = median_within(kTimeForRows, row),
-          .seconds_after_pause = median_within(kTimeForPauses, row_after_pause),
+          .seconds_after_pause = after_pauses(row),
+          .writable_seconds = after_pauses(writable_row),
           .bytes_per_second = Probe::kSliceBytes / median_within(kTimeForBulk, bulk)};
 }
 
@@ -62,12 +70,33 @@ std::vector<std::jthread> keep_busy(int threads) {
 void measure_pairs(Cluster& cluster, Probe& probe, int threads, LinkSpeed link,
                    std::vector<LinkSpeed>& links) {
   const int here = cluster.host_of(cluster.rank());
-  const bool reads = here == link.reader && cluster.rank() == cluster.host().ranks.front();
+  const bool is_first = cluster.rank() == cluster.host().ranks.front();
+  const bool reads = here == link.reader && is_first;
   const auto measure = [&](ReadSpeed& speed, int busy_threads) {
     const std::vector<std::jthread> workers = keep_busy(busy_threads);
+    // The owner waits for a call and not in a collective, whose pending request would keep its MPI
+    // busier than a job's is.
+    std::promise<void> timed;
+    cluster.calls().on(kTimed, [&](const std::string&) {
+      timed.set_value();
+      return "";
+    });
     cluster.barrier();
+    std::exception_ptr failure;
+    if (reads) {
+      const int owner = cluster.hosts()[link.owner].ranks.front();
+      try {
+        speed = time_reads(probe, owner);
+      } catch (const Error&) {
+        failure = std::current_exception();
+      }
+      cluster.calls().call(kTimed, std::array{Call{owner}}, Seconds::max());
+    } else if (here == link.owner && is_first) {
+      timed.get_future().wait();
+    }
+    cluster.calls().remove(kTimed);
     cluster.agree([&] {
-      if (reads) speed = time_reads(probe, cluster.hosts()[link.owner].ranks.front());
+      if (failure) std::rethrow_exception(failure);
     });
   };
   measure(link.idle, 0);

@@ -11,6 +11,7 @@ namespace farhop::rma {
 struct ReadSpeed {
   double seconds = 0;              // for one row, read straight after another
   double seconds_after_pause = 0;  // for one row, once the owner's progress thread has backed off
+  double writable_seconds = 0;     // the same, for a row of a writable tensor
   double bytes_per_second = 0;     // in reads of a whole probe
 };
 

@@ -9,8 +9,21 @@
 
 namespace farhop::rma {
 
-std::recursive_mutex& mpi_mutex() {
-  static std::recursive_mutex mutex;
+// Open MPI up to 5.0.9 may tell UCX that only one thread calls it. UCX then leaves its writes to
+// the card in this core's buffers, where the next thread's could overtake them.
+void MpiMutex::unlock() {
+#ifdef __x86_64__
+  asm volatile("sfence" ::: "memory");
+#elif defined(__aarch64__)
+  asm volatile("dsb st" ::: "memory");
+#else
+  __sync_synchronize();
+#endif
+  mutex_.unlock();
+}
+
+MpiMutex& mpi_mutex() {
+  static MpiMutex mutex;
   return mutex;
 }
 
@@ -25,8 +38,11 @@ void check(int code, const char* call) {
   if (code != MPI_SUCCESS) fail("{} failed: {}.", call, mpi_error_text(code));
 }
 
-void abort_job(const std::string& message, int status) {
+void print_failure(const std::string& message) {
   std::fputs(fmt::format("farhop: {}\n", message).c_str(), stderr);
+}
+
+void abort_job(int status) {
   // No lock is taken, as its holder may be the thread that is stuck. If the launcher is out of
   // reach too, the alarm ends this process.
   alarm(3);

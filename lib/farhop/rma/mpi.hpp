@@ -10,14 +10,24 @@ namespace farhop::rma {
 
 // MPI runs serialized, since Open MPI's TCP windows refuse MPI_THREAD_MULTIPLE. Every call holds
 // this lock.
-std::recursive_mutex& mpi_mutex();
+class MpiMutex {
+ public:
+  void lock() { mutex_.lock(); }
+  void unlock();
+
+ private:
+  std::recursive_mutex mutex_;
+};
+
+MpiMutex& mpi_mutex();
 
 std::string mpi_error_text(int code);
 // Throws with the call's name and MPI's text unless the code is MPI_SUCCESS.
 void check(int code, const char* call);
 
-// Prints the message and ends every rank, for when the others can't be reached to agree on it.
-[[noreturn]] void abort_job(const std::string& message, int status = 1);
+void print_failure(const std::string& message);
+// Ends every rank, for when the others can't be reached to agree on it.
+[[noreturn]] void abort_job(int status = 1);
 
 }  // namespace farhop::rma
 

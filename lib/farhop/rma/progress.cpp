@@ -54,6 +54,9 @@ Progress::Progress(MPI_Comm messages, Watchdog& watchdog, Seconds longest_nap)
   FARHOP_MPI(MPI_Comm_rank, messages_, &rank_);
   FARHOP_MPI(MPI_Comm_size, messages_, &size);
   nudged_.resize(size);
+  FARHOP_MPI(MPI_Irecv, nullptr, 0, MPI_BYTE, rank_, static_cast<int>(Message::kKinds), messages_,
+             &unanswered_);
+  on(Message::kFarewell, [this](int, auto&) { watchdog_.another_gave_up(); });
   thread_ = std::thread{[this] { run(); }};
 }
 
@@ -64,6 +67,14 @@ Progress::~Progress() {
   }
   wake_.notify_one();
   thread_.join();
+  const std::scoped_lock lock{mpi_mutex()};
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  if (finalized == 0) {
+    // Answered and not cancelled, as not every transport can cancel.
+    MPI_Send(nullptr, 0, MPI_BYTE, rank_, static_cast<int>(Message::kKinds), messages_);
+    MPI_Wait(&unanswered_, MPI_STATUS_IGNORE);
+  }
   // MPI may still touch the buffers of messages that nobody waits for, so they are never freed.
   static auto* const abandoned = new std::vector<Tracked>;
   std::ranges::move(tracked_, std::back_inserter(*abandoned));
@@ -148,12 +159,21 @@ bool Progress::poll() {
   try {
     watchdog_.listened();
     send_heartbeat();
+    if (watchdog_.take_farewell()) send_farewells();
+    make_progress();
     const bool received = receive_messages();
     return finish_requests() || received;
   } catch (const std::exception& error) {
     // Requests in flight point into other threads' buffers, so there is no way to unwind.
-    abort_job(fmt::format("rank {}: {}", rank_, error.what()));
+    print_failure(fmt::format("rank {}: {}", rank_, error.what()));
+    abort_job();
   }
+}
+
+void Progress::signal(int rank, Message kind) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  FARHOP_MPI(MPI_Isend, nullptr, 0, MPI_BYTE, rank, static_cast<int>(kind), messages_, &request);
+  FARHOP_MPI(MPI_Request_free, &request);
 }
 
 void Progress::send_heartbeat() {
@@ -161,24 +181,29 @@ void Progress::send_heartbeat() {
   const int size = static_cast<int>(nudged_.size());
   if (size == 1 || now - last_heartbeat_ < kHeartbeatInterval) return;
   last_heartbeat_ = now;
-  MPI_Request request = MPI_REQUEST_NULL;
-  FARHOP_MPI(MPI_Isend, nullptr, 0, MPI_BYTE, (rank_ + 1) % size,
-             static_cast<int>(Message::kHeartbeat), messages_, &request);
-  FARHOP_MPI(MPI_Request_free, &request);
+  signal((rank_ + 1) % size, Message::kHeartbeat);
+}
+
+// A first message to a rank that is cut off may block. The silent rank is most often the one
+// before this, so that comes last.
+void Progress::send_farewells() {
+  const int size = static_cast<int>(nudged_.size());
+  for (int step = 1; step < size; ++step) signal((rank_ + step) % size, Message::kFarewell);
+}
+
+// Testing a request drives every transport. A probe may not: UCX's does so once in 100 calls.
+void Progress::make_progress() {
+  int done = 0;
+  FARHOP_MPI(MPI_Test, &unanswered_, &done, MPI_STATUS_IGNORE);
 }
 
 bool Progress::receive_messages() {
-  // A probe that finds nothing makes progress last, so a second may find what that brought in.
-  bool traffic = false;
-  for (int misses = 0; misses < 2;) {
+  for (bool traffic = false;;) {
     int found = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
     FARHOP_MPI(MPI_Improbe, MPI_ANY_SOURCE, MPI_ANY_TAG, messages_, &found, &message, &status);
-    if (found == 0) {
-      ++misses;
-      continue;
-    }
+    if (found == 0) return traffic;
     int bytes = 0;
     FARHOP_MPI(MPI_Get_count, &status, MPI_BYTE, &bytes);
     watchdog_.heard_from(status.MPI_SOURCE);
@@ -195,9 +220,7 @@ bool Progress::receive_messages() {
       });
     }
     traffic |= status.MPI_TAG != static_cast<int>(Message::kHeartbeat);
-    misses = 1;
   }
-  return traffic;
 }
 
 bool Progress::finish_requests() {

@@ -22,6 +22,7 @@ enum class Message {
   kHeartbeat,
   kNudge,  // gets are coming, which their target can't see for itself
   kStop,
+  kFarewell,  // the sender's watchdog is ending the job
   kGather,
   kCall,
   kReply,
@@ -59,9 +60,12 @@ class Progress {
 
   void run();
   bool poll();
+  void make_progress();
   bool receive_messages();
   bool finish_requests();
+  void signal(int rank, Message kind);
   void send_heartbeat();
+  void send_farewells();
 
   MPI_Comm messages_;
   Watchdog& watchdog_;
@@ -75,6 +79,7 @@ class Progress {
   std::vector<int> finished_;
   std::vector<Clock::time_point> nudged_;
   Clock::time_point last_heartbeat_;
+  MPI_Request unanswered_ = MPI_REQUEST_NULL;  // a receive that nothing matches
 
   std::mutex nap_mutex_;
   std::condition_variable wake_;

@@ -1,5 +1,7 @@
 #include "farhop/rma/reads.hpp"
 
+#include <tuple>
+
 #include "farhop/rma/owner_gather.hpp"
 #include "farhop/rma/runtime.hpp"
 
@@ -8,11 +10,14 @@ namespace {
 
 // Moving a gap of this many bytes is cheaper than naming one more piece.
 constexpr std::uint64_t kGapForGets = 256;
+constexpr std::uint64_t kGapForPlainGets = 4096;  // where each piece is a request
 constexpr std::uint64_t kGapForOwner = 16;
 // A request's list of extents stays under the size at which MPI adds a round trip to send it.
 constexpr std::size_t kExtentsPerGet = 256;
 constexpr std::size_t kExtentsPerGather = 7000;
 constexpr std::uint64_t kBytesPerRequest = 1 << 20;
+// MPICH runs out of requests, and each poll looks at all that are in flight.
+constexpr std::size_t kRequestsInFlight = 1024;
 
 void get(const Window& window, int rank, std::span<const Extent> extents, std::span<std::byte> out,
          Completion& completion) {
@@ -22,7 +27,8 @@ void get(const Window& window, int rank, std::span<const Extent> extents, std::s
   const Watchdog::Calling calling{*window.cluster().runtime().watchdog, rank};
   progress.nudge(rank);
   if (extents.size() == 1) {
-    FARHOP_MPI(MPI_Rget, out.data(), bytes, MPI_BYTE, rank, extents[0].offset, bytes, MPI_BYTE,
+    FARHOP_MPI(MPI_Rget, out.data(), bytes, MPI_BYTE, rank,
+               window.displacement(rank, extents[0].offset), bytes, MPI_BYTE,
                window.exposed().window, &request);
     progress.track(request, rank, completion);
     return;
@@ -31,7 +37,7 @@ void get(const Window& window, int rank, std::span<const Extent> extents, std::s
   std::array<MPI_Aint, kExtentsPerGet> offsets;
   for (std::size_t i = 0; i < extents.size(); ++i) {
     lengths[i] = extents[i].bytes;
-    offsets[i] = extents[i].offset;
+    offsets[i] = window.displacement(rank, extents[i].offset);
   }
   MPI_Datatype pieces = MPI_DATATYPE_NULL;
   FARHOP_MPI(MPI_Type_create_hindexed, static_cast<int>(extents.size()), lengths.data(),
@@ -48,7 +54,13 @@ void Reads::reset(const Window& window) {
   wait();
   window_ = &window;
   gather_ = window.cluster().gather();
-  gap_ = gather_ == Gather::kGet ? kGapForGets : kGapForOwner;
+  if (gather_ == Gather::kOwner) {
+    std::tie(gap_, most_extents_) = std::pair{kGapForOwner, kExtentsPerGather};
+  } else if (window.cluster().runtime().indexed_gets) {
+    std::tie(gap_, most_extents_) = std::pair{kGapForGets, kExtentsPerGet};
+  } else {
+    std::tie(gap_, most_extents_) = std::pair{kGapForPlainGets, 1};
+  }
   open_ = {};
   closed_bytes_ = 0;
   extents_.clear();
@@ -56,11 +68,10 @@ void Reads::reset(const Window& window) {
 }
 
 void Reads::close_range() {
-  const std::size_t most_extents = gather_ == Gather::kGet ? kExtentsPerGet : kExtentsPerGather;
   while (open_.begin < open_.end) {
     const std::uint64_t bytes = std::min(Extent::kLongest, open_.end - open_.begin);
     if (requests_.empty() || requests_.back().rank != open_.rank ||
-        requests_.back().extents == most_extents || requests_.back().bytes >= kBytesPerRequest) {
+        requests_.back().extents == most_extents_ || requests_.back().bytes >= kBytesPerRequest) {
       requests_.push_back({open_.rank, 0, 0});
     }
     extents_.push_back({open_.begin, bytes});
@@ -82,7 +93,8 @@ void Reads::start() {
   std::span<const Extent> extents = extents_;
   std::span<std::byte> out = landed_;
   const auto ask = gather_ == Gather::kGet ? get : ask_owner;
-  for (const Request& request : requests_) {
+  for (std::size_t started = 0; const Request& request : requests_) {
+    if (++started % kRequestsInFlight == 0) wait();
     const std::scoped_lock lock{mpi_mutex()};
     ask(*window_, request.rank, extents.first(request.extents), out.first(request.bytes),
         completion_);

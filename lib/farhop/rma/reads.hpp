@@ -54,6 +54,7 @@ class Reads {
   const Window* window_ = nullptr;
   Gather gather_ = Gather::kGet;
   std::uint64_t gap_ = 0;
+  std::size_t most_extents_ = 0;  // in one request
   Range open_;
   std::uint64_t closed_bytes_ = 0;
   std::vector<Extent> extents_;

@@ -32,6 +32,9 @@ struct Runtime {
   std::deque<Exposed> windows;
   int last_reply_tag = 0;
 
+  // Off where the probe found that a get of several pieces returns wrong bytes.
+  std::atomic<bool> indexed_gets = true;
+
   std::optional<Watchdog> watchdog;
   std::optional<Progress> progress;
   std::optional<Calls> calls;

@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "farhop/core/ticker.hpp"
+#include "farhop/rma/launcher_watch.hpp"
 
 namespace farhop::rma {
 
@@ -14,7 +16,7 @@ namespace farhop::rma {
 class Watchdog {
  public:
   // `names` has a phrase such as "rank 3 on node12" for each rank.
-  Watchdog(int rank, std::vector<std::string> names, double timeout);
+  Watchdog(int rank, std::vector<std::string> names, double timeout, bool watches_launcher);
 
   double timeout() const { return timeout_; }
   void set_timeout(double seconds) { timeout_ = seconds; }
@@ -23,6 +25,12 @@ class Watchdog {
   void add_owed(int rank, int answers) { peers_[rank].owed += answers; }
   // Silence counts only while this rank is listening.
   void listened() { listened_ = true; }
+
+  // The launcher can't end ranks that a broken link has cut off from it. So a rank that gives up
+  // tells the others, which then end without waiting out timeouts of their own.
+  // This returns true once, when the others are to be told.
+  bool take_farewell() { return farewell_.exchange(false); }
+  void another_gave_up() { another_gave_up_ = true; }
 
   // Says, under the MPI lock, whom a call is waiting for if it blocks. Even one that only starts a
   // request may: Open MPI's rdma component first takes a lock at the target.
@@ -47,7 +55,8 @@ class Watchdog {
   bool watches(int rank) const { return (rank + 1) % static_cast<int>(peers_.size()) == rank_; }
   double grace_when_blocked_on(int rank) const;
   void look();
-  [[noreturn]] void give_up_on(int rank) const;
+  [[noreturn]] void give_up_on(int rank);
+  [[noreturn]] void end_after(Seconds delay);
 
   int rank_;
   std::vector<std::string> names_;
@@ -56,6 +65,9 @@ class Watchdog {
   std::atomic<bool> listened_ = false;
   std::atomic<int> blocked_on_ = kEveryone;
   double blocked_for_ = 0;
+  std::atomic<bool> farewell_ = false;
+  std::atomic<bool> another_gave_up_ = false;
+  std::optional<LauncherWatch> launcher_;
   Ticker ticker_;
 };
 

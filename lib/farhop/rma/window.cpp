@@ -1,11 +1,16 @@
 #include "farhop/rma/window.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/rma/fabric.hpp"
+#include "farhop/rma/library.hpp"
 #include "farhop/rma/runtime.hpp"
+#include "farhop/rma/yielding.hpp"
 
 namespace farhop::rma {
 namespace {
@@ -21,14 +26,28 @@ std::string component_of(MPI_Win window) {
   return text.empty() ? "unnamed" : text.substr(0, text.find(" window"));
 }
 
-void open_window(Runtime& runtime, Exposed& exposed) {
-  // Empty windows have a history of faults. Every HostMemory has addresses to spare at its end.
-  const auto bytes = std::max(exposed.own_slice.size(), sizeof(std::int64_t));
+// An RDMA card pins all of every window, unless MPI emulates windows with messages.
+void require_pinnable(const Runtime& runtime) {
   const std::scoped_lock lock{mpi_mutex()};
-  const int code = MPI_Win_create(exposed.own_slice.data(), static_cast<MPI_Aint>(bytes), 1,
+  std::uint64_t bytes = 0;
+  for (const Exposed& exposed : runtime.windows) {
+    if (exposed.component == "pt2pt") return;
+    bytes += exposed.own_slice.size();
+  }
+  // Only a first window shows which component MPI chooses.
+  if (runtime.windows.size() > 1) require_locked_memory(bytes);
+}
+
+void open_window(Runtime& runtime, Exposed& exposed, std::size_t lead) {
+  // Empty windows have a history of faults. Every HostMemory has addresses to spare at its end.
+  const auto bytes = lead + std::max(exposed.own_slice.size(), sizeof(std::int64_t));
+  const std::scoped_lock lock{mpi_mutex()};
+  const Yielding yielding;
+  const int code = MPI_Win_create(exposed.own_slice.data() - lead, static_cast<MPI_Aint>(bytes), 1,
                                   MPI_INFO_NULL, runtime.collectives, &exposed.window);
   if (code != MPI_SUCCESS) {
     exposed.window = MPI_WIN_NULL;
+    if (!open_mpi_version()) check(code, "MPI_Win_create");
     const char* components = std::getenv("OMPI_MCA_osc");
     fail(
         "MPI cannot open a window between the hosts ({}; OMPI_MCA_osc is {}).\nRemove your own "
@@ -44,7 +63,14 @@ void open_window(Runtime& runtime, Exposed& exposed) {
 }  // namespace
 
 Window::Window(Cluster& cluster, std::span<const std::uint64_t> slice_bytes)
-    : cluster_{&cluster}, slices_(cluster.size()) {
+    : cluster_{&cluster}, slices_(cluster.size()), leads_(cluster.size()) {
+  const auto page = static_cast<std::uint64_t>(getpagesize());
+  for (const Host& host : cluster.hosts()) {
+    for (std::uint64_t begin = 0; const int rank : host.ranks) {
+      leads_[rank] = static_cast<std::uint32_t>(begin % page);
+      begin += slice_bytes[rank];
+    }
+  }
   std::uint64_t total = 0;
   std::uint64_t own_begin = 0;
   for (const int rank : cluster.host().ranks) {
@@ -65,7 +91,14 @@ Window::Window(Cluster& cluster, std::span<const std::uint64_t> slice_bytes)
     index_ = static_cast<std::uint32_t>(runtime.windows.size());
     exposed_ = &runtime.windows.emplace_back(Exposed{memory, {slices_[cluster.rank()], own_bytes}});
   }
-  if (cluster.hosts().size() > 1) cluster.agree([&] { open_window(runtime, *exposed_); });
+  if (cluster.hosts().size() == 1) return;
+  try {
+    cluster.agree([&] { require_pinnable(runtime); });
+    cluster.agree([&] { open_window(runtime, *exposed_, leads_[cluster.rank()]); });
+  } catch (const Agreed&) {
+    exposed_->own_slice = {};  // so that it doesn't count against the next window
+    throw;
+  }
 }
 
 void Window::write(int rank, std::uint64_t offset, std::span<const std::byte> bytes) const {
@@ -79,7 +112,7 @@ void Window::write(int rank, std::uint64_t offset, std::span<const std::byte> by
     runtime.progress->nudge(rank);
     runtime.complete(rank, [&](MPI_Request* request) {
       FARHOP_MPI(MPI_Rput, bytes.data() + done, count, MPI_BYTE, rank,
-                 static_cast<MPI_Aint>(offset + done), count, MPI_BYTE, exposed_->window, request);
+                 displacement(rank, offset + done), count, MPI_BYTE, exposed_->window, request);
     });
   }
   flush(rank);
@@ -89,6 +122,12 @@ void Window::flush(int rank) const {
   const std::scoped_lock lock{mpi_mutex()};
   const Watchdog::Calling calling{*cluster_->runtime().watchdog, rank};
   FARHOP_MPI(MPI_Win_flush, rank, exposed_->window);
+}
+
+// The rdma component ends an accumulation inside a TCP callback, and there waits for room in a
+// buffer that only another callback could free. With none other in flight there is room.
+void Window::end_accumulation(int rank) const {
+  if (exposed_->component == "rdma") flush(rank);
 }
 
 std::int64_t Window::fetch_add(int rank, std::uint64_t offset, std::int64_t amount) const {
@@ -101,7 +140,7 @@ std::int64_t Window::fetch_add(int rank, std::uint64_t offset, std::int64_t amou
   std::int64_t old = 0;
   runtime.complete(rank, [&](MPI_Request* request) {
     FARHOP_MPI(MPI_Rget_accumulate, &amount, 1, MPI_INT64_T, &old, 1, MPI_INT64_T, rank,
-               static_cast<MPI_Aint>(offset), 1, MPI_INT64_T, MPI_SUM, exposed_->window, request);
+               displacement(rank, offset), 1, MPI_INT64_T, MPI_SUM, exposed_->window, request);
   });
   return old;
 }

@@ -31,13 +31,22 @@ class Window {
   // For this folder only.
   const Exposed& exposed() const { return *exposed_; }
   std::uint32_t index() const { return index_; }
+  // Where a byte of a rank's slice is in that rank's MPI window.
+  std::int64_t displacement(int rank, std::uint64_t offset) const {
+    return static_cast<std::int64_t>(leads_[rank] + offset);
+  }
   void flush(int rank) const;
+  // Under the MPI lock, after starting an accumulation that others may follow before it is done.
+  void end_accumulation(int rank) const;
 
  private:
   Cluster* cluster_;
   Exposed* exposed_ = nullptr;
   std::uint32_t index_ = 0;
   std::vector<std::byte*> slices_;
+  // A rank's MPI window starts this many bytes before its slice, at the start of a page. MPICH over
+  // UCX rounds a window's address down, and then misplaces every access.
+  std::vector<std::uint32_t> leads_;
 };
 
 }  // namespace farhop::rma

@@ -101,22 +101,26 @@ std::string Source::describe_indexes(const Options& options, const WalkOptions& 
     const Needs needs{side, options, walk};
     if (needs.edge_bytes() == 0) continue;
     text += fmt::format("({}-edges by weight '{}', time '{}', hash {}, neighbour {})",
-                        side == Side::kIn ? "in" : "out", options.weight, options.time,
-                        needs.hashes, needs.neighbors);
+                        side == Side::kIn ? "in" : "out", needs.weights ? options.weight : "",
+                        needs.times ? options.time : "", needs.hashes, needs.neighbors);
   }
   return text;
 }
 
-Source::Source(const store::Store& store, const Options& options, const WalkOptions& walk)
-    : store_{store}, lists_{Lists{&store.graph()}, Lists{store.out_edges()}} {
-  const store::Shards& shards = store.shards();
-  for (const shard::TensorInfo& tensor : tensors_for(shards, options)) {
+void Source::check_store(const store::Store& store, const Options& options) {
+  for (const shard::TensorInfo& tensor : tensors_for(store.shards(), options)) {
     if (store.find(tensor.name) == nullptr)
       reject("open the store with the tensor {}.", tensor.name);
   }
   if (options.direction != Direction::kIn && store.out_edges() == nullptr) {
     reject("open the store with out_edges, to follow them.");
   }
+}
+
+Source::Source(const store::Store& store, const Options& options, const WalkOptions& walk)
+    : store_{store}, lists_{Lists{&store.graph()}, Lists{store.out_edges()}} {
+  check_store(store, options);
+  const store::Shards& shards = store.shards();
   times_ = store.find(options.time);
   std::atomic<bool> has_zeros = false;
   for (const Side side : kSides) {

@@ -34,8 +34,11 @@ class Source {
   static void add_needs(store::Contents& contents, const store::Shards& shards,
                         const Options& options, const WalkOptions& walk = {});
 
-  // Empty if the options need no index.
+  // The same for options that need the same indexes, and empty if they need none.
   static std::string describe_indexes(const Options& options, const WalkOptions& walk);
+
+  // Refuses a store that lacks what the options need.
+  static void check_store(const store::Store& store, const Options& options);
 
   // Collective if the options need an index: for weights, times, LABOR, an induced subgraph,
   // strict negatives or node2vec's q.

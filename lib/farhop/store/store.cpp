@@ -42,6 +42,7 @@ Store::Store(const Shards& shards, const Contents& contents) : shards_{shards} {
                         std::make_unique<Table>(cluster, shards.node_layout(), row.bytes()),
                         true});
   }
+  if (std::ranges::any_of(tensors_, &Tensor::writable)) push_turns_.emplace(cluster);
 }
 
 const Tensor& Store::node_tensor(std::string_view name) const {
@@ -66,7 +67,7 @@ void Store::push(const Tensor& tensor, std::span<const NodeId> nodes, std::span<
   if (rows.size() != nodes.size() * tensor.row.width()) {
     reject("a push to {} needs a row of {} for each node", tensor.name, tensor.row.width());
   }
-  push_floats(*tensor.table, nodes, rows, update);
+  push_floats(*tensor.table, nodes, rows, update, &push_turns_.value());
 }
 
 std::vector<std::string> Store::save() const {

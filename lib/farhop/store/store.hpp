@@ -54,6 +54,7 @@ class Store {
   std::optional<Graph> graph_;
   std::optional<Graph> out_edges_;
   std::vector<Tensor> tensors_;
+  std::optional<rma::Turns> push_turns_;  // if a tensor is writable
 };
 
 }  // namespace farhop::store

@@ -44,7 +44,7 @@ void pull_floats(const Table& table, std::span<const NodeId> nodes, std::span<fl
 }
 
 void push_floats(const Table& table, std::span<const NodeId> nodes, std::span<const float> rows,
-                 Update update) {
+                 Update update, const rma::Turns* turns) {
   const std::size_t width = table.row_bytes() / sizeof(float);
   const Distinct distinct{table, nodes};
   std::vector<float> merged(distinct.places().size() * width);
@@ -57,7 +57,7 @@ void push_floats(const Table& table, std::span<const NodeId> nodes, std::span<co
       std::ranges::copy(row, place);
     }
   }
-  rma::update_float_rows(table.window(), distinct.places(), merged, update);
+  rma::update_float_rows(table.window(), distinct.places(), merged, update, turns);
 }
 
 }  // namespace farhop::store
