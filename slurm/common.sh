@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # What the job scripts share. Their settings come from the environment:
 #
-#   FARHOP               the program; default: farhop, on the PATH
+#   FARHOP               the program; default: farhop, on the PATH or installed with this file
 #   FARHOP_LAUNCHER      srun (the default) or mpirun
+#   FARHOP_PMI           srun's --mpi; default: pmix. MPICH usually needs pmi2
 #   FARHOP_MODULES       modules to load first, separated by spaces
 #   FARHOP_MAX_REQUEUES  how often sample and infer may start again; default 10
 #   FARHOP_SLURM         the folder of this file, for a job script that was copied out of it
@@ -27,9 +28,13 @@ if [[ -n ${FARHOP_MODULES:-} ]]; then
   module load "${modules[@]}"
   set -u
 fi
-farhop=$(command -v "${FARHOP:-farhop}") ||
+# Under --export=NONE the job has neither the user's PATH nor FARHOP.
+installed=${BASH_SOURCE[0]%/*}/../../../bin/farhop
+farhop=$(command -v "${FARHOP:-farhop}" || command -v "${FARHOP:-$installed}") ||
   refuse "can't find ${FARHOP:-farhop}. Load its module, or set FARHOP to its path."
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
+# Steps, those of mpirun too, would inherit sbatch's --export and miss what this script has set.
+export SLURM_EXPORT_ENV=ALL
 
 # Usage: on_ranks COMMAND [OPTION...]
 on_ranks() {
@@ -37,7 +42,7 @@ on_ranks() {
   case ${FARHOP_LAUNCHER:-srun} in
   # Killing the other ranks as soon as one exits would hide their status 75. Some versions of srun
   # don't inherit --cpus-per-task.
-  srun) start=(srun --mpi=pmix --kill-on-bad-exit=0 --wait=60 --cpus-per-task="$OMP_NUM_THREADS") ;;
+  srun) start=(srun --mpi="${FARHOP_PMI:-pmix}" --kill-on-bad-exit=0 --wait=60 --cpus-per-task="$OMP_NUM_THREADS") ;;
   mpirun) start=(mpirun --bind-to none) ;;
   *) refuse "FARHOP_LAUNCHER is srun or mpirun, not '$FARHOP_LAUNCHER'." ;;
   esac

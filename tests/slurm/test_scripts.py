@@ -127,6 +127,19 @@ def test_the_chain_gives_the_demo_predictions(site: Site, launcher: str) -> None
     assert sizes == [("1", "3G"), ("2", "1G")]
 
 
+@both_launchers
+def test_a_job_that_exports_nothing_still_sets_its_ranks_up(
+    site: Site, graph: Path, launcher: str
+) -> None:
+    # Naming variables exports only those, and passes that on to steps as NONE does.
+    exported = f"--export=FARHOP_LAUNCHER={launcher},SLURM_CONF,OMPI_ALLOW_RUN_AS_ROOT"
+    sbatch = f"-N2 -c1 {exported},OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"
+    job = site.submit("infer", graph, sbatch=sbatch, model=MODEL, out="s.npy", report="report.json")
+    assert site.end_of(job) == ("COMPLETED", 0, 0)
+    assert_demo_scores(site.folder / "s.npy")
+    assert [rank["threads"] for rank in site.report()["ranks"]] == [1, 1]
+
+
 def test_the_chain_drops_inference_when_partitioning_fails(site: Site) -> None:
     partition = ["--edges", "absent.csv", "--parts", 2]
     first, second = site.chain("graph", "--", *partition, "--", "--model", MODEL, "--out", "s.npy")
