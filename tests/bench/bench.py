@@ -115,7 +115,7 @@ def run_row(row: Row, workload: Workload, count: int) -> dict[str, Any]:
         print(f"  not measured: {reason}")
         return {"not_measured": reason}
     rounds = alternate(row, workload, count)
-    print_medians(rounds, [goal.figure for goal in row.goals])
+    print_medians(rounds, [*(goal.figure for goal in row.goals), *row.ceilings])
     ratios = [compare(row, rounds, ours.label, goal) for ours in row.ours for goal in row.goals]
     judged = ratios[: len(row.goals)]
     for ratio in ratios:
@@ -159,7 +159,9 @@ def built_program() -> Path:
 def main() -> int:
     args = parse_arguments()
     workload = Workload((args.program or built_program()).resolve(), args.graph_seed, args.mixing)
-    workload.make()
+    workload.folder.mkdir(parents=True, exist_ok=True)
+    if any(ROWS[name].needs_graph for name in args.rows or ROWS):
+        workload.make()
     cores = sorted(os.sched_getaffinity(0))[:2]
     os.sched_setaffinity(0, cores)
     setting = {

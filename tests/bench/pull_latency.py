@@ -27,7 +27,7 @@ class Owner:
         pinned = [
             "bash",
             "-c",
-            f'c=({cores}); taskset -c "${{c[OMPI_COMM_WORLD_RANK]}}" "$@"; :',
+            f'c=({cores}); taskset -c "${{c[${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}]}}" "$@"; :',
             "-",
         ]
         doctor = [workload.program, "doctor", "--threads", 1, "--json"]
@@ -36,5 +36,6 @@ class Owner:
         return {
             "p50_ms": 1e3 * speed["seconds"],
             "paused_p50_ms": 1e3 * speed["seconds_after_pause"],
+            "writable_p50_ms": 1e3 * speed["writable_seconds"],
             "idle_cpu_pct": 100 * max(host["idle_cpu"] for host in found["hosts"]),
         }

@@ -31,6 +31,10 @@ class Row:
     ceilings: Mapping[str, float] = field(default_factory=dict)  # on every side's median, by figure
 
     @property
+    def needs_graph(self) -> bool:
+        return not all(isinstance(side, Owner) for side in self.ours)
+
+    @property
     def warms_memory(self) -> bool:
         return any(isinstance(side, TenTimes) for side in self.ours)
 
@@ -158,6 +162,13 @@ ROWS = {
         [Owner("busy")],
         [Goal("p50_ms", 2, at_most=True), Goal("paused_p50_ms", 2, at_most=True)],
         ceilings={"p50_ms": 1, "paused_p50_ms": 1, "idle_cpu_pct": 3},
+    ),
+    "pull-floor": Row(
+        "The same pulls, and one from a writable tensor, against what must hold under any MPI",
+        [Owner("idle")],
+        [Owner("busy")],
+        [],
+        ceilings={"p50_ms": 1, "paused_p50_ms": 1, "writable_p50_ms": 3},
     ),
     "partition": Row(
         "Partitioning in 4",

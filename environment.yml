@@ -1,0 +1,26 @@
+# Builds and tests farhop from conda-forge's packages alone, without root. See docs/clusters.md.
+name: farhop
+channels:
+  - conda-forge
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.22
+  - ninja
+  - openmpi >=4.1
+  - hdf5
+  - metis
+  - libboost-devel >=1.74
+  - onednn
+  - libhwy
+  - nlohmann_json
+  - fmt >=9
+  - xxhash
+  - libzip
+  # For the tests.
+  - doctest
+  - python
+  - pytest
+  - numpy
+  - scipy
+  - h5py
