@@ -7,7 +7,9 @@
 #include "farhop/io/field.hpp"
 #include "farhop/shard/document.hpp"
 #include "farhop/shard/reader.hpp"
+#include "farhop/shard/saved.hpp"
 #include "farhop/store/footprint.hpp"
+#include "job_options.hpp"
 #include "partition/partition.hpp"
 
 namespace farhop::app {
@@ -19,7 +21,8 @@ constexpr std::size_t kMostClassesShown = 8;
 void add_options(po::options_description& options) {
   auto add = options.add_options();
   add("json", flag(), "Print JSON");
-  add("verify", flag(), "Check every byte against the manifest's checksums");
+  add("verify", flag(), "Check every byte of the shards and saved tensors against its checksum");
+  add_tensor_dir_option(options);
   add("hosts", value("N"), "Estimate the memory that each of N hosts needs to hold the shards");
 }
 
@@ -61,7 +64,19 @@ std::optional<HostNeed> host_need(const Arguments& arguments, const shard::Manif
                   store::Footprint{manifest, {.tensors = manifest.tensors()}}.on_fullest_of(hosts)};
 }
 
-void print_json(const shard::Manifest& manifest, std::optional<HostNeed> need) {
+// Without --verify, a bad index of saved tensors doesn't hide the graph.
+shard::Catalog saved_in(const io::Path& folder, const shard::Manifest& manifest, bool verify) {
+  try {
+    return shard::parse_saved(shard::read_saved_text(folder), folder, manifest);
+  } catch (const InputError& error) {
+    if (verify) throw;
+    Arguments::warnings()(error.what());
+    return {};
+  }
+}
+
+void print_json(const shard::Manifest& manifest, const shard::Catalog& saved,
+                std::optional<HostNeed> need) {
   nlohmann::ordered_json json{{"format_version", shard::kFormatVersion},
                               {"set_id", shard::to_hex(manifest.set_id)},
                               {"nodes", manifest.nodes()},
@@ -72,14 +87,21 @@ void print_json(const shard::Manifest& manifest, std::optional<HostNeed> need) {
                               {"ids", kind_of_id(manifest)},
                               {"bytes", bytes_on_disk(manifest)},
                               {"tensors", nlohmann::ordered_json::object()}};
+  const auto entry_of = [&](const shard::TensorInfo& tensor) {
+    return nlohmann::ordered_json{{"of", of_nodes(tensor) ? "nodes" : "edges"},
+                                  {"dtype", name_of(tensor.row.dtype)},
+                                  {"shape", shape_of(tensor, manifest)}};
+  };
   for (const shard::TensorInfo& tensor : manifest.tensors()) {
-    json["tensors"][tensor.name] = {{"of", of_nodes(tensor) ? "nodes" : "edges"},
-                                    {"dtype", name_of(tensor.row.dtype)},
-                                    {"shape", shape_of(tensor, manifest)}};
+    json["tensors"][tensor.name] = entry_of(tensor);
     if (const shard::Classes* classes = manifest.classes_of(tensor.name)) {
       json["tensors"][tensor.name]["classes"] = classes->count;
       json["tensors"][tensor.name]["class_names"] = classes->names;
     }
+  }
+  json["saved_tensors"] = nlohmann::ordered_json::object();
+  for (const shard::TensorInfo& tensor : shard::tensors_in(saved)) {
+    json["saved_tensors"][tensor.name] = entry_of(tensor);
   }
   for (const shard::Part& part : manifest.parts) {
     json["part_nodes"].push_back(part.nodes);
@@ -89,7 +111,8 @@ void print_json(const shard::Manifest& manifest, std::optional<HostNeed> need) {
   fmt::print("{}\n", json.dump(2));
 }
 
-void print_table(const shard::Manifest& manifest, std::optional<HostNeed> need) {
+void print_table(const shard::Manifest& manifest, const shard::Catalog& saved,
+                 std::optional<HostNeed> need) {
   const partition::Balance balance = partition::balance_of(manifest);
   fmt::print("nodes     {}, with {} ids\n", with_commas(manifest.nodes()), kind_of_id(manifest));
   fmt::print("edges     {}{}\n", with_commas(manifest.edges()),
@@ -105,6 +128,10 @@ void print_table(const shard::Manifest& manifest, std::optional<HostNeed> need) 
                shape_of(tensor, manifest), of_nodes(tensor) ? "nodes" : "edges",
                describe(manifest.classes_of(tensor.name)));
   }
+  for (const shard::TensorInfo& tensor : shard::tensors_in(saved)) {
+    fmt::print("saved     {}: {} {}, of nodes\n", tensor.name, name_of(tensor.row.dtype),
+               shape_of(tensor, manifest));
+  }
   if (!need) return;
   fmt::print("memory    {} on the fullest of {}, with every tensor\n", format_bytes(need->bytes),
              counted(need->hosts, "host"));
@@ -114,11 +141,17 @@ int run(const Arguments& arguments) {
   const io::Path folder = arguments.text("graph");
   const shard::Manifest manifest = shard::read_manifest(folder);
   const std::optional<HostNeed> need = host_need(arguments, manifest);
+  const io::Path saved_folder = arguments.has("tensor-dir") ? tensor_dir(arguments) : folder;
+  if (!std::filesystem::is_directory(saved_folder)) {
+    reject("--tensor-dir {} is not a folder. Check the path.", saved_folder);
+  }
+  const shard::Catalog saved = saved_in(saved_folder, manifest, arguments.flag("verify"));
   if (arguments.flag("verify")) {
     shard::verify(folder, manifest.catalog, manifest.set_id, omp_get_max_threads());
+    shard::verify(saved_folder, saved, manifest.set_id, omp_get_max_threads());
     arguments.notes()("every checksum matches");
   }
-  arguments.flag("json") ? print_json(manifest, need) : print_table(manifest, need);
+  arguments.flag("json") ? print_json(manifest, saved, need) : print_table(manifest, saved, need);
   return 0;
 }
 

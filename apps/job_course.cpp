@@ -6,6 +6,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "job_options.hpp"
+#include "path_check.hpp"
 
 namespace farhop::app {
 namespace {
@@ -53,6 +54,7 @@ void join_job(rma::Cluster& cluster, const std::string& command, const Arguments
     differ(mine, first, cluster.rank(), 0);
     differ(first, mine, 0, cluster.rank());
     cluster.set_timeout(arguments.number("timeout", 0.1, kLongestTimeout));
+    check_job_paths(arguments, cluster.rank(), cluster.size());
   });
 }
 

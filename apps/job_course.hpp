@@ -6,7 +6,8 @@
 
 namespace farhop::app {
 
-// Collective. Refuses ranks that were given different commands or options, and sets the timeout.
+// Collective. Refuses ranks that were given different commands or options, and an output that is
+// also an input. Sets the timeout.
 void join_job(rma::Cluster& cluster, const std::string& command, const Arguments& arguments);
 
 // Has rank 0 say how the job ended, and returns the exit status. `deed` is such as "sampled".

@@ -44,6 +44,7 @@ job::RunOptions run_options(const Arguments& arguments, const io::Path& graph) {
           .cache_bytes =
               arguments.has("cache") ? std::optional{arguments.bytes("cache")} : std::nullopt,
           .report = arguments.text_or_empty("report"),
+          .overwrite_report = arguments.has("overwrite") && arguments.flag("overwrite"),
           .note = arguments.notes(),
           .warn = Arguments::warnings(),
           .advance = arguments.flag("quiet") ? nullptr : print_advance};
@@ -57,12 +58,7 @@ void add_output_options(po::options_description& options, const char* placeholde
 }
 
 job::OutputOptions output_options(const Arguments& arguments, const io::Path& out) {
-  if (arguments.has("report") &&
-      std::filesystem::absolute(arguments.text("report")).lexically_normal() ==
-          std::filesystem::absolute(out).lexically_normal()) {
-    reject("--report and --out are both {}. Give each a name of its own.", out);
-  }
-  return {.path = out, .overwrite = arguments.flag("overwrite")};
+  return {.path = out, .overwrite = arguments.flag("overwrite"), .warn = Arguments::warnings()};
 }
 
 void add_resume_options(po::options_description& options) {

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 #include <omp.h>
 
 #include <limits>
@@ -6,8 +6,10 @@
 #include "command.hpp"
 #include "farhop/core/clock.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/shard/saved.hpp"
 #include "input_options.hpp"
 #include "partition/partition.hpp"
+#include "path_check.hpp"
 
 namespace farhop::app {
 namespace {
@@ -25,7 +27,28 @@ void add_options(po::options_description& options) {
   add("scratch", value("DIR"), "The folder for temporary files. Default: OUT.partial");
   add("seed", value("N", "0"), "The seed of the cut");
   add("threads", value("N"), "Default: OMP_NUM_THREADS, or else every core");
-  add("overwrite", flag(), "Replace the shards that are in --out");
+  add("overwrite", flag(),
+      "Replace the shards that are in --out, and delete the tensors saved there");
+}
+
+std::vector<io::Path> inputs_of(const partition::Options& options) {
+  std::vector<io::Path> inputs{options.balance, options.assignment};
+  const auto add = [&](const auto& source) {
+    inputs.push_back(source.path);
+    inputs.insert(inputs.end(), source.more_paths.begin(), source.more_paths.end());
+  };
+  add(options.edges);
+  for (const partition::TensorSource& tensor : options.tensors) add(tensor);
+  return inputs;
+}
+
+// Said at the start, while there is still time to stop.
+void warn_of_saved_tensors(const io::Path& folder) {
+  const std::vector<std::string> names = shard::saved_names_in(folder);
+  if (names.empty()) return;
+  Arguments::warnings()(
+      fmt::format("the saved tensors {} in {} go with the old shards, once the new ones are whole",
+                  fmt::join(names, ", "), folder));
 }
 
 int run(const Arguments& arguments) {
@@ -50,6 +73,8 @@ int run(const Arguments& arguments) {
       .scratch = arguments.text_or_empty("scratch"),
       .out = arguments.text("out"),
       .overwrite = arguments.flag("overwrite")};
+  check_folder_output(arguments, inputs_of(options));
+  if (options.overwrite) warn_of_saved_tensors(options.out);
   const Notify note = arguments.notes();
   const shard::Manifest manifest =
       partition::partition_graph(options, {note, Arguments::warnings()});

@@ -122,12 +122,14 @@ void check_space(const GenerateOptions& options, const io::Path& folder) {
   const std::uint64_t available = std::filesystem::space(folder).available;
   if (needed > available) {
     reject("this graph takes {}, and {} has {} free.\nMake it smaller, or write it elsewhere.",
-           format_bytes(needed), folder.parent_path(), format_bytes(available));
+           format_bytes(needed), folder.parent_path().parent_path(), format_bytes(available));
   }
 }
 
-bool is_generated_file(const io::Path& name) {
-  return name == kGeneratedEdges || name == kGeneratedFeatures || name == kGeneratedLabels;
+bool is_generated_file(const io::Path& entry) {
+  const io::Path name = entry.filename();
+  return (name == kGeneratedEdges || name == kGeneratedFeatures || name == kGeneratedLabels) &&
+         std::filesystem::is_regular_file(entry);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "farhop/core/parallel.hpp"
 #include "farhop/io/publish.hpp"
 #include "farhop/io/source.hpp"
+#include "farhop/shard/own_files.hpp"
 #include "partition/arrays.hpp"
 #include "partition/census.hpp"
 #include "partition/cut.hpp"
@@ -101,7 +102,7 @@ shard::Manifest write_shards(Graph& graph, const Numbering& numbering, const Opt
 
 shard::Manifest partition_graph(Options options, const Messages& say) {
   check_options(options);
-  io::Staging staging{options.out, {options.overwrite, shard::is_shard_file}};
+  io::Staging staging{options.out, {options.overwrite, shard::is_own_entry}};
   if (options.scratch.empty()) options.scratch = staging.folder();
   Graph graph = read_graph(options, say);
   if (options.parts > graph.nodes.count) {

@@ -144,6 +144,14 @@ void tour(int argc, char** argv) {
   show_error("again", [&] { farhop::Cluster{argc, argv}; });
 }
 
+void save_on_every_rank(int argc, char** argv) {
+  farhop::Cluster cluster{argc, argv};
+  seen.open("seen." + std::to_string(cluster.rank()));
+  const farhop::Store store{cluster, "data/graph", {.store_hosts = 1, .new_tensors = {{"emb", 2}}}};
+  show_error("save", [&] { store.save(); });
+  cluster.finish();
+}
+
 // World rank 0 stays out. Of the others, the first waits in MPI while the second reads from it.
 void share_mpi() {
   int rank = 0;
@@ -180,6 +188,8 @@ int main(int argc, char** argv) try {
     seen.open("seen." + std::to_string(cluster.rank()));
     err_on_one_rank(cluster);
     cluster.finish();
+  } else if (mode == "save") {
+    save_on_every_rank(argc, argv);
   } else if (mode == "throw") {
     farhop::Cluster cluster{argc, argv};
     const farhop::Store store{cluster, "graph"};

@@ -1,12 +1,13 @@
 """A job of each kind that can be resumed, on the demo graph."""
 
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from graphs import DEMO
-from harness import read_batches
+from harness import TIME_LIMIT, read_batches
 from interruptions import wait_for_file
 from reference import assert_close, assert_same_batches, random_model, save_model
 
@@ -27,17 +28,30 @@ class Job:
     def wait_for_work(self, farhop, process):
         wait_for_file(process, farhop.folder, f"{self.out}.partial/saved/{self.first_saved}")
 
+    def stop(self, farhop, graph, **options):
+        """Runs it until it has saved some work, and returns the folder of that."""
+        with self.start(farhop, graph, **options) as process:
+            self.wait_for_work(farhop, process)
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(TIME_LIMIT) == 75
+        return farhop.folder / f"{self.out}.partial/saved"
+
     def run(self, farhop, graph, **options):
         return farhop.run(self.command, graph, **({"out": self.out} | self.options | options))
 
-    def assert_unbroken_result(self, farhop, graph):
-        whole = "whole-" + self.out
-        self.run(farhop, graph, out=whole)
-        ours, theirs = farhop.folder / self.out, farhop.folder / whole
+    def read(self, path):
+        return read_batches(path) if self.command == "sample" else np.load(path)
+
+    def assert_same(self, ours, theirs):
         if self.command == "sample":
-            assert_same_batches(read_batches(ours), read_batches(theirs))
+            assert_same_batches(ours, theirs)
         else:
-            assert_close(np.load(ours), np.load(theirs), within=1e-5)
+            assert_close(ours, theirs, within=1e-5)
+
+    def assert_unbroken_result(self, farhop, graph):
+        ours, whole = farhop.folder / self.out, "whole-" + self.out
+        self.run(farhop, graph, out=whole)
+        self.assert_same(self.read(ours), self.read(farhop.folder / whole))
         assert not Path(f"{ours}.partial").exists()
 
 

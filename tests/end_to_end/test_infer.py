@@ -125,7 +125,7 @@ def test_h5_and_csv_hold_the_users_ids_outputs_and_predictions(
     assert result["node_id"].tolist() == ids
     assert result["prediction"].tolist() == expected.argmax(axis=1).tolist()
     assert_close(result["output"], expected, 1e-5)
-    assert {path.name for path in farhop.folder.iterdir()} == {out, "seeds.txt"}
+    assert {path.name for path in farhop.folder.iterdir()} == {out, f".{out}.farhop", "seeds.txt"}
 
 
 def test_the_demo_gives_pygs_outputs_and_says_what_it_understood_once(farhop, shards, demo):

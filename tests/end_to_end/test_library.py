@@ -148,6 +148,13 @@ def test_one_ranks_mistake_in_a_collective_call_is_thrown_on_all(tour, farhop, s
         assert np.array_equal(numbers(seen[direction]), batch["e_id"])
 
 
+def test_a_host_without_the_folder_refuses_to_save(tour):
+    graph = shutil.copytree(tour.folder / "graph", tour.folder / "data/graph")
+    tour.run("save", on=Layout(ranks=1, hosts=2, prepare={"host1": "mount -t tmpfs tmpfs data"}))
+    assert re.search("refused .*host1 does not see", read_seen(tour, 1)["save"])
+    assert (graph / "tensors.json").exists()
+
+
 def test_an_exception_on_one_rank_ends_the_job(tour):
     assert "no tensor 'absent'" in tour.run("throw", on=Layout(ranks=1, hosts=2), status=3).stderr
 

@@ -25,13 +25,6 @@ def graph(farhop, shards, demo):
     return shards(demo)
 
 
-def stop(farhop, graph, job, **options):
-    with job.start(farhop, graph, **options) as process:
-        job.wait_for_work(farhop, process)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(TIME_LIMIT) == STOPPED
-
-
 def report_in(farhop, name):
     return json.loads((farhop.folder / name).read_text())
 
@@ -88,7 +81,7 @@ def test_a_job_that_saves_a_tensor_is_resumed(farhop, graph, job):
 
 
 def test_another_job_is_refused_by_its_difference(farhop, graph, shards, demo):
-    stop(farhop, graph, SAMPLED)
+    SAMPLED.stop(farhop, graph)
     same = {"out": SAMPLED.out, **SAMPLED.options}
     save_model(
         farhop.folder / "other.safetensors",
@@ -120,14 +113,14 @@ def test_resume_starts_afresh_and_then_leaves_the_result(farhop, graph, job):
 
 def test_an_old_result_stays_until_the_one_that_overwrites_it_is_whole(farhop, graph):
     old = farhop.sample(graph, fanout=[1])
-    stop(farhop, graph, SAMPLE, overwrite=True)
+    SAMPLE.stop(farhop, graph, overwrite=True)
     assert_same_batches(read_batches(farhop.folder / "batches"), old)
     SAMPLE.run(farhop, graph, resume=True)
     SAMPLE.assert_unbroken_result(farhop, graph)
 
 
 def test_a_damaged_pass_is_named(farhop, graph):
-    stop(farhop, graph, EXACT)
+    EXACT.stop(farhop, graph)
     [part] = farhop.folder.glob("y.npy.partial/saved/passes/*/part-1")
     part.write_bytes(bytes([part.read_bytes()[0] ^ 1]) + part.read_bytes()[1:])
     options = {"out": EXACT.out, "resume": True, **EXACT.options}

@@ -22,7 +22,11 @@ def test_batches_hold_a_sample_and_its_data(farhop, shards, awkward, on):
         assert batch.keys() == STRUCTURE | {"x", "y", "half", "weight"}
         assert batch["n_id"].dtype == batch["edge_index"].dtype == np.int64
         check_batch(awkward, batch, [4, 3, 2])
-    assert {path.name for path in farhop.folder.iterdir()} == {"batches", "seeds.txt"}
+    assert {path.name for path in farhop.folder.iterdir()} == {
+        "batches",
+        ".batches.farhop",
+        "seeds.txt",
+    }
 
 
 @pytest.mark.parametrize("on", [ALONE, TWO_HOSTS], ids=str)

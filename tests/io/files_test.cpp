@@ -2,6 +2,7 @@
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/random.hpp"
+#include "farhop/io/file_sum.hpp"
 #include "farhop/io/publish.hpp"
 #include "support/npy_bytes.hpp"
 #include "support/refusal.hpp"
@@ -72,7 +73,7 @@ TEST_CASE("a .npy header with a changed byte is refused, or still describes the 
 TEST_CASE("a staged folder appears whole, and replaces only what is ours") {
   const test::Scratch scratch;
   const Path out = scratch / "out";
-  const auto is_ours = [](const Path& name) { return name == "data"; };
+  const auto is_ours = [](const Path& entry) { return entry.filename() == "data"; };
   const auto make = [&](bool overwrite, std::string_view text) {
     Staging staging{out, {overwrite, is_ours}};
     publish_text(staging.result() / "data", text);
@@ -89,6 +90,33 @@ TEST_CASE("a staged folder appears whole, and replaces only what is ours") {
   scratch.write("out/thesis.tex", "precious");
   check_refusal([&] { make(true, "fourth"); }, "thesis.tex");
   CHECK(read_text(out / "data") == "third");
+}
+
+TEST_CASE("a file summed while it is written, in any pieces, has the sum of one that is read") {
+  const test::Scratch scratch;
+  Random random{1};
+  for (int round = 0; round < 20; ++round) {
+    std::vector<std::byte> bytes(random.below(400'000) + 1);
+    for (std::byte& byte : bytes) byte = static_cast<std::byte>(random.next());
+    const File file = File::create(scratch / "file");
+    FileSummer summer{file};
+    for (std::size_t at = 0; at < bytes.size();) {
+      const bool is_streamed = random.below(4) != 0;
+      FileSummer::Stream stream{summer, at};
+      for (int pieces = 0; pieces < 5; ++pieces) {
+        const std::size_t size = std::min(bytes.size() - at, random.below(2 << random.below(16)));
+        const auto piece = std::span{bytes}.subspan(at, size);
+        is_streamed ? stream.append(piece) : file.write_at(at, piece);
+        at += size;
+      }
+    }
+    const FileSum written = summer.finish();
+    CHECK(written == sum_of(file.path()));
+    const std::size_t place = random.below(bytes.size());
+    bytes[place] ^= std::byte{1};
+    file.write_at(0, bytes);
+    CHECK(written != sum_of(file.path()));
+  }
 }
 
 }  // namespace farhop::io

@@ -93,8 +93,10 @@ class Store {
   std::vector<std::string> tensor_names() const;
   Tensor tensor(const std::string& name) const;
 
-  // Not collective: this rank pulls the writable tensors, with every push that has returned, and
-  // publishes them by one rename. Returns their names.
+  // Not collective: this rank pulls the writable tensors that have changed, with every push that
+  // has returned, and publishes them by one rename. Returns the names of the tensors whose saved
+  // rows are this store's. Throws an InputError if this rank doesn't see rank 0's folder, and an
+  // Error if another job has saved one of those names meanwhile, in which case both are kept.
   std::vector<std::string> save() const;
 
  private:

@@ -1,7 +1,6 @@
 #include "farhop/io/file.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +18,14 @@ int open_for_writing(const Path& path, int flags) {
   const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | flags, 0666);
   if (descriptor < 0) fail_to_write(path);
   return descriptor;
+}
+
+// GPFS keeps fcntl's locks coherent between hosts, and not flock's. This kind of them belongs to
+// the open file, so it also keeps the threads of one process apart.
+bool lock_whole_file(int descriptor, int command) {
+  struct flock whole{};
+  whole.l_type = F_WRLCK;
+  return TEMP_FAILURE_RETRY(fcntl(descriptor, command, &whole)) == 0;
 }
 
 }  // namespace
@@ -100,10 +107,10 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) cons
 }
 
 bool File::try_lock() const {
-  return flock(descriptor(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+  return lock_whole_file(descriptor(), F_OFD_SETLK) || (errno != EAGAIN && errno != EACCES);
 }
 
-bool File::lock() const { return TEMP_FAILURE_RETRY(flock(descriptor(), LOCK_EX)) == 0; }
+bool File::lock() const { return lock_whole_file(descriptor(), F_OFD_SETLKW); }
 
 void make_folder(const Path& folder) {
   std::error_code error;

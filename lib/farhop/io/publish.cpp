@@ -11,19 +11,24 @@
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/io/paths.hpp"
 
 namespace farhop::io {
 namespace fs = std::filesystem;
 namespace {
 
 constexpr std::string_view kLockName = "farhop.lock";
+constexpr std::string_view kRecordEnding = ".farhop";
 constexpr Seconds kLockRetry{0.05};
 
-// A link is followed, so that the result lands on the file system that the user linked to.
-Path resolved(const Path& target) {
-  if (target.empty()) reject("the output's name is empty. Give a path.");
-  const Path path = fs::weakly_canonical(fs::absolute(target));
-  return path.has_filename() ? path : path.parent_path();
+std::vector<Path> entries_of(const Path& folder) {
+  std::error_code error;
+  std::vector<Path> entries;
+  for (fs::directory_iterator entry{folder, error}; entry != fs::directory_iterator{};
+       entry.increment(error)) {
+    entries.push_back(*entry);
+  }
+  return entries;
 }
 
 void rename_or_fail(const Path& from, const Path& to) {
@@ -38,7 +43,12 @@ void replace_folder(const Path& staged, const Path& target) {
   // NFS and Lustre can't exchange names. The old result stays whole beside the target meanwhile.
   const Path aside = fmt::format("{}.replaced-{:08x}", target, std::random_device{}());
   rename_or_fail(target, aside);
-  rename_or_fail(staged, target);
+  try {
+    rename_or_fail(staged, target);
+  } catch (const Error&) {
+    std::rename(aside.c_str(), target.c_str());
+    throw;
+  }
   fs::remove_all(aside);
 }
 
@@ -58,7 +68,7 @@ void publish(const Path& staged, const Path& target) {
 }
 
 void publish_text(const Path& target, std::string_view text) {
-  const Path staged = fmt::format("{}.{:08x}.tmp", target, std::random_device{}());
+  const Path staged = staged_name(target);
   try {
     File::create(staged).write_at(0, bytes_of(text));
     publish(staged, target);
@@ -68,50 +78,94 @@ void publish_text(const Path& target, std::string_view text) {
   }
 }
 
+Path staged_name(const Path& target) {
+  return fmt::format("{}.{:08x}.tmp", target, std::random_device{}());
+}
+
+Path unstaged_name(const Path& path) {
+  const std::string digits = path.stem().extension();
+  const bool is_staged = path.extension() == ".tmp" && digits.size() == 9 &&
+                         digits.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
+  return is_staged ? path.stem().stem() : path.filename();
+}
+
+Path record_path_of(const Path& target) {
+  Path path = resolved(target);
+  return path.replace_filename(fmt::format(".{}{}", path.filename(), kRecordEnding));
+}
+
+bool is_record_path(const Path& path) {
+  return path.filename().native().starts_with('.') && path.extension() == kRecordEnding;
+}
+
+// A link is followed, so that the result lands on the file system that the user linked to.
 Path Staging::folder_of(const Path& target) { return resolved(target) += ".partial"; }
 
-Staging::Staging(const Path& target, Overwrite overwrite, Seconds patience)
-    : target_{resolved(target)}, folder_{folder_of(target)}, overwrite_{std::move(overwrite)} {
+bool Staging::made(const Path& folder) {
+  return folder.extension() == ".partial" &&
+         (fs::is_empty(folder) || fs::exists(folder / kLockName));
+}
+
+void Staging::check_claim(const Path& work_folder) {
+  if (fs::exists(work_folder)) return;
+  fail("another job has taken over {}, or it was deleted. Run one job at a time on an output.",
+       work_folder.parent_path());
+}
+
+Staging::Staging(const Path& target, Overwrite overwrite, Seconds patience,
+                 const std::function<void()>& check)
+    : target_{resolved(target)},
+      partial_{folder_of(target)},
+      work_{partial_ / fmt::format("attempt-{:08x}", std::random_device{}())},
+      overwrite_{std::move(overwrite)} {
   check_target();
-  if (fs::exists(folder_) && !fs::is_empty(folder_) && !fs::exists(folder_ / kLockName)) {
+  if (fs::exists(partial_) && !(fs::is_directory(partial_) && made(partial_))) {
     reject("{} is in the way, and farhop did not make it. Move it, or choose another output.",
-           folder_);
+           partial_);
   }
-  make_folder(folder_);
-  lock_ = File::update(folder_ / kLockName);
-  for (const Stopwatch waiting; !lock_->try_lock(); std::this_thread::sleep_for(kLockRetry)) {
+  take_lock(patience);
+  if (check) check();
+  make_folder(overwrite_.is_ours ? result() : work_);
+  for (const Path& entry : entries_of(partial_)) {
+    if (entry.filename() != kLockName && entry != kept() && entry != work_) drop(entry);
+  }
+}
+
+// The file is opened afresh for each try, since its last holder may have deleted it.
+void Staging::take_lock(Seconds patience) {
+  for (const Stopwatch waiting;; std::this_thread::sleep_for(kLockRetry)) {
+    make_folder(partial_);
+    lock_ = File::update(partial_ / kLockName);
+    if (lock_->try_lock()) return;
     if (waiting.seconds() < patience.count()) continue;
     reject("another job is writing {}. Wait for it to end, or choose another output.", target_);
   }
-  drop_work_files();
-  if (overwrite_.is_ours) make_folder(result());
 }
 
 Staging::~Staging() {
-  // The lock goes last, since it marks the folder as ours if we are killed on the way.
-  drop_work_files();
   std::error_code error;
-  if (fs::exists(kept(), error)) return;
+  fs::remove_all(work_, error);
+  // The lock's file goes last, since it marks the folder as ours if we are killed on the way.
+  if (entries_of(partial_).size() > 1) return;
   lock_.reset();
-  fs::remove_all(folder_, error);
+  fs::remove(partial_ / kLockName, error);
+  fs::remove(partial_, error);
 }
 
 // The rename makes it vanish at once, for a later job and for any process that still writes there.
 void Staging::drop(const Path& entry) const {
-  const Path aside = folder_ / fmt::format("dropped-{:08x}", std::random_device{}());
+  const Path aside = work_ / fmt::format("dropped-{:08x}", std::random_device{}());
   std::error_code error;
   fs::rename(entry, aside, error);
-  fs::remove_all(error ? entry : aside, error);
+  // A full disk can refuse even a rename.
+  fs::remove_all(error && fs::exists(work_, error) ? entry : aside, error);
 }
 
-void Staging::drop_work_files() const {
-  std::error_code error;
-  std::vector<Path> entries;
-  for (fs::directory_iterator entry{folder_, error}; entry != fs::directory_iterator{};
-       entry.increment(error)) {
-    if (entry->path().filename() != kLockName && entry->path() != kept()) entries.push_back(*entry);
-  }
-  for (const Path& entry : entries) drop(entry);
+void Staging::put_text(const Path& path, std::string_view text) const {
+  check_claim(work_);
+  const Path staged = work_ / "text";
+  File::create(staged).write_at(0, bytes_of(text));
+  io::publish(staged, path);
 }
 
 void Staging::check_target() const {
@@ -127,7 +181,7 @@ void Staging::check_target() const {
   }
   if (!wants_folder) return;
   for (const auto& entry : fs::directory_iterator{target_}) {
-    if (!overwrite_.is_ours(entry.path().filename())) {
+    if (!overwrite_.is_ours(entry.path())) {
       reject("{} holds {}, which --overwrite would delete. Move it, or choose another output.",
              target_, entry.path().filename());
     }
@@ -135,9 +189,9 @@ void Staging::check_target() const {
 }
 
 void Staging::publish() {
+  check_claim(work_);
   check_target();
   io::publish(result(), target_);
-  drop_kept();
 }
 
 }  // namespace farhop::io

@@ -19,8 +19,7 @@ BatchWriter::BatchWriter(const store::Store& store, bool node_tensors) : store_{
   }
 }
 
-void BatchWriter::write(const sample::Batch& batch, io::Hdf5Writer* file,
-                        const std::string& group) {
+void BatchWriter::write(const sample::Batch& batch, SegmentFile* file, const std::string& group) {
   file_ = file;
   group_ = group + "/";
   // All pulls start first, to share one round trip and to overlap the writing.
@@ -39,8 +38,8 @@ void BatchWriter::write(const sample::Batch& batch, io::Hdf5Writer* file,
   if (!ids.is_text()) {
     write_rows("n_id", {DType::kInt64}, batch.nodes.size(), ids_);
   } else if (const auto texts = std::get<TextIds>(ids.ids_of(batch.nodes)); file != nullptr) {
-    file->reserve_text(group_ + "n_id", std::array<std::uint64_t, 1>{texts.size()});
-    file->write_text(group_ + "n_id", 0, texts);
+    file->hdf5().reserve_text(group_ + "n_id", std::array<std::uint64_t, 1>{texts.size()});
+    file->hdf5().write_text(group_ + "n_id", 0, texts);
   }
   for (Rows& rows : tensors_) {
     const store::Tensor& tensor = *rows.tensor;
@@ -115,11 +114,12 @@ void BatchWriter::append_widened(std::span<const Integer> values) {
 }
 
 void BatchWriter::begin(const std::string& name, DType type, std::span<const std::uint64_t> shape) {
-  if (file_ != nullptr) offset_ = file_->reserve(group_ + name, type, shape);
+  array_.reset();
+  if (file_ != nullptr) array_ = file_->add(group_ + name, type, shape);
 }
 
 void BatchWriter::append(std::span<const std::byte> bytes) {
-  if (file_ != nullptr) file_->file().write_and_advance(offset_, bytes);
+  if (array_) array_->append(bytes);
 }
 
 }  // namespace farhop::job

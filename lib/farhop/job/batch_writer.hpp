@@ -3,7 +3,7 @@
 #include <deque>
 #include <string>
 
-#include "farhop/io/hdf5.hpp"
+#include "farhop/job/segment_file.hpp"
 #include "farhop/sample/batch.hpp"
 #include "farhop/store/piecewise_fetch.hpp"
 #include "farhop/store/store.hpp"
@@ -17,7 +17,7 @@ class BatchWriter {
   BatchWriter(const store::Store& store, bool node_tensors);
 
   // With no file it does all the same work, and drops each slab.
-  void write(const sample::Batch& batch, io::Hdf5Writer* file, const std::string& group);
+  void write(const sample::Batch& batch, SegmentFile* file, const std::string& group);
 
  private:
   // A tensor's rows for the batch, by node or by edge.
@@ -46,9 +46,9 @@ class BatchWriter {
   std::deque<Rows> tensors_;
   Buffer<std::byte> slab_;
   Buffer<std::int64_t> numbers_;
-  io::Hdf5Writer* file_ = nullptr;
+  SegmentFile* file_ = nullptr;
   std::string group_;
-  std::uint64_t offset_ = 0;
+  std::optional<io::FileSummer::Stream> array_;
 };
 
 }  // namespace farhop::job

@@ -67,6 +67,14 @@ Identity identity_of(const shard::Manifest& manifest, std::span<const shard::Ten
           {"--strict-negatives", if_given(sampling.strict_negatives)}};
 }
 
+std::uint64_t key_of(const Identity& identity) {
+  std::uint64_t key = 0;
+  for (const auto& [name, value] : identity) {
+    if (!value.empty()) key = make_key(key, checksum(name), checksum(value));
+  }
+  return key;
+}
+
 std::string to_text(const Identity& identity) {
   return nlohmann::json{{"format_version", kFormatVersion}, {"job", identity}}.dump() + "\n";
 }
@@ -80,6 +88,11 @@ void require_same_job(const Identity& identity, const std::string& text, const i
     differences.push_back(name.starts_with("--") ? fmt::format("{} was {} and is now {}", name,
                                                                shown(earlier[name]), shown(value))
                                                  : name + " has changed");
+  }
+  for (const auto& [name, value] : earlier) {
+    if (identity.contains(name) || name == kSeedListName) continue;
+    differences.push_back(fmt::format(
+        "it depends on {}, which this command or version of farhop doesn't know", name));
   }
   if (differences.empty()) return;
   reject(

@@ -14,14 +14,19 @@ namespace farhop::job {
 // A name that starts with -- has that option's value. Any other has a checksum.
 using Identity = std::map<std::string, std::string>;
 
-// The part that is known before loading.
+// The one part that is known only after loading.
+inline constexpr const char* kSeedListName = "the seed list";
+
+// The rest.
 Identity identity_of(const shard::Manifest& manifest, std::span<const shard::TensorInfo> tensors,
                      const SeedOptions& seeds, const sample::Options& sampling);
 std::string as_flag(bool given);
 
+// A hash that options at their default leave as it is.
+std::uint64_t key_of(const Identity& identity);
 std::string to_text(const Identity& identity);
-// Refuses, naming each difference, unless the text of an earlier job agrees with all of `identity`.
-// `source` is where that text was kept.
+// Refuses, naming each difference, unless the text of an earlier job agrees with all of `identity`
+// and has no other part. `source` is where that text was kept.
 void require_same_job(const Identity& identity, const std::string& text, const io::Path& source);
 
 }  // namespace farhop::job

@@ -126,7 +126,7 @@ void infer_by_layers(Run& run, const InferJob& job, const Inference& inference, 
   }
   if (output == nullptr || run.was_cut_short()) return passes.save();
   run.count_remote_rows(output->remote_rows());
-  if (job.save_as) save_table(run, *job.save_as, inference.output(), *output);
+  if (job.save_as) save_table(run, *job.save_as, inference.output(), *output, result.output());
   if (job.format) return;
   warn_of_nan(run, inference, count_nan_rows(run.shards(), *output, inference.output().width()),
               seeds);
@@ -176,17 +176,13 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   const Predictor predictor{model, manifest};
   const Notify warn = [&](const std::string& line) { run.warn(line); };
   if (job.class_names) cluster.agree([&] { predictor.require_names(warn); });
-  if (job.save_as) {
-    prepare_save(run, *job.save_as);
-    check_save_name(run, *job.save_as, job.output.overwrite || job.output.resume);
-  }
+  if (job.save_as) prepare_save(run, *job.save_as, job.output);
   RowResult result{run, job.output, identity_of(job, model, manifest, contents.tensors)};
   if (result.output().is_finished()) {
-    if (job.save_as) check_still_saved(run, *job.save_as);
+    if (job.save_as) check_still_saved(run, *job.save_as, result.output());
     return confirm_finished(run, result.output(), job.seeds);
   }
-  // A job that was killed at its very end may have saved the tensor itself.
-  if (job.save_as) check_save_name(run, *job.save_as, result.output().may_replace());
+  if (job.save_as) check_save_name(run, *job.save_as, result.output());
   run.note(fmt::format("model: {}", model.description()));
   if (model.gives_embeddings() && job.format && job.format != RowFormat::kNpy &&
       !job.seeds.are_links) {

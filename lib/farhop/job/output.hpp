@@ -2,6 +2,7 @@
 // OUT.partial: HDF5 files that are committed by a rename, and never changed after it.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -11,16 +12,11 @@
 #include <string>
 #include <vector>
 
-#include "farhop/io/hdf5.hpp"
 #include "farhop/job/run.hpp"
 #include "farhop/job/saved_passes.hpp"
 #include "farhop/job/saved_work.hpp"
 
 namespace farhop::job {
-
-// The group or dataset of a batch in its segment.
-std::string batch_name(std::uint64_t batch);
-std::uint64_t batch_named(const std::string& name);
 
 class Output {
  public:
@@ -35,46 +31,54 @@ class Output {
 
   // Whether --resume has found the result whole.
   bool is_finished() const { return finished_; }
-  // For rank 0: whether the job was given --overwrite, or resumes one that had begun.
-  bool may_replace() const { return work_ && work_->may_replace(); }
-  // Collective. Finds which of the batches are saved already. Every segment gets the attributes.
+  // The same for every run of this job, whatever its seeds.
+  std::uint32_t job_id() const { return job_id_; }
+  // Collective. Finds which of the batches are saved already, and drops damaged segments. Every
+  // segment gets the attributes.
   void begin(const Seeds& seeds, std::uint64_t batches, Attributes attributes = {});
   bool has(std::uint64_t batch) const { return (saved_batches_[batch / 8] >> batch % 8 & 1) != 0; }
-  SavedPasses passes() const { return {cluster_, attempt_, passes_, checkpoint_seconds_}; }
+  SavedPasses passes() const { return {cluster_, folders_, checkpoint_seconds_}; }
 
   // Has `fill` add one batch to this rank's segment. Any thread may call it.
-  void write(std::uint64_t batch, const std::function<void(io::Hdf5Writer&)>& fill);
+  void write(std::uint64_t batch, const std::function<void(SegmentFile&)>& fill);
   // Collective. Commits what every rank has written.
   void commit();
 
   // These are for rank 0.
-  std::vector<io::Path> segments() const;
+  const SavedWork& work() const { return *work_; }
+  std::vector<io::Path> segments() const { return segments_in(folders_.segments()); }
   // Where a result of kind kFile is to be made.
   io::Path result() const { return work_->staging().result(); }
-  void publish() { work_->publish(kind_ == kSegments); }
+  void publish() { work_->publish(); }
 
  private:
   struct Segment;
 
+  // Collective. The ranks share the reading.
+  void drop_damaged_segments();
   std::shared_ptr<Segment> enter_segment(std::uint64_t batch);
   // Returns whether the caller was the last writer of a segment that is due.
   bool leave_segment(const std::shared_ptr<Segment>& segment);
+  void commit(Segment& segment);
 
   rma::Cluster& cluster_;
   Kind kind_;
   double checkpoint_seconds_;
+  std::uint32_t job_id_;
   std::optional<SavedWork> work_;
   bool finished_ = false;
-  io::Path attempt_;
-  io::Path segments_;
-  io::Path passes_;
+  WorkFolders folders_;
   Attributes attributes_;
   std::vector<std::uint8_t> saved_batches_;  // a bit for each
+  // That this rank has committed; for rank 0, with those that it found.
+  std::atomic<std::uint64_t> segment_count_ = 0;
   std::mutex mutex_;
   std::shared_ptr<Segment> open_;
 };
 
 // Collective. Ends a job whose output is finished. It loads only the ids, to check the seeds.
-Report confirm_finished(Run& run, Output& output, const SeedOptions& options);
+// `repeats` is the number of epochs, or of walks from each seed.
+Report confirm_finished(Run& run, Output& output, const SeedOptions& options,
+                        std::uint64_t repeats = 1);
 
 }  // namespace farhop::job

@@ -1,19 +1,43 @@
 #include "farhop/job/report.hpp"
 
+#include <fcntl.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <fstream>
+#include <array>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/io/paths.hpp"
 #include "farhop/io/publish.hpp"
 
 namespace farhop::job {
 namespace {
 
-// Such as /dev/stdout, which must be written to and not replaced.
-bool is_stream(const io::Path& path) {
-  return std::filesystem::is_other(path) || std::filesystem::is_symlink(path);
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t kLargestReport = 64 << 20;
+
+// A FIFO, a device or one of our descriptors, which must be written to and not replaced.
+bool is_stream(const io::Path& path) { return io::descriptor_at(path) || fs::is_other(path); }
+
+bool is_empty_or_report(const io::Path& file) {
+  if (fs::file_size(file) > kLargestReport) return false;
+  const std::string text = io::read_text(file);
+  const auto json = nlohmann::json::parse(text, nullptr, false);
+  return text.empty() || std::ranges::all_of(std::array{"load_seconds", "work_seconds", "ranks"},
+                                             [&](const char* key) { return json.contains(key); });
+}
+
+// A descriptor is copied and not opened again, which keeps its place in a file that it shares.
+void write_to_stream(const io::Path& path, std::string_view text) {
+  const std::optional<int> own = io::descriptor_at(path);
+  const io::Descriptor stream{own ? dup(*own) : open(path.c_str(), O_WRONLY | O_CLOEXEC)};
+  if (!stream.is_open()) io::fail_to_write(path);
+  while (!text.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(stream.get(), text.data(), text.size()));
+    if (count < 0) io::fail_to_write(path);
+    text.remove_prefix(count);
+  }
 }
 
 }  // namespace
@@ -28,12 +52,19 @@ double Report::slowest(double RankFigures::* figure) const {
   return std::ranges::max(ranks, {}, figure).*figure;
 }
 
-void check_report_path(const io::Path& path) {
-  if (std::filesystem::is_directory(path)) reject("--report {} is a folder. Name a file.", path);
-  if (!is_stream(path)) io::File::temporary(std::filesystem::absolute(path).parent_path());
+void check_report_path(const io::Path& path, bool overwrite) {
+  if (fs::is_directory(path)) reject("--report {} is a folder. Name a file.", path);
+  if (is_stream(path)) return;
+  if (fs::exists(path) && !overwrite && !is_empty_or_report(path)) {
+    reject(
+        "--report {} exists and is no report. Pass --overwrite to replace it, or name another "
+        "file.",
+        path);
+  }
+  io::File::temporary(io::resolved(path).parent_path());
 }
 
-void write_report(const Report& report, const io::Path& path) {
+void write_report(const Report& report, const io::Path& path, bool overwrite) {
   nlohmann::ordered_json json{{"load_seconds", report.slowest(&RankFigures::load_seconds)},
                               {"work_seconds", report.slowest(&RankFigures::work_seconds)},
                               {"total_seconds", report.total_seconds},
@@ -58,8 +89,9 @@ void write_report(const Report& report, const io::Path& path) {
                              {"peak_rss_bytes", figures.peak_rss_bytes}});
   }
   const std::string text = json.dump(2) + "\n";
-  if (!is_stream(path)) return io::publish_text(path, text);
-  if (!(std::ofstream{path} << text << std::flush)) io::fail_to_write(path);
+  if (is_stream(path)) return write_to_stream(path, text);
+  check_report_path(path, overwrite);
+  io::publish_text(io::resolved(path), text);
 }
 
 }  // namespace farhop::job

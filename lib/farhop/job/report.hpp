@@ -51,7 +51,8 @@ struct Report {
 };
 
 // Fails now if write_report would, so that a long run doesn't find out at its end.
-void check_report_path(const io::Path& path);
-void write_report(const Report& report, const io::Path& path);
+void check_report_path(const io::Path& path, bool overwrite);
+// Without `overwrite` it replaces only an earlier report or an empty file.
+void write_report(const Report& report, const io::Path& path, bool overwrite);
 
 }  // namespace farhop::job

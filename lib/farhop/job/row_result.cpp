@@ -76,8 +76,8 @@ void compute_rows(Run& run, const Seeds& seeds, const std::string& task,
       const sample::Query batch = reader.batch(*index);
       const std::span<const std::byte> rows = rows_of(batch, *index);
       if (output != nullptr) {
-        output->write(*index, [&](io::Hdf5Writer& file) {
-          file.write(batch_name(*index), row.dtype, row.shape_with(batch.nodes.size()), rows);
+        output->write(*index, [&](SegmentFile& file) {
+          file.add(batch_name(*index), row.dtype, row.shape_with(batch.nodes.size())).append(rows);
         });
       }
       run.count_batch(0);

@@ -27,6 +27,7 @@ class RowResult {
 
   // The caller begins it, once the seeds are known.
   Output& output() { return output_; }
+  const Output& output() const { return output_; }
   const RowType& row() const { return row_; }
 
   // Collective. As compute_rows.

@@ -34,7 +34,8 @@ Run::Run(rma::Cluster& cluster, RunOptions options)
     : cluster_{cluster}, options_{std::move(options)} {
   choose_threads();
   shards_.emplace(cluster, options_.graph, options_.holders, threads_);
-  if (!options_.report.empty()) cluster.agree_on_root([&] { check_report_path(options_.report); });
+  if (!options_.report.empty())
+    cluster.agree_on_root([&] { check_report_path(options_.report, options_.overwrite_report); });
   const std::size_t parts = shards_->manifest().parts.size();
   if (parts < cluster.hosts().size() && options_.holders.ranks + options_.holders.hosts == 0) {
     note(
@@ -153,7 +154,8 @@ Report Run::finish(std::uint64_t seeds, Outcome outcome, std::optional<Accuracy>
     report.host_of_rank.push_back(cluster_.hosts()[cluster_.host_of(rank)].name);
   }
   if (!options_.report.empty()) {
-    cluster_.agree_on_root([&] { write_report(report, options_.report); });
+    cluster_.agree_on_root(
+        [&] { write_report(report, options_.report, options_.overwrite_report); });
   }
   return report;
 }

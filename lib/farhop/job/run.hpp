@@ -20,6 +20,7 @@ struct RunOptions {
   std::optional<rma::Gather> gather;
   std::optional<std::uint64_t> cache_bytes;  // for each host; none: as much as pays
   io::Path report;
+  bool overwrite_report = false;  // even a file that is no report
   // Run calls these on rank 0 only. The last may be empty.
   Notify note = [](const std::string&) {};
   Notify warn = [](const std::string&) {};  // that the result may be wrong

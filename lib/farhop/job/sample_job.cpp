@@ -50,7 +50,7 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   if (job.output) {
     output.emplace(cluster, *job.output, Output::kSegments,
                    identity_of(job, run.shards().manifest(), contents.tensors));
-    if (output->is_finished()) return confirm_finished(run, *output, job.seeds);
+    if (output->is_finished()) return confirm_finished(run, *output, job.seeds, job.epochs);
   }
   run.load(contents);
   const Seeds seeds{run.store(), job.seeds};
@@ -80,8 +80,8 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
           job.shuffle ? reader.shuffled_batch(key.batch, order) : reader.batch(key.batch);
       const sample::Batch& batch = sampler.sample(query, job.sampling, key);
       if (output) {
-        output->write(
-            number, [&](io::Hdf5Writer& file) { writer.write(batch, &file, batch_name(number)); });
+        output->write(number,
+                      [&](SegmentFile& file) { writer.write(batch, &file, batch_name(number)); });
       } else {
         writer.write(batch, nullptr, {});
       }

@@ -1,57 +1,85 @@
 #include "farhop/job/save_as.hpp"
 
 #include "farhop/core/fail.hpp"
+#include "farhop/shard/own_files.hpp"
+#include "farhop/shard/reader.hpp"
 #include "farhop/shard/saved.hpp"
 
 namespace farhop::job {
 
 namespace {
 
-constexpr std::string_view kReceiptStart = "farhop infer saved ";
+shard::Catalog saved_now(const store::Shards& shards) {
+  const io::Path& folder = shards.saved_folder();
+  return shard::parse_saved(shard::read_saved_text(folder), folder, shards.manifest());
+}
 
 }  // namespace
 
 io::Path receipt_of(const SaveAs& save, const io::Path& graph) {
   shard::check_tensor_name(save.name);
-  return (save.tensor_dir.empty() ? graph : save.tensor_dir) / (save.name + ".job");
+  return (save.tensor_dir.empty() ? graph : save.tensor_dir) /
+         fmt::format("{}{}", save.name, shard::kReceiptEnding);
 }
 
 std::string receipt_text(const store::Shards& shards, const SaveAs& save) {
-  const io::Path& folder = shards.saved_folder();
-  const shard::Catalog saved =
-      shard::parse_saved(shard::read_saved_text(folder), folder, shards.manifest());
-  const auto array = saved.arrays.find(shard::tensor_array(shard::Domain::kNodes, save.name));
-  if (array == saved.arrays.end()) return {};
-  return fmt::format("{}{} in {}\n", kReceiptStart, save.name, array->second.pieces.front().file);
+  const std::string file = shard::saved_file_of(saved_now(shards), save.name);
+  return file.empty() ? "" : fmt::format("{}{} in {}\n", shard::kReceiptStart, save.name, file);
 }
 
-void prepare_save(Run& run, const SaveAs& save) {
-  run.shards().open_saved(save.tensor_dir);
+void prepare_save(Run& run, const SaveAs& save, const OutputOptions& output) {
+  store::Shards& shards = run.shards();
+  shards.open_saved(save.tensor_dir);
   run.cluster().agree_on_root([&] {
-    shard::check_can_save(run.shards().saved_folder());
-    const io::Path receipt = receipt_of(save, run.shards().folder());
-    if (!std::filesystem::is_regular_file(receipt)) return;
-    const std::string text = io::read_text(receipt);
-    if (text.starts_with(kReceiptStart) && text != receipt_text(run.shards(), save)) {
-      std::filesystem::remove(receipt);
+    shard::check_can_save(shards.saved_folder(), shards.manifest());
+    shards.check_new_name(save.name, output.overwrite || output.resume);
+    const io::Path receipt = receipt_of(save, shards.folder());
+    if (shard::is_receipt(receipt)) {
+      if (io::read_text(receipt) != receipt_text(shards, save)) std::filesystem::remove(receipt);
+    } else if (output.path == receipt && std::filesystem::exists(receipt) &&
+               !std::filesystem::exists(io::record_path_of(receipt))) {
+      reject("{} is in the way, and farhop did not make it. Move it, or pass --out.", receipt);
     }
   });
 }
 
-void check_save_name(Run& run, const SaveAs& save, bool may_replace) {
-  run.cluster().agree_on_root([&] { run.shards().check_new_name(save.name, may_replace); });
-}
-
-void check_still_saved(Run& run, const SaveAs& save) {
+void check_save_name(Run& run, const SaveAs& save, const Output& output) {
   run.cluster().agree_on_root([&] {
-    if (!receipt_text(run.shards(), save).empty()) return;
-    reject(
-        "--out is finished, but {} has no saved tensor {}. Pass --overwrite to compute both again.",
-        run.shards().saved_folder(), save.name);
+    // A job that was killed at its very end may have saved the tensor itself.
+    const std::string file = shard::saved_file_of(saved_now(run.shards()), save.name);
+    const bool is_own = output.work().is_resuming() && shard::is_saved_by(output.job_id(), file);
+    run.shards().check_new_name(save.name, output.work().options().overwrite || is_own);
   });
 }
 
-void save_table(Run& run, const SaveAs& save, const RowType& row, const store::Table& table) {
+void check_still_saved(Run& run, const SaveAs& save, const Output& output) {
+  run.cluster().agree_on_root([&] {
+    const store::Shards& shards = run.shards();
+    shard::Catalog saved = saved_now(shards);
+    const std::string file = shard::saved_file_of(saved, save.name);
+    // The files of farhop 0.1.0 don't show their job.
+    const bool is_replaced = output.work().finished().value().has_checksums &&
+                             !shard::is_saved_by(output.job_id(), file);
+    if (file.empty() || is_replaced) {
+      reject(
+          "--out is finished, but {} has no saved tensor {} of this job. Pass --overwrite to "
+          "compute both again.",
+          shards.saved_folder(), save.name);
+    }
+    std::erase_if(saved.files, [&](const auto& named) { return named.first != file; });
+    std::erase_if(saved.arrays,
+                  [&](const auto& named) { return named.second.pieces.front().file != file; });
+    try {
+      shard::verify(shards.saved_folder(), saved, shards.manifest().set_id, run.threads());
+    } catch (const InputError&) {
+      reject("the saved tensor {} in {} is damaged. Pass --overwrite to compute it again.",
+             save.name, shards.saved_folder() / file);
+    }
+  });
+}
+
+void save_table(Run& run, const SaveAs& save, const RowType& row, const store::Table& table,
+                const Output& output) {
   run.cluster().agree_on_root([&] {
     store::RangeFetch fetch;
     const auto read = [&](std::uint64_t first, std::span<std::byte> out) {
@@ -61,8 +89,9 @@ void save_table(Run& run, const SaveAs& save, const RowType& row, const store::T
         std::copy_n(rows + i * table.row_bytes(), row.bytes(), &out[i * row.bytes()]);
       }
     };
-    shard::save_tensors(run.shards().saved_folder(), run.shards().manifest(),
-                        {{{save.name, row, read}}});
+    const shard::Saved saved =
+        shard::save_tensors(run.shards().saver(output.job_id()), {{{save.name, row, read}}});
+    if (!saved.conflicts.empty()) fail("{}", saved.conflicts);
   });
   run.note(fmt::format("saved the tensor {} in {}", save.name, run.shards().saved_folder()));
 }
@@ -78,7 +107,7 @@ void save_result(Run& run, const SaveAs& save, const Seeds& seeds, const RowResu
                          store::Update::kReplace);
     });
   });
-  save_table(run, save, result.row(), table);
+  save_table(run, save, result.row(), table, result.output());
 }
 
 }  // namespace farhop::job

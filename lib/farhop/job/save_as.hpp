@@ -19,13 +19,14 @@ std::string receipt_text(const store::Shards& shards, const SaveAs& save);
 
 // Collective, all of these. The first opens the saved tensors, checks that one can be added, and
 // deletes a receipt that is void.
-void prepare_save(Run& run, const SaveAs& save);
-// Refuses a name that is taken.
-void check_save_name(Run& run, const SaveAs& save, bool may_replace);
-// Refuses to call a job finished by its --out alone, when its tensor is gone.
-void check_still_saved(Run& run, const SaveAs& save);
+void prepare_save(Run& run, const SaveAs& save, const OutputOptions& output);
+// Refuses a name that is taken, unless by the run that this one resumes.
+void check_save_name(Run& run, const SaveAs& save, const Output& output);
+// Refuses to call a job finished by its --out alone, when its tensor is gone, replaced or damaged.
+void check_still_saved(Run& run, const SaveAs& save, const Output& output);
 // Each row of the table starts with a node's output.
-void save_table(Run& run, const SaveAs& save, const RowType& row, const store::Table& table);
+void save_table(Run& run, const SaveAs& save, const RowType& row, const store::Table& table,
+                const Output& output);
 // The seeds are every node.
 void save_result(Run& run, const SaveAs& save, const Seeds& seeds, const RowResult& result);
 

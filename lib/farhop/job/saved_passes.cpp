@@ -21,12 +21,16 @@ std::size_t pass_named(const std::string& name) {
 
 }  // namespace
 
-SavedPasses::SavedPasses(rma::Cluster& cluster, io::Path attempt, io::Path folder,
-                         double period_seconds)
+SavedPasses::SavedPasses(rma::Cluster& cluster, WorkFolders folders, double period_seconds)
     : cluster_{cluster},
-      attempt_{std::move(attempt)},
-      folder_{std::move(folder)},
+      folders_{std::move(folders)},
+      folder_{folders_.passes()},
       period_seconds_{period_seconds} {}
+
+SumFile SavedPasses::sum_file(const io::Path& folder, std::size_t pass, std::size_t part) const {
+  return {folder / fmt::format("sum-{}", part), folders_.job,
+          pass_name(pass) + "/" + part_name(part)};
+}
 
 std::size_t SavedPasses::last() const {
   std::size_t pass = 0;
@@ -51,15 +55,22 @@ void SavedPasses::read(std::size_t pass, const store::Shards& shards,
     if (file.size() == bytes.size() + sizeof sum) {
       file.read_at(0, bytes);
       file.read_at(bytes.size(), std::as_writable_bytes(std::span{&sum, 1}));
-      if (sum == checksum(bytes)) return;
+      // farhop 0.1.0 wrote none of these.
+      const SumFile beside = sum_file(folder_ / pass_name(pass), pass, part);
+      const bool is_in_place =
+          !fs::exists(beside.path) || beside.read() == io::FileSum{bytes.size(), sum};
+      if (sum == checksum(bytes) && is_in_place) return;
     }
     reject("{} is damaged. Delete its folder, and --resume will compute it again.", file.path());
   });
 }
 
 void SavedPasses::write(std::size_t pass, const store::Shards& shards, const store::Table& rows) {
-  const io::Path staged = attempt_ / pass_name(pass);
-  cluster_.agree_on_root([&] { fs::create_directory(staged); });
+  const io::Path staged = folders_.attempt / pass_name(pass);
+  cluster_.agree_on_root([&] {
+    io::Staging::check_claim(folders_.attempt);
+    fs::create_directory(staged);
+  });
   shards.for_own_parts([&](std::size_t part) {
     const io::File file = io::File::create(staged / part_name(part));
     const std::span bytes = rows.part(part);
@@ -67,6 +78,7 @@ void SavedPasses::write(std::size_t pass, const store::Shards& shards, const sto
     file.write_at(0, bytes);
     file.write_at(bytes.size(), std::as_bytes(std::span{&sum, 1}));
     io::sync(file.path());
+    sum_file(staged, pass, part).write({bytes.size(), sum});
   });
   cluster_.agree_on_root([&] {
     io::publish(staged, folder_ / pass_name(pass));

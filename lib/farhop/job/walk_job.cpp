@@ -68,7 +68,9 @@ Report run_job(rma::Cluster& cluster, const WalkJob& job) {
   std::optional<RowResult> result;
   if (job.output) {
     result.emplace(run, *job.output, identity_of(job, run.shards().manifest(), contents.tensors));
-    if (result->output().is_finished()) return confirm_finished(run, result->output(), job.seeds);
+    if (result->output().is_finished()) {
+      return confirm_finished(run, result->output(), job.seeds, job.walk.walks);
+    }
   }
   run.load(contents);
   const Seeds seeds{run.store(), job.seeds};

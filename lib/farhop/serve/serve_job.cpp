@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/stop_signal.hpp"
 #include "farhop/job/caching.hpp"
 #include "farhop/job/predictor.hpp"
 #include "farhop/serve/socket_server.hpp"
@@ -68,6 +69,8 @@ void answer_requests(job::Run& run, Service& service, const ServeJob& job) {
   rma::Cluster& cluster = run.cluster();
   std::optional<StreamServer> stream;
   std::optional<SocketServer> socket;
+  // Not before, so that Ctrl-C still ends a long load at once.
+  catch_terminal_signals();
   cluster.agree([&] {
     if (job.socket.empty()) {
       stream.emplace(own_stream(cluster, job));
@@ -113,7 +116,7 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
     return wanted;
   });
   if (job.save_on_exit)
-    cluster.agree_on_root([&] { shard::check_can_save(shards.saved_folder()); });
+    cluster.agree_on_root([&] { shard::check_can_save(shards.saved_folder(), shards.manifest()); });
   if (model) {
     run.note(fmt::format("model: {}", model->description()));
     if (model->gives_embeddings()) run.note(job::kNoteOnEmbeddings);
@@ -132,8 +135,10 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
 
   if (job.save_on_exit) {
     cluster.agree_on_root([&] {
-      run.note(
-          fmt::format("saved {} in {}", fmt::join(service.save(), ", "), shards.saved_folder()));
+      const std::vector<std::string> names = service.save();
+      run.note(names.empty()
+                   ? "no tensor has changed, so none was saved"
+                   : fmt::format("saved {} in {}", fmt::join(names, ", "), shards.saved_folder()));
     });
   }
   const std::vector<std::uint64_t> nodes = cluster.all_gather_values(service.nodes());

@@ -37,14 +37,6 @@ std::vector<std::string> Service::save() {
   if (std::ranges::none_of(store().tensors(), &store::Tensor::writable)) {
     reject("there is no writable tensor to save. Start serve with --new-tensor NAME:WIDTH");
   }
-  // A host that only computes may lack the folder, and no later run would look in one made there.
-  const store::Shards& shards = store().shards();
-  if (shards.saved_folder() == shards.folder() &&
-      !std::filesystem::exists(shards.folder() / shard::kManifestName)) {
-    reject("{} does not see {}. Ask another rank to save, or give a --tensor-dir that all share",
-           run_.cluster().name_of(run_.cluster().rank()), shards.folder());
-  }
-  const std::scoped_lock lock{saving_};
   return store().save();
 }
 

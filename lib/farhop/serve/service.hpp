@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -32,7 +31,7 @@ class Service {
   void count_error() { ++errors_; }
   std::uint64_t nodes() const { return nodes_; }
 
-  // Publishes the writable tensors, and returns their names.
+  // As Store::save, but refuses if there is nothing writable.
   std::vector<std::string> save();
   // A JSON list with every rank's counters.
   std::string stats() const;
@@ -45,7 +44,6 @@ class Service {
   const job::Inference* inference_;
   Settings defaults_;
   job::RequestDoubts doubts_;
-  std::mutex saving_;
   std::atomic<std::uint64_t> answers_ = 0;
   std::atomic<std::uint64_t> errors_ = 0;
   std::atomic<std::uint64_t> nodes_ = 0;

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 
 #include <array>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/io/paths.hpp"
 #include "farhop/serve/conversation.hpp"
 
 namespace farhop::serve {
@@ -14,16 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// It may stand for a file that the shell has just made, or opened to append to.
-bool is_standard_output(const io::Path& path) { return path == "/dev/stdout"; }
-
-// fs::equivalent knows nothing of FIFOs.
-bool is_same_file(const io::Path& one, const io::Path& other) {
-  struct stat a{};
-  struct stat b{};
-  return stat(one.c_str(), &a) == 0 && stat(other.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino && !S_ISCHR(a.st_mode);
-}
+// Such as /dev/stdout. It may stand for a file that the shell has just made, or opened to append
+// to.
+bool is_already_open(const io::Path& path) { return io::descriptor_at(path).has_value(); }
 
 }  // namespace
 
@@ -36,12 +29,12 @@ void StreamServer::check(const StreamPaths& paths, bool overwrite) {
     reject("cannot read {}: {}. Write the requests there first, or make it with mkfifo.", requests,
            io::errno_text());
   }
-  if (is_same_file(requests, replies)) {
+  if (io::is_same_file(requests, replies)) {
     reject("--requests and --replies are both {}. Give each a name of its own.", replies);
   }
   if (!fs::exists(replies)) {
     io::File::temporary(fs::absolute(replies).parent_path());
-  } else if (fs::is_regular_file(replies) && !overwrite && !is_standard_output(replies)) {
+  } else if (fs::is_regular_file(replies) && !overwrite && !is_already_open(replies)) {
     reject("{} exists. Pass --overwrite to replace it.", replies);
   }
 }
@@ -54,7 +47,7 @@ StreamServer::StreamServer(StreamPaths paths)
 }
 
 void StreamServer::open_replies() {
-  const int start = is_standard_output(paths_.replies) ? O_APPEND : O_CREAT | O_TRUNC;
+  const int start = is_already_open(paths_.replies) ? O_APPEND : O_CREAT | O_TRUNC;
   const int number = open(paths_.replies.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC | start, 0666);
   // A FIFO can't be opened before it has a reader, so that is tried again.
   if (number < 0 && (errno != ENXIO || !fs::is_fifo(paths_.replies))) {

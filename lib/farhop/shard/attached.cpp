@@ -1,6 +1,7 @@
 #include "farhop/shard/attached.hpp"
 
 #include <algorithm>
+#include <random>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/shard/saved.hpp"
@@ -12,21 +13,17 @@ namespace {
 constexpr std::string_view kFileStart = "attached-";
 
 // Takes a tensor of either domain out of use.
-void retire(const std::string& name, Catalog& catalog, TensorFiles& files) {
+void retire(const std::string& name, Catalog& catalog) {
   for (const Domain domain : {Domain::kNodes, Domain::kEdges}) {
     const auto old = catalog.arrays.extract(tensor_array(domain, name));
     if (!old) continue;
     const std::string& file = old.mapped().pieces.front().file;
     if (is_attached_file(file)) {
-      files.drop(file, catalog);
+      catalog.files.erase(file);
     } else {
       catalog.arrays[std::string{kRetiredPrefix} + old.key()] = old.mapped();
     }
   }
-}
-
-[[noreturn]] void fail_changed(const io::Path& folder) {
-  fail("another command changed {} meanwhile, so nothing was attached. Try again.", folder);
 }
 
 }  // namespace
@@ -47,22 +44,22 @@ void check_name_is_free(const io::Path& folder, const Manifest& manifest, const 
 
 void attach_tensors(const io::Path& folder, std::uint64_t set_id,
                     std::span<const TensorToAttach> tensors, bool overwrite) {
-  TensorFiles files{folder, kFileStart, kAttachLockName};
-  const std::string before = read_manifest_text(folder);
-  Manifest manifest = parse_manifest(before, folder / kManifestName);
-  if (manifest.set_id != set_id) fail_changed(folder);
-
-  for (const TensorToAttach& tensor : tensors) {
-    if (!overwrite) check_name_is_free(folder, manifest, tensor.info.name);
-    Catalog added = files.write(manifest, tensor.info, tensor.fill);
-    added.arrays.begin()->second.classes = tensor.classes;
-    retire(tensor.info.name, manifest.catalog, files);
-    manifest.catalog.arrays.merge(added.arrays);
-    manifest.catalog.files.merge(added.files);
-  }
-  // The lock keeps out neither a new partitioning, nor anyone where the file system has no locks.
-  if (read_manifest_text(folder) != before) fail_changed(folder);
-  files.publish(kManifestName, to_text(manifest), manifest.catalog);
+  const auto change = [&](TensorFiles& files) {
+    Manifest manifest = parse_manifest(files.index(), folder / kManifestName);
+    if (manifest.set_id != set_id) {
+      fail("{} was partitioned again meanwhile, so nothing was attached. Try again.", folder);
+    }
+    for (const TensorToAttach& tensor : tensors) {
+      if (!overwrite) check_name_is_free(folder, manifest, tensor.info.name);
+      Catalog added = files.write(manifest, tensor.info, std::random_device{}(), tensor.fill);
+      added.arrays.begin()->second.classes = tensor.classes;
+      retire(tensor.info.name, manifest.catalog);
+      manifest.catalog.arrays.merge(added.arrays);
+      manifest.catalog.files.merge(added.files);
+    }
+    files.publish(to_text(manifest), manifest.catalog);
+  };
+  TensorFiles::update(folder, {kManifestName, kAttachLockName, kFileStart}, change);
 }
 
 }  // namespace farhop::shard

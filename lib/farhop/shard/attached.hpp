@@ -20,7 +20,7 @@ inline constexpr std::string_view kRetiredPrefix = "retired/";
 
 struct TensorToAttach {
   TensorInfo info;
-  // Gives all rows, in the order of the shards, to its argument.
+  // Gives all rows, in the order of the shards, to its argument. It may be called again.
   std::function<void(const std::function<void(std::span<const std::byte>)>&)> fill;
   Classes classes;
 };

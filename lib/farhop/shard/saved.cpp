@@ -6,6 +6,7 @@
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/core/hash.hpp"
 #include "farhop/shard/document.hpp"
 #include "farhop/shard/reader.hpp"
 #include "farhop/shard/tensor_files.hpp"
@@ -16,8 +17,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kFormat = "farhop tensors";
-constexpr std::string_view kFileStart = "tensor-";
 constexpr std::uint64_t kBlockBytes = 4 << 20;
+// So that the name of a conflicting copy is still a tensor's.
+constexpr std::size_t kLongestConflictStem = 46;
 
 void stream_rows(const TensorToSave& tensor, std::uint64_t nodes, const ByteSink& sink) {
   const std::uint64_t step = divide_up(kBlockBytes, tensor.row.bytes());
@@ -27,6 +29,63 @@ void stream_rows(const TensorToSave& tensor, std::uint64_t nodes, const ByteSink
     tensor.read(first, block);
     sink(block);
   }
+}
+
+bool is_of_another_set(std::string_view index, const Manifest& manifest) {
+  const Json json = Json::parse(index, nullptr, false);
+  return json.contains("set_id") && json["set_id"] != to_hex(manifest.set_id);
+}
+
+[[noreturn]] void throw_replaced(const io::Path& folder) {
+  throw SetReplaced{fmt::format(
+      "{} no longer holds the shard set that this job loaded, so nothing was saved there.",
+      folder)};
+}
+
+// The set as it is now, with any tensors that were attached since the job began.
+Manifest current_manifest(const Saver& saver) {
+  Manifest current = saver.manifest;
+  for (const io::Path& folder : {saver.folder, saver.graph}) {
+    if (fs::exists(folder / kManifestName)) {
+      current = read_manifest(folder);
+      if (current.set_id != saver.manifest.set_id) throw_replaced(folder);
+    } else if (saver.folder == saver.graph) {
+      throw_replaced(folder);
+    }
+  }
+  return current;
+}
+
+// Gives `put` each tensor that needs saving, with the name that it may take, given the folder's
+// `index`.
+Saved assign_names(const Saver& saver, std::span<const TensorToSave> tensors,
+                   std::string_view index,
+                   const std::function<void(const TensorToSave&, const std::string&)>& put) {
+  const std::vector<TensorInfo> of_the_set = current_manifest(saver).tensors();
+  if (is_of_another_set(index, saver.manifest)) throw_replaced(saver.folder);
+  const Catalog catalog = parse_saved(index, saver.folder, saver.manifest);
+  Saved saved;
+  for (const TensorToSave& tensor : tensors) {
+    const std::string file = saved_file_of(catalog, tensor.name);
+    const bool is_ours = file.empty() ? tensor.changed
+                                      : file == saved_file_of(saver.seen, tensor.name) ||
+                                            is_saved_by(saver.id, file);
+    if (is_ours && std::ranges::count(of_the_set, tensor.name, &TensorInfo::name) == 0) {
+      if (tensor.unsaved || file.empty()) put(tensor, tensor.name);
+      saved.names.push_back(tensor.name);
+      continue;
+    }
+    const std::string other =
+        fmt::format("{}-conflict-{:08x}", tensor.name.substr(0, kLongestConflictStem),
+                    static_cast<std::uint32_t>(make_key(saver.id, checksum(tensor.name))));
+    if (tensor.unsaved) put(tensor, other);
+    if (!tensor.unsaved && saved_file_of(catalog, other).empty()) continue;
+    saved.conflicts += fmt::format(
+        "{}another job has written the tensor {} in {} since this one began. That one is kept, and "
+        "this job's rows are saved as {}.",
+        saved.conflicts.empty() ? "" : "\n", tensor.name, saver.folder, other);
+  }
+  return saved;
 }
 
 }  // namespace
@@ -40,7 +99,9 @@ Catalog parse_saved(std::string_view text, const io::Path& folder, const Manifes
   const io::Path source = folder / kSavedIndexName;
   Catalog catalog = read_document(kFormat, text, source, [&](const Json& json) {
     if (from_hex(json.at("set_id")) == manifest.set_id) return;
-    reject("{} lists tensors of another shard set. Choose another --tensor-dir.", source);
+    reject(
+        "{} lists tensors of another shard set. Choose another --tensor-dir, or delete that file.",
+        source);
   });
   for (const auto& [name, array] : catalog.arrays) {
     if (!std::ranges::equal(array.pieces, manifest.parts, {}, &Piece::rows, &Part::nodes)) {
@@ -50,28 +111,65 @@ Catalog parse_saved(std::string_view text, const io::Path& folder, const Manifes
   return catalog;
 }
 
-void check_can_save(const io::Path& folder) {
+std::vector<std::string> saved_names_in(const io::Path& folder) {
+  std::vector<std::string> names;
+  try {
+    const Catalog catalog =
+        read_document(kFormat, read_saved_text(folder), folder, [](const Json&) {});
+    for (const TensorInfo& tensor : tensors_in(catalog)) names.push_back(tensor.name);
+  } catch (const InputError&) {
+    return {};
+  }
+  return names;
+}
+
+std::string saved_file_of(const Catalog& catalog, std::string_view name) {
+  const auto array = catalog.arrays.find(tensor_array(Domain::kNodes, name));
+  return array == catalog.arrays.end() ? "" : array->second.pieces.front().file;
+}
+
+bool is_saved_by(std::uint32_t writer, std::string_view file) {
+  return file.starts_with(fmt::format("{}{:08x}", kSavedFileStart, writer));
+}
+
+void check_can_save(const io::Path& folder, const Manifest& manifest) {
+  if (fs::exists(folder / kManifestName) && read_manifest(folder).set_id != manifest.set_id) {
+    reject("{} holds another shard set. Choose another --tensor-dir.", folder);
+  }
   io::make_folder(folder);
   io::File::temporary(folder);
 }
 
-void save_tensors(const io::Path& folder, const Manifest& manifest,
-                  std::span<const TensorToSave> tensors) {
-  io::make_folder(folder);
-  TensorFiles files{folder, kFileStart, "tensors.lock"};
-  Catalog catalog = parse_saved(read_saved_text(folder), folder, manifest);
-  for (const TensorToSave& tensor : tensors) {
-    Catalog added =
-        files.write(manifest, {tensor.name, Domain::kNodes, tensor.row},
-                    [&](const ByteSink& sink) { stream_rows(tensor, manifest.nodes(), sink); });
-    if (auto old = catalog.arrays.extract(added.arrays.begin()->first)) {
-      files.drop(old.mapped().pieces.front().file, catalog);
+Saved save_tensors(const Saver& saver, std::span<const TensorToSave> tensors) {
+  const Manifest& manifest = saver.manifest;
+  // This first look touches nothing, in a folder that may no longer be the job's.
+  bool is_needed = false;
+  Saved saved = assign_names(saver, tensors, read_saved_text(saver.folder),
+                             [&](const auto&, const auto&) { is_needed = true; });
+  if (!is_needed) return saved;
+
+  io::make_folder(saver.folder);
+  const auto change = [&](TensorFiles& files) {
+    Catalog added;
+    saved = assign_names(saver, tensors, files.index(), [&](const auto& tensor, const auto& name) {
+      Catalog one =
+          files.write(manifest, {name, Domain::kNodes, tensor.row}, saver.id,
+                      [&](const ByteSink& sink) { stream_rows(tensor, manifest.nodes(), sink); });
+      added.arrays.merge(one.arrays);
+      added.files.merge(one.files);
+    });
+    Catalog catalog = parse_saved(files.index(), saver.folder, manifest);
+    for (const auto& [name, array] : added.arrays) {
+      if (const auto old = catalog.arrays.extract(name)) {
+        catalog.files.erase(old.mapped().pieces.front().file);
+      }
     }
     catalog.arrays.merge(added.arrays);
     catalog.files.merge(added.files);
-  }
-  files.publish(kSavedIndexName,
-                write_document(kFormat, {{"set_id", to_hex(manifest.set_id)}}, catalog), catalog);
+    files.publish(write_document(kFormat, {{"set_id", to_hex(manifest.set_id)}}, catalog), catalog);
+  };
+  TensorFiles::update(saver.folder, {kSavedIndexName, kSavedLockName, kSavedFileStart}, change);
+  return saved;
 }
 
 }  // namespace farhop::shard

@@ -1,3 +1,9 @@
+// Changing a folder's index and the tensor files that it lists, while others may do the same.
+//
+// Writers take turns by a lock, but nothing relies on it, since some file systems grant a lock on
+// every host at once. Each writer first makes the empty file that will become the index. Before it
+// renames that, it deletes the others' such files, and checks that the index is still the one that
+// it read. So of writers that overlap only one can rename, and the rest start again.
 #pragma once
 
 #include <functional>
@@ -14,30 +20,43 @@ using ByteSink = std::function<void(std::span<const std::byte>)>;
 // Whether the name is `prefix`, 16 hexadecimal digits and ".h5".
 bool is_tensor_file(std::string_view name, std::string_view prefix);
 
-// Adds tensors to a folder, each in a file with a new name, which counts once an index lists it.
+struct IndexNames {
+  std::string_view index;
+  std::string_view lock;
+  std::string_view file_prefix;
+};
+
+// Adds tensors to a folder, each in a file with a new name, which counts once the index lists it.
 class TensorFiles {
  public:
-  // Waits for the lock that keeps other writers out.
-  TensorFiles(io::Path folder, std::string_view prefix, std::string_view lock_name);
+  // Calls `change`, and again whenever another writer has got in first.
+  static void update(const io::Path& folder, const IndexNames& names,
+                     const std::function<void(TensorFiles&)>& change);
   TensorFiles(const TensorFiles&) = delete;
   // Deletes what was written and not published.
   ~TensorFiles();
 
-  // `fill` gives the sink all rows, in the shards' order. Returns the new array and file.
-  Catalog write(const Manifest& manifest, const TensorInfo& tensor,
+  // The text of the index that is to be changed. Empty if there is none.
+  const std::string& index() const { return index_; }
+  // `fill` gives the sink all rows, in the shards' order. `writer` gives the first 8 digits of the
+  // file's name. Returns the new array and file.
+  Catalog write(const Manifest& manifest, const TensorInfo& tensor, std::uint32_t writer,
                 const std::function<void(const ByteSink&)>& fill);
-  // Takes a file out of the catalog, to be deleted once that is published.
-  void drop(const std::string& file, Catalog& catalog);
-  // Replaces the index by `text`, which lists `catalog`.
-  void publish(std::string_view index_name, std::string_view text, const Catalog& catalog);
+  // Replaces the index by `text`, and deletes the tensor files that its `catalog` doesn't list.
+  void publish(std::string_view text, const Catalog& catalog);
 
  private:
+  TensorFiles(io::Path folder, const IndexNames& names);
+
+  std::string read_index() const;
+  bool was_overtaken() const;
+
   io::Path folder_;
-  std::string_view prefix_;
-  io::File lock_;
-  bool alone_;
+  IndexNames names_;
+  std::string index_;
+  io::File staged_;
+  bool published_ = false;
   std::set<std::string> made_;
-  std::set<std::string> dropped_;
 };
 
 }  // namespace farhop::shard

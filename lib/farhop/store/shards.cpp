@@ -4,9 +4,9 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/parallel.hpp"
+#include "farhop/io/paths.hpp"
 #include "farhop/shard/attached.hpp"
 #include "farhop/shard/reader.hpp"
-#include "farhop/shard/saved.hpp"
 #include "farhop/store/footprint.hpp"
 
 namespace farhop::store {
@@ -71,6 +71,13 @@ void Shards::open_saved(const io::Path& folder) {
   // A tensor of the set itself goes before a saved one of the same name.
   std::erase_if(saved_.arrays,
                 [&](const auto& named) { return manifest_.catalog.arrays.contains(named.first); });
+}
+
+shard::Saver Shards::saver(std::uint32_t id) const {
+  // Resolved, so that neither a change of directory nor of a link moves the save.
+  const io::Path graph = io::resolved(folder_);
+  return {graph, manifest_, saved_folder_.empty() ? graph : io::resolved(saved_folder_), saved_,
+          id};
 }
 
 std::vector<shard::TensorInfo> Shards::tensors() const {

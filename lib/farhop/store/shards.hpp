@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "farhop/shard/manifest.hpp"
+#include "farhop/shard/saved.hpp"
 #include "farhop/store/placement.hpp"
 #include "farhop/store/table.hpp"
 
@@ -31,6 +31,8 @@ class Shards {
   void open_saved(const io::Path& folder);
   const io::Path& saved_folder() const { return saved_folder_; }
   std::vector<shard::TensorInfo> saved_tensors() const { return shard::tensors_in(saved_); }
+  // For a job of this id to save in that folder.
+  shard::Saver saver(std::uint32_t id) const;
   // The set's own, then the saved ones.
   std::vector<shard::TensorInfo> tensors() const;
   // Refuses a name for a new tensor that the set has, or without `overwrite` one that is saved.

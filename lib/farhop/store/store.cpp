@@ -1,12 +1,11 @@
 #include "farhop/store/store.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/rma/host_memory.hpp"
-#include "farhop/shard/saved.hpp"
 #include "farhop/store/footprint.hpp"
+#include "farhop/store/saving.hpp"
 
 namespace farhop::store {
 namespace {
@@ -40,10 +39,15 @@ Store::Store(const Shards& shards, const Contents& contents) : shards_{shards} {
     const RowType row{DType::kFloat32, {tensor.width}};
     tensors_.push_back({{tensor.name, shard::Domain::kNodes, row},
                         std::make_unique<Table>(cluster, shards.node_layout(), row.bytes()),
+                        true,
                         true});
   }
-  if (std::ranges::any_of(tensors_, &Tensor::writable)) push_turns_.emplace(cluster);
+  if (std::ranges::none_of(tensors_, &Tensor::writable)) return;
+  push_turns_.emplace(cluster);
+  saving_ = std::make_unique<Saving>(*this);
 }
+
+Store::~Store() = default;
 
 const Tensor& Store::node_tensor(std::string_view name) const {
   const Tensor* tensor = find(name);
@@ -68,22 +72,11 @@ void Store::push(const Tensor& tensor, std::span<const NodeId> nodes, std::span<
     reject("a push to {} needs a row of {} for each node", tensor.name, tensor.row.width());
   }
   push_floats(*tensor.table, nodes, rows, update, &push_turns_.value());
+  if (!nodes.empty()) saving_->count_change(tensor);
 }
 
 std::vector<std::string> Store::save() const {
-  std::vector<std::string> names;
-  std::vector<shard::TensorToSave> saved;
-  for (const Tensor& tensor : tensors_) {
-    if (!tensor.writable) continue;
-    names.push_back(tensor.name);
-    saved.push_back({tensor.name, tensor.row, [&](std::uint64_t first, std::span<std::byte> out) {
-                       std::vector<NodeId> nodes(out.size() / tensor.row.bytes());
-                       std::iota(nodes.begin(), nodes.end(), first);
-                       pull(tensor, nodes, out);
-                     }});
-  }
-  if (!saved.empty()) shard::save_tensors(shards_.saved_folder(), shards_.manifest(), saved);
-  return names;
+  return saving_ ? saving_->save() : std::vector<std::string>{};
 }
 
 const Tensor* Store::find(std::string_view name) const {

@@ -18,13 +18,18 @@ struct Tensor : shard::TensorInfo {
   std::unique_ptr<Table> table;
   // If so it is float32, and is reached only through pull and push.
   bool writable = false;
+  bool is_new = false;  // it began as zeros
 };
+
+class Saving;
 
 // A graph and its tensors, open for any thread of any rank to read at any time.
 class Store {
  public:
   // Collective. Loads what is asked for and no more. The shards must outlive it.
   Store(const Shards& shards, const Contents& contents);
+  Store(const Store&) = delete;
+  ~Store();
 
   const Shards& shards() const { return shards_; }
   const IdMap& ids() const { return *ids_; }
@@ -42,7 +47,9 @@ class Store {
   // Refuses a tensor that isn't writable, and rows of another size. Any later pull sees the push.
   void push(const Tensor& tensor, std::span<const NodeId> nodes, std::span<const float> rows,
             Update update) const;
-  // Pulls the writable tensors and publishes them in the shards' saved folder. Returns their names.
+  // Pulls the writable tensors that any rank has changed, and publishes them in the shards' saved
+  // folder. Returns the names of those whose saved rows are this job's. If another job's work is in
+  // the way, it keeps both and throws an Error that says where.
   std::vector<std::string> save() const;
 
   // How many tensor rows this rank has read from other hosts.
@@ -55,6 +62,7 @@ class Store {
   std::optional<Graph> out_edges_;
   std::vector<Tensor> tensors_;
   std::optional<rma::Turns> push_turns_;  // if a tensor is writable
+  std::unique_ptr<Saving> saving_;  // null if no tensor is writable
 };
 
 }  // namespace farhop::store

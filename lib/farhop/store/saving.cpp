@@ -1,0 +1,154 @@
+#include "farhop/store/saving.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <random>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/io/hdf5.hpp"
+#include "farhop/io/publish.hpp"
+#include "farhop/rma/calls.hpp"
+
+namespace farhop::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t kBlockBytes = 4 << 20;
+constexpr Seconds kCallTimeout{60};
+
+std::vector<NodeId> nodes_from(std::uint64_t first, std::size_t count) {
+  std::vector<NodeId> nodes(count);
+  std::iota(nodes.begin(), nodes.end(), first);
+  return nodes;
+}
+
+}  // namespace
+
+Saving::Saving(const Store& store)
+    : store_{store},
+      cluster_{store.shards().cluster()},
+      saver_{store.shards().saver(cluster_.broadcast_value(std::random_device{}()))},
+      visibility_call_{fmt::format("farhop.sees.{:08x}", saver_.id)},
+      counters_{cluster_, 2 * store.tensors().size()} {
+  cluster_.calls().on(visibility_call_, [folder = saver_.folder](const std::string& name) {
+    return fs::exists(folder / name) ? name : "";
+  });
+  // A tensor of zeros is a change even if nothing is pushed to it.
+  for (const Tensor& tensor : store.tensors()) {
+    if (tensor.is_new && cluster_.is_root()) count_change(tensor);
+  }
+  cluster_.barrier();
+}
+
+std::size_t Saving::counter_of(const Tensor& tensor) const {
+  return 2 * (&tensor - store_.tensors().data());
+}
+
+void Saving::count_change(const Tensor& tensor) const {
+  counters_.add(cluster_.rank(), counter_of(tensor), 1);
+}
+
+Saving::Version Saving::version_of(const Tensor& tensor) const {
+  Version version;
+  for (int rank = 0; rank < cluster_.size(); ++rank) {
+    version.changes += counters_.read(rank, counter_of(tensor));
+    version.saved = std::max(version.saved, counters_.read(rank, counter_of(tensor) + 1));
+  }
+  return version;
+}
+
+// Later jobs find the saved tensors through rank 0. Another host may lack its folder, or have one
+// of its own under the same name.
+void Saving::require_shared_folder() const {
+  if (cluster_.is_root()) return;
+  const io::Path& folder = saver_.folder;
+  const bool is_made = folder != saver_.graph && !fs::exists(folder);
+  if (is_made) io::make_folder(folder);
+  if (fs::exists(folder) && (folder != saver_.graph || fs::exists(folder / shard::kManifestName))) {
+    const io::Path mark = io::staged_name(folder / shard::kSavedLockName);
+    io::File::create(mark);
+    const std::array calls{rma::Call{0, mark.filename()}};
+    const rma::Answer answer = cluster_.calls().call(visibility_call_, calls, kCallTimeout).front();
+    fs::remove(mark);
+    if (answer.status != rma::Answer::kDone) {
+      fail("{} could not look at {}: {}", cluster_.name_of(0), folder, answer.text);
+    }
+    if (!answer.text.empty()) return;
+  }
+  std::error_code ignored;
+  if (is_made) fs::remove(folder, ignored);
+  reject(
+      "{} does not see the folder {} that rank 0 sees, so nothing was saved. Save from rank 0, or "
+      "give a --tensor-dir that all hosts share.",
+      cluster_.name_of(cluster_.rank()), folder);
+}
+
+std::string Saving::rescue(const shard::TensorToSave& tensor) const {
+  const io::Path path = fmt::format("{}.{}-{:08x}.h5", saver_.folder, tensor.name, saver_.id);
+  const std::array shape{saver_.manifest.nodes()};
+  io::Hdf5Writer file{io::staged_name(path)};
+  const IdMap& ids = store_.ids();
+  if (ids.is_text()) file.reserve_text("node_id", shape);
+  std::uint64_t next_id = ids.is_text() ? 0 : file.reserve("node_id", DType::kInt64, shape);
+  std::uint64_t next_row =
+      file.reserve("output", tensor.row.dtype, tensor.row.shape_with(shape[0]));
+  const std::uint64_t step = divide_up(kBlockBytes, tensor.row.bytes());
+  Buffer<std::byte> rows;
+  for (std::uint64_t first = 0; first < shape[0]; first += step) {
+    const std::vector<NodeId> nodes = nodes_from(first, std::min(step, shape[0] - first));
+    rows.resize(nodes.size() * tensor.row.bytes());
+    tensor.read(first, rows);
+    file.file().write_and_advance(next_row, rows);
+    const UserIds named = ids.ids_of(nodes);
+    if (ids.is_text()) {
+      file.write_text("node_id", first, std::get<TextIds>(named));
+    } else {
+      file.file().write_and_advance(next_id, bytes_of(std::get<IntegerIds>(named)));
+    }
+  }
+  file.close();
+  io::publish(file.file().path(), path);
+  return path;
+}
+
+std::vector<std::string> Saving::save() {
+  const std::scoped_lock lock{mutex_};
+  require_shared_folder();
+  std::vector<shard::TensorToSave> tensors;
+  std::vector<std::pair<std::size_t, std::int64_t>> versions;
+  for (const Tensor& tensor : store_.tensors()) {
+    if (!tensor.writable) continue;
+    const auto read = [&](std::uint64_t first, std::span<std::byte> out) {
+      store_.pull(tensor, nodes_from(first, out.size() / tensor.row.bytes()), out);
+    };
+    const Version version = version_of(tensor);
+    tensors.push_back(
+        {tensor.name, tensor.row, read, version.changes > 0, version.changes > version.saved});
+    versions.emplace_back(counter_of(tensor) + 1, version.changes);
+  }
+
+  shard::Saved saved;
+  try {
+    saved = shard::save_tensors(saver_, tensors);
+  } catch (const shard::SetReplaced& error) {
+    std::vector<std::string> files;
+    for (const shard::TensorToSave& tensor : tensors) {
+      if (tensor.changed) files.push_back(rescue(tensor));
+    }
+    if (files.empty()) return {};
+    fail("{}\nThe rows are kept with their nodes' ids in {}.", error.what(),
+         fmt::join(files, ", "));
+  }
+  const int rank = cluster_.rank();
+  for (const auto& [counter, changes] : versions) {
+    counters_.add(rank, counter, changes - counters_.read(rank, counter));
+  }
+  if (!saved.conflicts.empty()) fail("{}", saved.conflicts);
+  return saved.names;
+}
+
+}  // namespace farhop::store

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "farhop/rma/counters.hpp"
+#include "farhop/shard/saved.hpp"
+#include "farhop/store/store.hpp"
+
+namespace farhop::store {
+
+// Saves a store's writable tensors from any rank, and knows which of them any rank has changed.
+class Saving {
+ public:
+  // Collective.
+  explicit Saving(const Store& store);
+
+  // After the rows are in place.
+  void count_change(const Tensor& tensor) const;
+  // As Store::save.
+  std::vector<std::string> save();
+
+ private:
+  struct Version {
+    std::int64_t changes = 0;  // by all ranks
+    std::int64_t saved = 0;    // how many of those the last save held
+  };
+
+  std::size_t counter_of(const Tensor& tensor) const;
+  Version version_of(const Tensor& tensor) const;
+  void require_shared_folder() const;
+  // Writes the rows beside the folder, by the user's ids. Returns the file's name.
+  std::string rescue(const shard::TensorToSave& tensor) const;
+
+  const Store& store_;
+  rma::Cluster& cluster_;
+  shard::Saver saver_;
+  std::string visibility_call_;
+  // Two for each tensor: this rank's changes, and the Version::changes of its last save.
+  rma::Counters counters_;
+  std::mutex mutex_;
+};
+
+}  // namespace farhop::store
