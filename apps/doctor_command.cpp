@@ -13,6 +13,8 @@ using Cells = std::vector<std::string>;
 
 void add_options(po::options_description& options) {
   options.add_options()("json", flag(), "Print JSON");
+  options.add_options()("out", value("PATH"),
+                        "A job's output, or its folder, in which to test file locks (default: .)");
   po::options_description of_a_run;
   add_run_options(of_a_run);
   for (const auto& option : of_a_run.options()) {
@@ -24,7 +26,11 @@ void add_options(po::options_description& options) {
 job::DoctorOptions doctor_options(const Arguments& arguments) {
   const job::RunOptions run =
       run_options(arguments, arguments.has("graph") ? arguments.text("graph") : "");
-  return {.graph = run.graph, .threads = run.threads, .holders = run.holders, .gather = run.gather};
+  return {.graph = run.graph,
+          .out = arguments.text_or_empty("out"),
+          .threads = run.threads,
+          .holders = run.holders,
+          .gather = run.gather};
 }
 
 const char* name_of(job::GraphState state) {
@@ -51,6 +57,7 @@ void print_json(const job::Findings& findings) {
             {"component", has_window ? Json(findings.component) : Json()},
             {"gather", has_window ? Json(name_of(findings.gather)) : Json()},
             {"remote_reads", name_of(findings.remote_reads)},
+            {"locks_hold", findings.locks_hold ? Json(*findings.locks_hold) : Json()},
             {"hosts", Json::array()},
             {"links", Json::array()},
             {"problems", findings.problems}};
@@ -96,13 +103,16 @@ void print_job(const job::Findings& findings, int ranks) {
   if (!findings.component.empty()) {
     component = fmt::format("{}, with --gather {}", findings.component, name_of(findings.gather));
   }
-  print_aligned({{"farhop", FARHOP_VERSION},
-                 {"job", counted(ranks, "rank") + " on " + counted(findings.hosts.size(), "host")},
-                 {"MPI", findings.mpi},
-                 {"one-sided component", component},
-                 {"remote reads",
-                  std::string{name_of(findings.remote_reads)} +
-                      (one_host ? ": run on two hosts for their latency and bandwidth" : "")}});
+  std::string locks = "not tested";
+  if (findings.locks_hold) locks = *findings.locks_hold ? "hold" : "don't hold";
+  print_aligned(
+      {{"farhop", FARHOP_VERSION},
+       {"job", counted(ranks, "rank") + " on " + counted(findings.hosts.size(), "host")},
+       {"MPI", findings.mpi},
+       {"one-sided component", component},
+       {"remote reads", std::string{name_of(findings.remote_reads)} +
+                            (one_host ? ": run on two hosts for their latency and bandwidth" : "")},
+       {"file locks", locks}});
 }
 
 void print_hosts(const job::Findings& findings) {

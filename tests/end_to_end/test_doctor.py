@@ -34,6 +34,7 @@ def test_healthy_hosts_get_one_table_and_no_noise(farhop, shards, awkward):
         rf"MPI +(Open MPI v|MPICH Version: +){version}",
         r"one-sided component +(pt2pt|rdma|ucx|unnamed), with --gather (get|owner)",
         r"remote reads +right bytes",
+        r"file locks +hold",
         r"host0 +2 .* readable",
         r"host1 +2 .* readable",
         r"host0 +host1, idle +[\d.]+ ms +[\d.]+ ms +[\d.]+ .iB/s",

@@ -27,9 +27,11 @@ namespace {
 
 std::string describe(const model::Options& options) {
   return fmt::format(
-      "(precision {}, layers '{}', aggregation '{}', activation '{}', edge_weight '{}', layer {})",
+      "(precision {}, layers '{}', aggregation '{}', activation '{}', edge_weight '{}', layer {}, "
+      "no_edge_weight {})",
       options.precision == model::Precision::kFloat32 ? "float32" : "bfloat16", options.layers,
-      options.aggregation, options.activation, options.edge_weight, options.layer);
+      options.aggregation, options.activation, options.edge_weight, options.layer,
+      options.no_edge_weight);
 }
 
 Rows forward(api::ModelState& model, const sample::Batch& batch) {

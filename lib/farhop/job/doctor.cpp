@@ -7,6 +7,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/job/lock_check.hpp"
 #include "farhop/rma/cores.hpp"
 #include "farhop/rma/fabric.hpp"
 #include "farhop/rma/host_memory.hpp"
@@ -49,6 +50,7 @@ class Doctor {
     check_shared_memory(share);
     check_links();
     check_rdma(share);
+    check_output_folder();
     const auto idle = cluster_.all_gather_values(rma::measure_idle_cpu(cluster_));
     for (int rank = 0; rank < cluster_.size(); ++rank) {
       host_of(rank).idle_cpu = std::max(host_of(rank).idle_cpu, idle[rank]);
@@ -246,6 +248,38 @@ class Doctor {
     const std::uint64_t pinned = share ? *share / cluster_.host().ranks.size() : kLeastSharedMemory;
     collect_problems(matters && limit && *limit < pinned ? rma::locked_memory_advice(pinned, *limit)
                                                          : "");
+  }
+
+  // Without --out it tries the current folder, which need not be writable or shared.
+  void check_output_folder() {
+    const bool is_given = !options_.out.empty();
+    if (!is_given && cluster_.hosts().size() == 1) return;
+    std::error_code unknown;
+    io::Path folder = std::filesystem::absolute(is_given ? options_.out : ".").lexically_normal();
+    if (!folder.has_filename()) folder = folder.parent_path();
+    if (!std::filesystem::is_directory(folder, unknown)) folder = folder.parent_path();
+    folder = cluster_.broadcast(folder);
+    LockCheck found;
+    try {
+      found = check_locks(cluster_, folder);
+    } catch (const Error& error) {
+      if (is_given) findings_.problems.emplace_back(error.what());
+      return;
+    }
+    if (is_given && !found.not_sharing.empty()) {
+      findings_.problems.push_back(
+          fmt::format("{}: {} is not the folder that rank 0 sees.\nWrite to a file system that all "
+                      "hosts share.",
+                      fmt::join(found.not_sharing, ", "), folder));
+    }
+    if (found.not_locked.empty() && !found.not_sharing.empty()) return;
+    findings_.locks_hold = found.not_locked.empty();
+    if (*findings_.locks_hold) return;
+    findings_.problems.push_back(fmt::format(
+        "{}: a file lock that rank 0 holds in {} doesn't hold here, so a second job can take over "
+        "the output of a running one.\nMount it with coherent locks (Lustre: flock; NFS: no nolock "
+        "or local_lock), or never start two jobs with one output.",
+        fmt::join(found.not_locked, ", "), folder));
   }
 
   rma::Cluster& cluster_;

@@ -1,5 +1,6 @@
 #include "farhop/model/description.hpp"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
