@@ -152,6 +152,25 @@ void save_on_every_rank(int argc, char** argv) {
   cluster.finish();
 }
 
+void hear_warnings(int argc, char** argv) {
+  const auto warn = [](const std::string& line) { std::cout << line << '\n'; };
+  farhop::Cluster cluster{argc, argv, {.warn = warn}};
+  seen.open("seen.0");
+  const farhop::Store store{cluster, "graph"};
+  const farhop::Model model{store, "model.safetensors"};
+  show("output", model.infer({1}).to_floats());
+  show("prediction", model.predict(model.infer({1})));
+  model.infer({0, 1, 2});
+  const std::vector<farhop::Time> times{std::int64_t{5}};
+  for (const bool strictly : {true, false}) {
+    const farhop::NeighborSampler sampler{
+        store.graph(), {.fanout = {-1}, .time = "t", .strictly_before = strictly}};
+    show(strictly ? "strictly" : "inclusive",
+         sampler.sample_links({1}, {0}, {}, times).edges().ids());
+  }
+  cluster.finish();
+}
+
 // World rank 0 stays out. Of the others, the first waits in MPI while the second reads from it.
 void share_mpi() {
   int rank = 0;
@@ -190,6 +209,8 @@ int main(int argc, char** argv) try {
     cluster.finish();
   } else if (mode == "save") {
     save_on_every_rank(argc, argv);
+  } else if (mode == "warnings") {
+    hear_warnings(argc, argv);
   } else if (mode == "throw") {
     farhop::Cluster cluster{argc, argv};
     const farhop::Store store{cluster, "graph"};

@@ -155,6 +155,20 @@ def test_a_host_without_the_folder_refuses_to_save(tour):
     assert (graph / "tensors.json").exists()
 
 
+def test_the_library_passes_warnings_on(built, farhop):
+    farhop.write("edges.csv", ["src,dst,t", "1,0,5", "2,0,4"])
+    np.save(farhop.folder / "x.npy", np.outer([1, 1, np.nan], np.ones(12)))
+    tensors = ["--edge-data", "t=edges.csv:t", "--edge-data", "weight=edges.csv:t"]
+    farhop.run("partition", *tensors, edges="edges.csv", features="x.npy", parts=1, out="graph")
+    shutil.copy(AWKWARD / "models/gcn.safetensors", farhop.folder / "model.safetensors")
+    said = Farhop(built / "consumer/tour", farhop.folder).run("warnings").stdout
+    for words in "without edge weights", "NaN for 2 of 3 seeds", "may hold the answer":
+        assert said.count(words) == 1
+    seen = read_seen(farhop, 0)
+    assert int(seen["prediction"]) == numbers(seen["output"]).argmax()
+    assert (seen["strictly"].split(), sorted(seen["inclusive"].split())) == (["1"], ["0", "1"])
+
+
 def test_an_exception_on_one_rank_ends_the_job(tour):
     assert "no tensor 'absent'" in tour.run("throw", on=Layout(ranks=1, hosts=2), status=3).stderr
 
