@@ -54,7 +54,8 @@ void join_job(rma::Cluster& cluster, const std::string& command, const Arguments
     differ(mine, first, cluster.rank(), 0);
     differ(first, mine, 0, cluster.rank());
     cluster.set_timeout(arguments.number("timeout", 0.1, kLongestTimeout));
-    check_job_paths(arguments, cluster.rank(), cluster.size());
+    // The doctor only looks at its --out.
+    if (command != "doctor") check_job_paths(arguments, cluster.rank(), cluster.size());
   });
 }
 

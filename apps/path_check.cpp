@@ -24,11 +24,22 @@ std::vector<io::Path> entries_of(const io::Path& folder) {
   return {fs::directory_iterator{folder, ignored}, fs::directory_iterator{}};
 }
 
+// A folder of input may also hold hidden files, and folders that are no part of it.
+bool may_be_read(const io::Path& entry) {
+  const std::string name = entry.filename();
+  if (name.starts_with('.') || name.starts_with('_')) return false;
+  std::error_code ignored;
+  return !fs::is_directory(entry, ignored) || name == "raw" || name == "split" ||
+         name.find('=') != std::string::npos;
+}
+
 // The file of FILE:PART, or a folder with its files.
 void add_input(std::vector<NamedPath>& inputs, const std::string& role, const io::Path& given) {
   const io::Path path = io::split_selection(given).path;
   inputs.push_back({role, path});
-  for (const io::Path& entry : entries_of(path)) inputs.push_back({role, entry});
+  for (const io::Path& entry : entries_of(path)) {
+    if (may_be_read(entry)) inputs.push_back({role, entry});
+  }
 }
 
 io::Path for_rank(const std::string& pattern, int rank) {

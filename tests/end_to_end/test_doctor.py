@@ -10,7 +10,8 @@ from dataclasses import replace
 import pytest
 
 from graphs import graph_of
-from harness import TWO_HOSTS, Layout, only_open_mpi
+from harness import ROOT, TWO_HOSTS, Layout, only_open_mpi
+from interruptions import with_prologue
 
 PAIR = Layout(ranks=1, hosts=2)
 BULKY = graph_of([(v, (v + 1) % 10_000) for v in range(10_000)], 10_000, features=1200)  # 48 MB
@@ -42,6 +43,19 @@ def test_healthy_hosts_get_one_table_and_no_noise(farhop, shards, awkward):
         r"No problem found\.",
     ]:
         assert len(re.findall(f"^{line}$", result.stdout, re.MULTILINE)) == 1, line
+
+
+def test_locks_are_tested_in_the_output_folder(farhop, shards, awkward):
+    shutil.copytree(shards(awkward), farhop.folder / "graph")
+    shim, source = farhop.folder / "granted.so", ROOT / "tests/tools/granted_locks.c"
+    subprocess.run([os.environ.get("CC", "cc"), "-shared", "-fPIC", "-o", shim, source], check=True)
+    lying = with_prologue(farhop, 1, f"export LD_PRELOAD={shim}")
+    found = examine(lying, "graph", out=".", threads=1, on=PAIR, status=1)
+    [problem] = found["problems"]
+    assert problem.startswith(
+        f"host1: a file lock that rank 0 holds in {farhop.folder} doesn't hold"
+    )
+    assert found["locks_hold"] is False
 
 
 def test_each_problem_is_put_down_to_its_host(farhop, shards, awkward, demo):

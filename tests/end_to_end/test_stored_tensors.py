@@ -64,6 +64,17 @@ def test_a_server_that_got_no_push_saves_nothing(farhop, graph, other_model):
     assert {path: path.read_bytes() for path in graph.iterdir()} == before
 
 
+def test_pushes_outlive_a_damaged_index(farhop, graph):
+    with serve_sockets(farhop, graph, new_tensor="emb:1") as server:
+        client = server.connect()
+        client.ask(**push("emb", 5))
+        (graph / "tensors.json").write_text("{")
+        assert "rows are kept" in client.ask(**SAVE)["error"]
+    [kept] = farhop.folder.glob("graph.emb-*.h5")
+    with h5py.File(kept) as file:
+        assert file["output"][()][file["node_id"][()] == 7].tolist() == [[5]]
+
+
 def test_two_servers_keep_each_others_saves(farhop, graph):
     serve_files(farhop, graph, [[SAVE]], "--new-tensor", "a:1", "--new-tensor", "b:1")
     with serve_sockets(farhop, graph, on=TWO_HOSTS) as server:

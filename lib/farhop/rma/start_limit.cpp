@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "farhop/rma/launch.hpp"
-#include "farhop/rma/launcher_watch.hpp"
 #include "farhop/rma/mpi.hpp"
 
 namespace farhop::rma {
@@ -23,7 +22,9 @@ constexpr double kGraceForEachRank = 2.5;
 }  // namespace
 
 StartLimit::StartLimit(double timeout)
-    : timeout_{timeout}, ticker_{Seconds{kTick}, [this] { look(); }} {}
+    : timeout_{timeout},
+      launcher_{launch().rank == 0 ? std::make_optional<LauncherWatch>() : std::nullopt},
+      ticker_{Seconds{kTick}, [this] { look(); }} {}
 
 void StartLimit::look() {
   waited_ += kTick;
@@ -34,7 +35,8 @@ void StartLimit::look() {
       "for a stopped process, or a host that can't be reached. If the start is only slow, raise "
       "--timeout, or the library's start_timeout.",
       launch().rank, timeout_));
-  LauncherWatch{}.start_countdown();
+  if (!launcher_) launcher_.emplace();
+  launcher_->start_countdown();
   _exit(1);
 }
 

@@ -1,7 +1,10 @@
 // Private to this folder.
 #pragma once
 
+#include <optional>
+
 #include "farhop/core/ticker.hpp"
+#include "farhop/rma/launcher_watch.hpp"
 
 namespace farhop::rma {
 
@@ -16,6 +19,7 @@ class StartLimit {
 
   double timeout_;
   double waited_ = 0;
+  std::optional<LauncherWatch> launcher_;  // mpirun can hang when a rank dies this early
   Ticker ticker_;
 };
 

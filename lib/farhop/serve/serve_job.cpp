@@ -136,9 +136,9 @@ job::Report run_job(rma::Cluster& cluster, const ServeJob& job) {
   if (job.save_on_exit) {
     cluster.agree_on_root([&] {
       const std::vector<std::string> names = service.save();
-      run.note(names.empty()
-                   ? "no tensor has changed, so none was saved"
-                   : fmt::format("saved {} in {}", fmt::join(names, ", "), shards.saved_folder()));
+      run.note(names.empty() ? "this server has changed no tensor, so none was saved"
+                             : fmt::format("up to date in {}: {}", shards.saved_folder(),
+                                           fmt::join(names, ", ")));
     });
   }
   const std::vector<std::uint64_t> nodes = cluster.all_gather_values(service.nodes());

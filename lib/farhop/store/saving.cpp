@@ -131,17 +131,24 @@ std::vector<std::string> Saving::save() {
     versions.emplace_back(counter_of(tensor) + 1, version.changes);
   }
 
-  shard::Saved saved;
-  try {
-    saved = shard::save_tensors(saver_, tensors);
-  } catch (const shard::SetReplaced& error) {
+  const auto fail_if_rescued = [&](const Error& error) {
     std::vector<std::string> files;
     for (const shard::TensorToSave& tensor : tensors) {
       if (tensor.changed) files.push_back(rescue(tensor));
     }
-    if (files.empty()) return {};
+    if (files.empty()) return;
     fail("{}\nThe rows are kept with their nodes' ids in {}.", error.what(),
          fmt::join(files, ", "));
+  };
+  shard::Saved saved;
+  try {
+    saved = shard::save_tensors(saver_, tensors);
+  } catch (const shard::SetReplaced& error) {
+    fail_if_rescued(error);
+    return {};
+  } catch (const InputError& error) {  // the folder's index or manifest is damaged
+    fail_if_rescued(error);
+    throw;
   }
   const int rank = cluster_.rank();
   for (const auto& [counter, changes] : versions) {
