@@ -24,6 +24,31 @@ void blank_punctuation(std::string& text) {
   if (ends_first_id && (is_apart || io::is_number(text.substr(0, colon)))) text[colon] = ' ';
 }
 
+// Warns, once, where whole numbers and other fields both pass for ids.
+class MixedIds {
+ public:
+  explicit MixedIds(const EdgeReading& reading) : reading_{reading} {}
+
+  void look_at(const std::string& field, const io::Path& path) {
+    if (has_whole_ && !other_.empty()) return;
+    if (io::parse_whole_id(io::unquoted(field))) {
+      has_whole_ = true;
+    } else if (other_.empty()) {
+      other_ = field;
+    }
+    if (!has_whole_ || other_.empty()) return;
+    reading_.say.warn(fmt::format(
+        "{}: {} is read as a node, among ids that are whole numbers.\nIf it is a header, pass "
+        "--header yes. If it is a weight, save a row for each edge and pass --format table.",
+        path, io::shown(other_)));
+  }
+
+ private:
+  const EdgeReading& reading_;
+  bool has_whole_ = false;
+  std::string other_;
+};
+
 }  // namespace
 
 void read_adjacency_list(io::InputStream& input, EdgeReading& reading) {
@@ -36,6 +61,7 @@ void read_adjacency_list(io::InputStream& input, EdgeReading& reading) {
   bool header_is_next = source.header.value_or(false);
   io::Fields fields;
   io::Line line;
+  MixedIds mixed{reading};
   try {
     while (lines.next(line)) {
       if (line.is_comment() || std::exchange(header_is_next, false)) continue;
@@ -44,6 +70,7 @@ void read_adjacency_list(io::InputStream& input, EdgeReading& reading) {
       fields.resize(io::filled_width(fields));
       if (fields.empty()) continue;
       const auto node_in = [&](const std::string& field) {
+        mixed.look_at(field, input.path());
         return reading.ids.number(io::unquoted(field));
       };
       const NodeId node = node_in(fields[0]);

@@ -1,5 +1,6 @@
 // Adjacency matrices, as text or as SciPy saves them. Entry (i, j) is an edge from i to j.
 #include <cmath>
+#include <set>
 
 #include "farhop/io/field.hpp"
 #include "farhop/io/scratch_array.hpp"
@@ -85,9 +86,12 @@ void read_dense_matrix(io::InputStream& input, const EdgeReading& reading) {
       nodes.push_back(names.empty() ? static_cast<NodeId>(i)
                                     : reading.ids.number(names[first + i]));
     }
+    const std::set<NodeId> columns(nodes.begin(), nodes.end());
+    std::optional<io::TableRow> stranger;
     for (; table.next(row); ++rows) {
       if (rows >= count) continue;
       const NodeId source = first == 1 ? reading.ids.number(row.fields[0]) : nodes[rows];
+      if (!stranger && !columns.contains(source)) stranger = row;
       for (std::size_t i = 0; i < count; ++i) {
         const std::string& field = row.fields[first + i];
         const double value = field.empty() ? 0 : io::parse_value(field).value_or(NAN);
@@ -97,6 +101,12 @@ void read_dense_matrix(io::InputStream& input, const EdgeReading& reading) {
         }
         if (value != 0) edges.add({source, nodes[i]}, static_cast<float>(value));
       }
+    }
+    if (stranger && rows == count) {
+      table.reject_line(stranger->line,
+                        fmt::format("the row {} has no column of that name.\nGive rows and columns "
+                                    "the same names, or save the matrix without any.",
+                                    io::shown(stranger->fields[0])));
     }
   } catch (const BadId& fault) {
     table.reject_line(row.line, fault.what());

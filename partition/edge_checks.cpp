@@ -23,17 +23,23 @@ constexpr auto kPeople = std::to_array<std::string_view>(
     {"user", "u", "customer", "client", "person", "member", "author", "actor", "student",
      "reviewer", "visitor", "patient", "player", "reader"});
 constexpr auto kThings = std::to_array<std::string_view>(
-    {"item",  "i",        "movie",   "film",     "product", "book",   "song",  "track", "artist",
-     "game",  "paper",    "article", "business", "venue",   "course", "group", "tag",   "post",
-     "video", "merchant", "page",    "app",      "asin",    "isbn",   "anime", "recipe"});
+    {"item",   "i",     "m",        "movie",   "film",     "product", "book",   "song",  "track",
+     "artist", "game",  "paper",    "article", "business", "venue",   "course", "group", "tag",
+     "post",   "video", "merchant", "page",    "app",      "asin",    "isbn",   "anime", "recipe"});
 // Parts of names that give a node's role in an edge, and so say nothing of its kind.
 constexpr auto kRoles = std::to_array<std::string_view>(
-    {"src",     "source",  "dst",    "dest",   "target",  "from", "head",   "tail",
-     "start",   "end",     "friend", "follow", "cit",     "ref",  "parent", "child",
-     "manager", "neighbo", "send",   "rec",    "pay",     "sell", "win",    "call",
-     "other",   "partner", "left",   "prev",   "subject", "home"});
+    {"src",  "source", "dst",    "dest",    "target",  "from",  "head",    "tail",     "start",
+     "end",  "friend", "follow", "citing",  "cited",   "citer", "ref",     "supervis", "contact",
+     "boss", "parent", "child",  "manager", "neighbo", "send",  "rec",     "pay",      "sell",
+     "win",  "call",   "other",  "partner", "left",    "prev",  "subject", "home"});
 
-bool is_among(Words words, const std::string& word) { return std::ranges::count(words, word) != 0; }
+// Also as in "users", "user_no" and "user_key".
+bool is_among(Words words, const std::string& word) {
+  return std::ranges::any_of(std::array{"", "s", "no", "num", "key"}, [&](std::string_view end) {
+    return word.ends_with(end) &&
+           std::ranges::count(words, word.substr(0, word.size() - end.size()));
+  });
+}
 
 // The fields of a column, in the rows that have it.
 std::vector<std::string_view> column_of(Rows rows, std::size_t column) {
@@ -72,8 +78,9 @@ bool is_labelled_matrix(const io::TextTable& table) {
   return std::ranges::equal(column_of(rows, 0), std::span{names}.subspan(1, rows.size()));
 }
 
-bool is_bare_matrix(const io::TextTable& table) {
-  const std::size_t size = table.width();
+// Whether the columns from `first` on are one.
+bool is_bare_matrix(const io::TextTable& table, std::size_t first) {
+  const std::size_t size = table.width() - first;
   Rows rows = table.preview();
   if (table.header().fields.empty() && table.first_row_counts_columns() && rows.size() != size) {
     rows = rows.subspan(1);
@@ -86,13 +93,13 @@ bool is_bare_matrix(const io::TextTable& table) {
   bool hollow = true;
   bool symmetric = true;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].fields.size() < size) return false;
+    if (rows[i].fields.size() < first + size) return false;
     for (std::size_t j = 0; j < size; ++j) {
-      const auto value = io::parse_value(rows[i].fields[j]);
+      const auto value = io::parse_value(rows[i].fields[first + j]);
       if (!value) return false;
       binary = binary && (*value == 0 || *value == 1);
       hollow = hollow && (i != j || *value == 0);
-      symmetric = symmetric && (j >= i || rows[i].fields[j] == rows[j].fields[i]);
+      symmetric = symmetric && (j >= i || rows[i].fields[first + j] == rows[j].fields[first + i]);
     }
   }
   return binary || hollow || symmetric || (is_whole_square && size >= kSureSquare);
@@ -112,8 +119,9 @@ bool ends_come_later(Rows rows) {
     };
     return shared > 0 && std::ranges::all_of(column_of(rows, 0), is_tag);
   }
-  return *first.begin() > std::max(*second.rbegin(), *third.rbegin()) && second.size() > 2 &&
-         third.size() > 2 && 4 * shared >= std::ssize(second);
+  const bool is_apart = *first.begin() > std::max(*second.rbegin(), *third.rbegin()) ||
+                        *first.rbegin() < std::min(*second.begin(), *third.begin());
+  return is_apart && second.size() > 2 && third.size() > 2 && 4 * shared >= std::ssize(second);
 }
 
 // As in "HEAD RELATION TAIL": the second column's words repeat, and only the third shares the
@@ -151,12 +159,17 @@ bool has_neighbours_in_columns(const io::TextTable& table) {
          std::ranges::all_of(rows, has_no_repeat);
 }
 
+bool names_value(const std::string& name) {
+  const std::string plain = io::plain_name(name);
+  return io::names_edge_value(name) || plain.ends_with("time") || plain.ends_with("timestamp");
+}
+
 // Why the column may hold no ids, or nothing.
 std::string doubt_about(const io::TextTable& table, std::size_t column) {
   const Rows rows = table.preview();
   const io::Fields& names = table.header().fields;
   if (column >= table.width()) return "";
-  if (table.width() > 2 && column < names.size() && io::names_edge_value(names[column])) {
+  if (table.width() > 2 && column < names.size() && names_value(names[column])) {
     return "is named like a value of the edges";
   }
   if (in_most(rows, column, io::looks_like_date)) return "holds dates";
@@ -178,7 +191,7 @@ bool question_matrix(const io::TextTable& table, const EdgeReading& reading) {
     reject("{} names its rows as its columns, so it is an adjacency matrix.\nPass --format matrix.",
            table.path());
   }
-  if (!is_bare_matrix(table)) {
+  if (!is_bare_matrix(table, 0) && (table.header().fields.empty() || !is_bare_matrix(table, 1))) {
     if (!has_neighbours_in_columns(table)) return false;
     reading.say.warn(fmt::format(
         "{} seems to have ids in all its columns, but only two are read.\n"
@@ -206,6 +219,10 @@ void question_columns(const io::TextTable& table, io::EdgeColumns columns,
       std::ranges::any_of(column_of(rows, columns.target), is_list)) {
     return warn(columns.target, "holds lists",
                 "If each row is a node and its neighbours, pass --format adjlist.");
+  }
+  if (in_most(rows, columns.source, is_list) && in_most(rows, columns.target, io::is_number)) {
+    return warn(columns.source, "holds several numbers, beside a column of single ones",
+                "If those are an edge's ends, remove the brackets, so that each has a column.");
   }
   for (const std::size_t column : {columns.source, columns.target}) {
     const std::string doubt = doubt_about(table, column);
@@ -257,7 +274,8 @@ std::string sign_of_two_kinds(const io::TextTable& table, io::EdgeColumns column
     return name.substr(std::min(name.find("_ID("), name.size()));
   };
   const auto has_role = [&](std::string_view role) {
-    return (one + ' ' + other).find(role) != std::string::npos;
+    return one.starts_with(role) || one.ends_with(role) || other.starts_with(role) ||
+           other.ends_with(role);
   };
   const bool known = (is_among(kPeople, one) && is_among(kThings, other)) ||
                      (is_among(kThings, one) && is_among(kPeople, other)) ||
@@ -270,8 +288,9 @@ std::string sign_of_two_kinds(const io::TextTable& table, io::EdgeColumns column
                          !(is_among(kPeople, one) && is_among(kPeople, other)) &&
                          std::ranges::none_of(kRoles, has_role);
   if (!known && !unrelated) return "";
-  return fmt::format("{} has the columns {} and {}", table.path(), io::shown(first),
-                     io::shown(second));
+  return fmt::format(
+      "{} has the columns {} and {}{}", table.path(), io::shown(first), io::shown(second),
+      known ? "" : " (if they are of one kind, name them with --src-column and --dst-column)");
 }
 
 void warn_of_merged_kinds(const EdgeReading& reading) {

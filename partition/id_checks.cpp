@@ -16,6 +16,7 @@ constexpr std::size_t kMostStrayWords = 3;
 bool has_stray_marks(const std::string& id) {
   return std::ranges::count_if(id, io::opens_bracket) !=
              std::ranges::count_if(id, io::closes_bracket) ||
+         (id.starts_with('<') != id.ends_with('>') && !io::plain_name(id).empty()) ||
          id.ends_with(':') || id.ends_with(',') || id.ends_with(';');
 }
 

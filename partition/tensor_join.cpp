@@ -133,6 +133,29 @@ std::vector<std::uint64_t> row_of_each_node(const TensorInput& tensor, const Use
   return rows;
 }
 
+// Text that, put before every id of the table, names a node without a row. --src-prefix does that.
+std::optional<std::string> forgotten_prefix(const NodeIds& nodes,
+                                            const std::vector<std::uint64_t>& rows) {
+  std::vector<std::string_view> given;
+  for (NodeId node = 0; node < nodes.texts.size(); ++node) {
+    if (rows[node] != kNoRow) given.emplace_back(nodes.texts[node]);
+  }
+  if (given.empty()) return std::nullopt;
+  NodeIndex index{nodes};
+  for (const std::string& text : nodes.texts) {
+    if (text.size() <= given[0].size() || !text.ends_with(given[0])) continue;
+    const std::string prefix = text.substr(0, text.size() - given[0].size());
+    const auto lacks_row = [&](std::string_view id) {
+      const NodeId node = index.find(prefix + std::string{id});
+      return node != kNoNode && rows[node] == kNoRow;
+    };
+    if (!io::is_number(prefix.substr(prefix.size() - 1)) && std::ranges::all_of(given, lacks_row)) {
+      return prefix;
+    }
+  }
+  return std::nullopt;
+}
+
 void report_missing_rows(const TensorInput& tensor, const NodeIds& nodes,
                          const std::vector<std::uint64_t>& rows, const EdgeList* edges,
                          const Messages& say) {
@@ -154,6 +177,13 @@ void report_missing_rows(const TensorInput& tensor, const NodeIds& nodes,
   const bool fills = tensor.source.fill_missing;
   std::optional<std::string> cure;
   if (!all_match && !(fills && any_matches)) cure = better_id_column(tensor.source, nodes, linked);
+  if (const auto prefix = cure ? std::nullopt : forgotten_prefix(nodes, rows)) {
+    cure = fmt::format(
+        "With {} before them, all its ids name nodes that have no row. If the rows are theirs, "
+        "give "
+        "the prefix to the other column of the edges. Where they are not, --fill-missing is right.",
+        io::shown(*prefix));
+  }
   if (!any_matches) {
     fact += ", and none of its ids is in the edges";
     if (!cure) cure = "Give both files the same ids, with the same spelling and prefix.";

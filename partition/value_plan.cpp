@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::size_t kDigitsOfDate = 8;
+constexpr std::size_t kMostCodes = 20;
 constexpr std::uint64_t kRowsToJudgeDistinct = 10;
 
 template <class Holds>
@@ -57,13 +58,19 @@ std::optional<char> separator_of(std::span<const std::string> fields, const Tens
 std::optional<std::string> date_format_of(std::span<const std::string> fields,
                                           const TensorSource& source) {
   const auto fits = [&](const std::string& field) {
-    return (is_word(field) || field.size() >= kDigitsOfDate) &&
-           io::parse_date(field, source.date_format);
+    // A pattern without a tensor's name is for the times, and for what can be nothing but a date.
+    const bool may_be_date = is_word(field) || source.name == "time" ||
+                             (source.name != "weight" && field.size() >= kDigitsOfDate);
+    return may_be_date && io::parse_date(field, source.date_format);
   };
   if (source.dates || in_most(fields, fits)) return source.date_format;
   if (in_most(fields, [](const auto& field) { return io::parse_date(field).has_value(); }))
     return "";
-  if (in_most(fields, io::looks_like_date)) return source.date_format;
+  const auto is_other_date = [&](const std::string& field) {
+    // A label such as 3.1.4 is a class.
+    return io::looks_like_date(field) && (source.name != "y" || field.size() >= kDigitsOfDate);
+  };
+  if (in_most(fields, is_other_date)) return source.date_format;
   return std::nullopt;
 }
 
@@ -110,6 +117,12 @@ bool has_fraction(std::string_view text) {
   const std::size_t mark = text.find_first_not_of(kDigits, text.find_first_of(kDigits));
   return mark != std::string_view::npos && (text[mark] == '.' || text[mark] == ',') &&
          is_digits(text.substr(mark + 1, 1));
+}
+
+// Such as "3.1.4", but not "1.234.567".
+bool is_version(std::string_view text) {
+  return std::ranges::count(text, '.') > 1 &&
+         text.find_first_not_of("0123456789.") == std::string_view::npos && !may_be_one_value(text);
 }
 
 // One number with a unit or a sign, such as "12 kg", "$5" or "USD 1.5", but not "class 3" or "2nd".
@@ -190,6 +203,13 @@ void question_classes(std::span<const std::string> names, std::uint64_t rows,
   const auto is_list = [](const std::string& name) {
     return io::list_separator(name) && !may_be_one_value(name);
   };
+  const bool needs_numbers = source.name == "weight" || source.name == "time";
+  // A few labels such as "<=50K" or "3D" are classes.
+  const auto is_measure = [&](const std::string& name) {
+    return is_quantity(name) && !is_version(name) &&
+           (source.name != "y" || names.size() > kMostCodes || has_fraction(name) ||
+            name.find(' ') != std::string::npos);
+  };
   if (in_most(names, is_list)) {
     const std::string& example = *std::ranges::find_if(names, is_list);
     say.warn(doubt(example, "are numbered as classes, but seem to be lists of numbers",
@@ -199,11 +219,14 @@ void question_classes(std::span<const std::string> names, std::uint64_t rows,
     say.warn(doubt(*std::ranges::find_if(names, has_year_and_month),
                    "are numbered as classes, but seem to be dates",
                    "To read them as dates, pass --date-format with their pattern."));
-  } else if (in_most(names, is_quantity)) {
-    const std::string& example = *std::ranges::find_if(names, is_quantity);
+  } else if (in_most(names, is_measure)) {
+    const std::string& example = *std::ranges::find_if(names, is_measure);
     constexpr std::string_view kCure = "Write plain numbers, without units or grouped thousands.";
-    if (source.name == "weight" || source.name == "time" ||
-        (source.name != "y" && in_most(names, has_fraction))) {
+    const auto is_amount = [](const std::string& name) {
+      return has_fraction(name) &&
+             io::plain_name(name.substr(0, name.find_first_of(kDigits))).empty();
+    };
+    if (needs_numbers || (source.name != "y" && in_most(names, is_amount))) {
       reject("{}", doubt(example, "are numbers with a unit or other marks, not classes", kCure));
     }
     say.warn(doubt(example, "are numbered as classes, but seem to be numbers with a unit", kCure));
@@ -212,6 +235,9 @@ void question_classes(std::span<const std::string> names, std::uint64_t rows,
                    fmt::format("are numbered as classes, but nearly all are distinct: {} in {}",
                                with_commas(names.size()), counted(rows, "row")),
                    "Pick another column, or pass --date-format if they are dates."));
+  } else if (needs_numbers) {
+    say.warn(doubt(names[0], "are numbered as classes, which no job takes as times or weights",
+                   "Write plain numbers, or pass --date-format if they are dates."));
   }
 }
 

@@ -98,15 +98,20 @@ def _arguments_for(signature: inspect.Signature, data: Data) -> tuple[list[Any],
         arguments = [data.edge_index, data.x]
     elif parameters[names[0]].kind is inspect.Parameter.VAR_POSITIONAL:
         arguments = [data.x, data.edge_index]
-    elif len(names) == 1 or (names[0] in ("data", "batch", "graph") and _have_defaults(parameters)):
-        return [data], {}
+    elif len(names) == 1 or (
+        names[0] in ("data", "batch", "graph")
+        and names[1] not in _EDGE_NAMES
+        and _have_defaults(parameters)
+    ):
+        arguments = [data]
     else:
         arguments = [data.x, data.edge_index]
     if data.edge_weight is None:
         return arguments, {}
     name = next((name for name in WEIGHT_NAMES if name in names), None)
+    name = name or next((name for name in names[2:] if "weight" in name), None)
     if name is None:
-        return [*arguments, data.edge_weight], {}
+        return (arguments if arguments[0] is data else [*arguments, data.edge_weight]), {}
     return arguments, {name: data.edge_attr if name == "edge_attr" else data.edge_weight}
 
 

@@ -1,7 +1,9 @@
 """Follows one forward pass, and records as a Program what it does to the features."""
 
+import ast
 import functools
 import inspect
+import linecache
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -133,7 +135,9 @@ class Tracer(TorchFunctionMode):
     def _check_edges(self, conv: nn.Module, edges: object, others: list[Tensor]) -> str:
         """Returns any option that the item needs."""
         require(
-            isinstance(edges, Tensor) and not edges.is_sparse and torch.equal(edges, self._edges),
+            isinstance(edges, Tensor)
+            and edges.layout == torch.strided
+            and torch.equal(edges, self._edges),
             "it is given other edges than the graph's",
         )
         can_weigh = isinstance(conv, pyg.GCNConv | pyg.GraphConv)
@@ -246,9 +250,12 @@ class Tracer(TorchFunctionMode):
 
     def _check_branch(self, condition: Tensor) -> None:
         """A check that only raises an error changes no result. Any other choice could."""
-        line = users_line(traceback.extract_stack())
+        stack = traceback.extract_stack()
+        line = users_line(stack)
         require(
-            self.fault_in([condition]).startswith(_NAN_TESTS) or ": assert " in line,
+            self.fault_in([condition]).startswith(_NAN_TESTS)
+            or ": assert " in line
+            or _guards_a_raise(_users_frame(stack)),
             f"farhop can't run a choice{self._place()} that depends on the features' values.{line}",
         )
 
@@ -280,12 +287,29 @@ class Tracer(TorchFunctionMode):
         return f" in {self._title(self._modules[-1])}" if self._modules else ""
 
 
-def users_line(stack: Sequence[traceback.FrameSummary]) -> str:
-    """The last line of the user's own code in a stack, on a line of its own, or nothing."""
+def _users_frame(stack: Sequence[traceback.FrameSummary]) -> traceback.FrameSummary | None:
     for frame in reversed(stack):
         if not any(Path(frame.filename).is_relative_to(folder) for folder in _LIBRARIES):
-            return f"\n{frame.filename}, line {frame.lineno}: {frame.line}"
-    return ""
+            return frame
+    return None
+
+
+def users_line(stack: Sequence[traceback.FrameSummary]) -> str:
+    """The last line of the user's own code in a stack, on a line of its own, or nothing."""
+    frame = _users_frame(stack)
+    return f"\n{frame.filename}, line {frame.lineno}: {frame.line}" if frame else ""
+
+
+def _guards_a_raise(frame: traceback.FrameSummary | None) -> bool:
+    """Whether the frame is in the test of an `if` whose branch ends by raising an error."""
+    if frame is None:
+        return False
+    return any(
+        isinstance(node, ast.If)
+        and frame.lineno in range(node.lineno, (node.test.end_lineno or node.lineno) + 1)
+        and isinstance(node.body[-1], ast.Raise)
+        for node in ast.walk(ast.parse("".join(linecache.getlines(frame.filename))))
+    )
 
 
 def _tensors_in(things: Sequence[Any]) -> list[Tensor]:

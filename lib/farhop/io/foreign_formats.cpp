@@ -108,7 +108,7 @@ std::optional<Format> text_format(std::string_view start) {
   if (opens("graph", "digraph", "strict") && has("{") && (has("->") || has("--"))) {
     return by_networkx("Graphviz's DOT", "nx_pydot.read_dot(FILE)");
   }
-  if (opens("{\"", "[{\"") || (opens("[[", "[(") && (has("],[") || has("]]") || has("),(")))) {
+  if (opens("{\"", "[{\"") || (opens("[[", "[(") && (has("],[") || has("),(")))) {
     return Format{"JSON or a printed list",
                   "Load it in Python, and save the rows with pandas' to_csv"};
   }

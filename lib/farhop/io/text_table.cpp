@@ -43,7 +43,14 @@ TextTable::TextTable(InputStream& input, TableOptions options)
     if (line.text.find_first_not_of(",; \t") == std::string::npos) continue;
     (line.is_comment() ? comments : head).push_back(line);
   }
+  const std::uint64_t first_line = head.empty() ? 0 : head.front().number;
   if (options_.may_state_shape) take_shape(head);
+  if (stated_rows_) {  // a word may start with # or %
+    for (Line& line : std::exchange(comments, {})) {
+      if (line.number > first_line) head.push_back(std::move(line));
+    }
+    std::ranges::sort(head, {}, &Line::number);
+  }
   split_preview(std::move(head));
   if (!preview_.empty()) find_header(comments);
   find_attributes();
@@ -209,7 +216,7 @@ bool TextTable::next_unchecked(TableRow& row) {
     return true;
   }
   while (lines_.next(line_)) {
-    if (line_.is_comment()) {
+    if (line_.is_comment() && !stated_rows_) {
       note_comment(line_);
       continue;
     }

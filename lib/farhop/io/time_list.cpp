@@ -39,7 +39,7 @@ void read_time_array(const NpyFile& file, const Sink& sink) {
       if (std::isnan(time) || (layout.dtype == DType::kUint64 && time < 0)) {
         reject("{} has a time that is NaN or past int64. Give every seed a time.", file.path());
       }
-      sink({time});
+      sink({time, layout.date_unit != nullptr});
     }
   }
 }
