@@ -47,6 +47,11 @@ class TakesData(Net):
         return self.body(self, data)
 
 
+class NamesFeaturesData(Net):
+    def forward(self, data: Tensor, edge_index: Tensor | None = None) -> Any:  # type: ignore[override]
+        return self.body(self, data, edge_index)
+
+
 class TakesWeights(Net):
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Any:  # type: ignore[override]
         return self.body(self, x, edge_index, edge_weight)
@@ -62,6 +67,8 @@ def keeping_its_output() -> Net:
         m.last = h = m.encode(x, e)
         m.history.append(h.detach().numpy())
         assert not h.isnan().any()
+        if h.abs().max() > 1e6:
+            raise OverflowError
         return m.head(h)
 
     model = Net(body, history=[], lock=threading.Lock())
@@ -139,6 +146,7 @@ def arithmetic() -> dict[str, Form]:
 def ways_to_call() -> dict[str, Form]:
     gcn = pyg.GCNConv(FEATURES, 8)
     return {
+        "features named data": Form(NamesFeaturesData(Net.encode)),
         "a tuple": Form(
             after(lambda m, h: (h, m.head(h))),
             {"output": 1},
