@@ -38,11 +38,9 @@ MPI_Comm private_copy(MPI_Comm communicator) {
 // MPICH before 4.2 stops answering once its own UCX connections are closed, and a rank that closes
 // later then waits for ever. So every pair is given a connection to close, and no rank starts to
 // while another could still answer it from an earlier call.
-void finalize(bool spans_hosts) {
+void finalize(int size) {
   const std::optional<Version> mpich = mpich_version();
-  if (spans_hosts && mpich && *mpich < Version{4, 2, 0}) {
-    int size = 0;
-    FARHOP_MPI(MPI_Comm_size, MPI_COMM_WORLD, &size);
+  if (size > 1 && mpich && *mpich < Version{4, 2, 0}) {
     std::vector<char> greetings(size);
     FARHOP_MPI(MPI_Alltoall, MPI_IN_PLACE, 1, MPI_CHAR, greetings.data(), 1, MPI_CHAR,
                MPI_COMM_WORLD);
@@ -165,7 +163,7 @@ void Cluster::finish() {
   // The communicator for messages stays: a last heartbeat would reach whichever took over its id.
   FARHOP_MPI(MPI_Comm_free, &runtime_->collectives);
   FARHOP_MPI(MPI_Comm_free, &runtime_->replies);
-  if (started_mpi_) finalize(hosts_.size() > 1);
+  if (started_mpi_) finalize(size());
   runtime_->watchdog.reset();
 }
 
