@@ -62,7 +62,7 @@ class Store {
   std::optional<Graph> out_edges_;
   std::vector<Tensor> tensors_;
   std::optional<rma::Turns> push_turns_;  // if a tensor is writable
-  std::unique_ptr<Saving> saving_;  // null if no tensor is writable
+  std::unique_ptr<Saving> saving_;        // null if no tensor is writable
 };
 
 }  // namespace farhop::store
