@@ -32,7 +32,7 @@ fs::path loaded_file() {
 fs::path site_settings_folder() {
   if (const char* moved = std::getenv("OPAL_SYSCONFDIR")) return moved;
   const fs::path library = loaded_file();
-  const fs::path beside = library.parent_path().parent_path() / "etc";
+  fs::path beside = library.parent_path().parent_path() / "etc";
   std::error_code absent;
   if (fs::exists(beside / "openmpi-mca-params.conf", absent)) return beside;
   // A distribution's package keeps them apart from the library.

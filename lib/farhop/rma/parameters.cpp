@@ -51,7 +51,7 @@ std::optional<std::string> one_sided_components(const Circumstances& given) {
     return "^ucx";
   }
   const std::string& chosen = given.site.at("osc");
-  const std::optional<std::string> with_pt2pt = allow_pt2pt(chosen);
+  std::optional<std::string> with_pt2pt = allow_pt2pt(chosen);
   // pt2pt over UCX's messages hangs when a window is closed. UCX's own component outranks it.
   const Components components{with_pt2pt.value_or(chosen)};
   if (over_ucx && given.version[0] < 5 && components.bans("ucx"))
