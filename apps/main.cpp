@@ -119,7 +119,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     const int status = farhop::app::dispatch({argv + 1, argv + argc});
-    if (std::fflush(stdout) != 0) farhop::fail("cannot write to standard output.");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      farhop::fail("cannot write to standard output.");
     return status;
   } catch (const farhop::rma::SeparateWorlds& error) {
     return farhop::app::report_once(error);

@@ -82,6 +82,7 @@ void read_dense_matrix(io::InputStream& input, const EdgeReading& reading) {
   std::uint64_t rows = 0;
   try {
     std::vector<NodeId> nodes;
+    nodes.reserve(count);
     for (std::size_t i = 0; i < count; ++i) {
       nodes.push_back(names.empty() ? static_cast<NodeId>(i)
                                     : reading.ids.number(names[first + i]));

@@ -3,11 +3,17 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 
 #include "farhop/core/fail.hpp"
 
 namespace farhop::rma {
+namespace {
+
+std::atomic<bool> failure_is_known = false;
+
+}  // namespace
 
 // Open MPI up to 5.0.9 may tell UCX that only one thread calls it. UCX then leaves its writes to
 // the card in this core's buffers, where the next thread's could overtake them.
@@ -38,7 +44,10 @@ void check(int code, const char* call) {
   if (code != MPI_SUCCESS) fail("{} failed: {}.", call, mpi_error_text(code));
 }
 
+void silence_failures() { failure_is_known = true; }
+
 void print_failure(const std::string& message) {
+  if (failure_is_known.exchange(true)) return;
   std::fputs(fmt::format("farhop: {}\n", message).c_str(), stderr);
 }
 

@@ -25,7 +25,10 @@ std::string mpi_error_text(int code);
 // Throws with the call's name and MPI's text unless the code is MPI_SUCCESS.
 void check(int code, const char* call);
 
+// Prints only the first failure: the later ones follow from it.
 void print_failure(const std::string& message);
+// For when another rank has printed the first.
+void silence_failures();
 // Ends every rank, for when the others can't be reached to agree on it.
 [[noreturn]] void abort_job(int status = 1);
 

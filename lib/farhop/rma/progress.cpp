@@ -56,7 +56,10 @@ Progress::Progress(MPI_Comm messages, Watchdog& watchdog, Seconds longest_nap)
   nudged_.resize(size);
   FARHOP_MPI(MPI_Irecv, nullptr, 0, MPI_BYTE, rank_, static_cast<int>(Message::kKinds), messages_,
              &unanswered_);
-  on(Message::kFarewell, [this](int, auto&) { watchdog_.another_gave_up(); });
+  on(Message::kFarewell, [this](int, auto&) {
+    silence_failures();
+    watchdog_.another_gave_up();
+  });
   thread_ = std::thread{[this] { run(); }};
 }
 
