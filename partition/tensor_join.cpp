@@ -144,7 +144,7 @@ std::optional<std::string> forgotten_prefix(const NodeIds& nodes,
   NodeIndex index{nodes};
   for (const std::string& text : nodes.texts) {
     if (text.size() <= given[0].size() || !text.ends_with(given[0])) continue;
-    const std::string prefix = text.substr(0, text.size() - given[0].size());
+    std::string prefix = text.substr(0, text.size() - given[0].size());
     const auto lacks_row = [&](std::string_view id) {
       const NodeId node = index.find(prefix + std::string{id});
       return node != kNoNode && rows[node] == kNoRow;
