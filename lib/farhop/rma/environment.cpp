@@ -10,6 +10,7 @@
 #include "farhop/rma/fabric.hpp"
 #include "farhop/rma/launch.hpp"
 #include "farhop/rma/parameters.hpp"
+#include "farhop/rma/ucx_guards.hpp"
 #include "farhop/rma/yielding.hpp"
 
 namespace farhop::rma {
@@ -74,6 +75,7 @@ void prepare_open_mpi(Version version) {
 
 void prepare_environment() {
   raise_locked_memory_limit();
+  prepare_ucx_guards();
   if (const auto version = open_mpi_version()) prepare_open_mpi(*version);
 }
 

@@ -4,6 +4,7 @@
 
 #include "farhop/rma/owner_gather.hpp"
 #include "farhop/rma/runtime.hpp"
+#include "farhop/rma/ucx_guards.hpp"
 
 namespace farhop::rma {
 namespace {
@@ -31,6 +32,7 @@ void get(const Window& window, int rank, std::span<const Extent> extents, std::s
                window.displacement(rank, extents[0].offset), bytes, MPI_BYTE,
                window.exposed().window, &request);
     progress.track(request, rank, completion);
+    guard_ucx_request(window.exposed());
     return;
   }
   std::array<int, kExtentsPerGet> lengths;
@@ -46,6 +48,7 @@ void get(const Window& window, int rank, std::span<const Extent> extents, std::s
   FARHOP_MPI(MPI_Rget, out.data(), bytes, MPI_BYTE, rank, 0, 1, pieces, window.exposed().window,
              &request);
   progress.track(request, rank, completion, pieces);
+  guard_ucx_request(window.exposed());
 }
 
 }  // namespace

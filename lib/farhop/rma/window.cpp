@@ -10,6 +10,7 @@
 #include "farhop/rma/fabric.hpp"
 #include "farhop/rma/library.hpp"
 #include "farhop/rma/runtime.hpp"
+#include "farhop/rma/ucx_guards.hpp"
 #include "farhop/rma/yielding.hpp"
 
 namespace farhop::rma {
@@ -113,6 +114,7 @@ void Window::write(int rank, std::uint64_t offset, std::span<const std::byte> by
     runtime.complete(rank, [&](MPI_Request* request) {
       FARHOP_MPI(MPI_Rput, bytes.data() + done, count, MPI_BYTE, rank,
                  displacement(rank, offset + done), count, MPI_BYTE, exposed_->window, request);
+      guard_ucx_request(*exposed_);
     });
   }
   flush(rank);
@@ -128,6 +130,7 @@ void Window::flush(int rank) const {
 // buffer that only another callback could free. With none other in flight there is room.
 void Window::end_accumulation(int rank) const {
   if (exposed_->component == "rdma") flush(rank);
+  guard_ucx_request(*exposed_);
 }
 
 std::int64_t Window::fetch_add(int rank, std::uint64_t offset, std::int64_t amount) const {
@@ -141,6 +144,7 @@ std::int64_t Window::fetch_add(int rank, std::uint64_t offset, std::int64_t amou
   runtime.complete(rank, [&](MPI_Request* request) {
     FARHOP_MPI(MPI_Rget_accumulate, &amount, 1, MPI_INT64_T, &old, 1, MPI_INT64_T, rank,
                displacement(rank, offset), 1, MPI_INT64_T, MPI_SUM, exposed_->window, request);
+    guard_ucx_request(*exposed_);
   });
   return old;
 }
