@@ -25,6 +25,7 @@ constexpr Seconds kDormantNap = 2500us;
 constexpr auto kOwnPolling = 200us;
 constexpr auto kNudgeInterval = 500us;
 constexpr Seconds kHeartbeatInterval = 250ms;
+constexpr Seconds kTimeForLauncher = 2500ms;
 
 // Asks for punctual timers and, from Linux 6.12, a short time slice, with which a waking thread
 // preempts a computing one at once. Neither needs privileges, and both are only hints.
@@ -167,7 +168,9 @@ bool Progress::poll() {
     const bool received = receive_messages();
     return finish_requests() || received;
   } catch (const std::exception& error) {
-    // Requests in flight point into other threads' buffers, so there is no way to unwind.
+    // Requests in flight point into other threads' buffers, so there is no way to unwind. Most
+    // often a rank has just ended the job and said why, and the launcher is about to end this one.
+    std::this_thread::sleep_for(kTimeForLauncher);
     print_failure(fmt::format("rank {}: {}", rank_, error.what()));
     abort_job();
   }
