@@ -7,10 +7,10 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/shard/attached.hpp"
 #include "farhop/shard/reader.hpp"
-#include "partition/input_order.hpp"
+#include "partition/input/input_order.hpp"
+#include "partition/input/tensor_join.hpp"
 #include "partition/row_cursor.hpp"
 #include "partition/row_sorter.hpp"
-#include "partition/tensor_join.hpp"
 
 namespace farhop::partition {
 namespace {

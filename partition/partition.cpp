@@ -10,9 +10,9 @@
 #include "farhop/io/publish.hpp"
 #include "farhop/io/source.hpp"
 #include "farhop/shard/own_files.hpp"
-#include "partition/arrays.hpp"
-#include "partition/census.hpp"
-#include "partition/cut.hpp"
+#include "partition/cut/cut.hpp"
+#include "partition/write/arrays.hpp"
+#include "partition/write/census.hpp"
 
 namespace farhop::partition {
 namespace {

@@ -14,8 +14,8 @@
 #include "farhop/io/time_list.hpp"
 #include "fuzz/targets.hpp"
 #include "partition/cut_files.hpp"
-#include "partition/edge_input.hpp"
-#include "partition/tensor_join.hpp"
+#include "partition/input/edge_input.hpp"
+#include "partition/input/tensor_join.hpp"
 #include "support/npy_bytes.hpp"
 
 namespace farhop::fuzz {

@@ -5,7 +5,7 @@
 #include "farhop/core/fail.hpp"
 #include "partition/budget.hpp"
 #include "partition/generate.hpp"
-#include "partition/graph.hpp"
+#include "partition/input/graph.hpp"
 #include "partition/partition.hpp"
 #include "read_back.hpp"
 #include "support/npy_bytes.hpp"

@@ -1,4 +1,4 @@
-#include "partition/graph.hpp"
+#include "partition/input/graph.hpp"
 #include "support/npy_bytes.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch.hpp"

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "partition/graph.hpp"
+#include "partition/input/graph.hpp"
 #include "support/npy_bytes.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch.hpp"

@@ -1,4 +1,4 @@
-#include "partition/row_order.hpp"
+#include "partition/write/row_order.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "partition/cut/level.hpp"
+#include "partition/input/graph.hpp"
+
+namespace farhop::partition {
+
+struct Cut {
+  Buffer<PartId> part_of;
+  Buffer<NodeId> cluster_of;  // empty unless the graph was coarsened
+};
+
+// Unless options.assignment gives the parts, few edges cross, parts have like numbers of nodes, of
+// in-edges and of the nodes in options.balance, and none is empty unless parts outnumber nodes.
+Cut cut_graph(const Graph& graph, const Degrees& degrees, const Options& options);
+
+}  // namespace farhop::partition

@@ -1,0 +1,239 @@
+#include "partition/input/graph.hpp"
+
+#include <algorithm>
+
+#include "farhop/io/field.hpp"
+#include "farhop/io/source.hpp"
+#include "partition/budget.hpp"
+#include "partition/input/edge_input.hpp"
+#include "partition/input/id_checks.hpp"
+#include "partition/input/ogb.hpp"
+#include "partition/input/reverses.hpp"
+#include "partition/input/tensor_join.hpp"
+
+namespace farhop::partition {
+namespace {
+
+using shard::Domain;
+
+// The user's own tensors take the place of the dataset's.
+void use_ogb(const OgbFolder& ogb, Options& options, const Messages& say) {
+  say.note(fmt::format("{}: an OGB node-property dataset", options.edges.path));
+  options.edges.path = ogb.edges;
+  if (ogb.edges.extension() == ".gz" || ogb.edges.extension() == ".csv") {
+    options.edges.header = false;
+  }
+  for (const io::Path& file : ogb.unread) {
+    say.warn(
+        fmt::format("{} is left out, as it is no tensor or list of nodes that farhop knows, or "
+                    "repeats one.\nGive a tensor with --node-data or --edge-data.",
+                    file));
+  }
+  for (const TensorSource& tensor : ogb.tensors) {
+    if (std::ranges::count(options.tensors, tensor.name, &TensorSource::name) == 0) {
+      options.tensors.push_back(tensor);
+    }
+  }
+}
+
+template <class Source>
+std::vector<io::Path> files_of(const Source& source) {
+  std::vector<io::Path> paths;
+  for (const io::Selection& file : io::select_files(source.path, source.more_paths)) {
+    paths.push_back(file.path.lexically_normal());
+  }
+  return paths;
+}
+
+void check_file_order(const TensorSource& tensor, const EdgeSource& edges) {
+  if (tensor.more_paths.empty() && edges.more_paths.empty()) return;
+  const std::vector<io::Path> own = files_of(tensor);
+  const std::vector<io::Path> of_edges = files_of(edges);
+  if (own != of_edges && std::ranges::is_permutation(own, of_edges)) {
+    reject("{} comes from the files of the edges, but in another order. Give them in the same.",
+           tensor.name);
+  }
+}
+
+std::vector<TensorInput> open_tensors(const Options& options, const Messages& say) {
+  check_tensor_names(options.tensors);
+  std::vector<TensorInput> tensors;
+  for (TensorSource source : options.tensors) {
+    if (io::split_selection(source.path).path == options.edges.path) {
+      if (!source.header) source.header = options.edges.header;
+      if (!source.delimiter) source.delimiter = options.edges.delimiter;
+    }
+    if (source.domain == Domain::kEdges) check_file_order(source, options.edges);
+    tensors.push_back(open_tensor(source, options.scratch, say));
+  }
+  return tensors;
+}
+
+// An id that only a table has is a node without edges.
+void add_nodes_of(const TensorInput& tensor, IdMapper& ids, const Messages& say) {
+  const std::uint64_t known = ids.size();
+  try {
+    if (const auto* texts = std::get_if<TextIds>(&*tensor.ids)) {
+      const bool all_integers = known != 0 && !ids.is_text();
+      for (const std::string& id : *texts) {
+        ids.number(id);
+        if (!all_integers || !ids.is_text()) continue;
+        throw BadId{
+            fmt::format("the id {} is text, but all ids in the edges are integers.\n"
+                        "Remove its row, or pass the right --id-column.",
+                        io::shown(id))};
+      }
+    } else {
+      for (const std::int64_t id : std::get<IntegerIds>(*tensor.ids)) {
+        ids.takes_integers() ? ids.number(id) : ids.number(std::to_string(id));
+      }
+    }
+  } catch (const BadId& fault) {
+    reject("{}: {}", tensor.file.path(), fault.what());
+  }
+  if (ids.size() == known || !(ids.takes_integers() || ids.is_text())) return;
+  say.note(fmt::format("{} adds {} without edges", tensor.file.path(),
+                       counted(ids.size() - known, "node")));
+}
+
+void add_tensor(TensorInput input, Graph& graph, const io::Path& scratch, const Messages& say) {
+  const TensorSource source = input.source;
+  shard::Classes classes = std::move(input.classes);
+  graph.tensors.push_back(
+      {source.domain, source.name,
+       source.domain == Domain::kNodes
+           ? in_node_order(std::move(input), graph.nodes, scratch, say, &graph.edges)
+           : std::move(input.file),
+       std::move(classes)});
+}
+
+void add_splits(const OgbFolder& ogb, Graph& graph, const io::Path& scratch, const Messages& say) {
+  for (const TensorSource& split : ogb.splits) {
+    if (std::ranges::count(graph.tensors, split.name, &Tensor::name) != 0) continue;
+    shard::check_tensor_name(split.name);
+    add_tensor(read_split(split, graph.nodes, scratch), graph, scratch, say);
+    say.note(
+        fmt::format("{} marks the nodes of {}, which --nodes also takes", split.name, split.path));
+  }
+}
+
+void check_edge_tensors(const Graph& graph, const EdgeSource& edges) {
+  const std::string count = counted(graph.edges.input_size(), "edge");
+  for (const Tensor& tensor : graph.tensors) {
+    if (tensor.domain != Domain::kEdges || tensor.file.rows() == graph.edges.input_size()) continue;
+    const std::string rows = counted(tensor.file.rows(), "row");
+    if (edges.more_paths.empty()) {
+      reject("{} has {}, but {} has {}.\nGive an edge tensor one row for each edge of that file.",
+             tensor.file.path(), rows, edges.path, count);
+    }
+    reject(
+        "{0} has {1}, but the files of --edges have {2}.\nRepeat --edge-data {0}=FILE for each of "
+        "them.",
+        tensor.name, rows, count);
+  }
+}
+
+std::string describe(const NodeIds& nodes) {
+  const std::string count = counted(nodes.count, "node");
+  if (nodes.kind == shard::IdKind::kText) return count + " with text ids";
+  return fmt::format("{} with ids {} {} to {}", count,
+                     nodes.kind == shard::IdKind::kDense ? "from" : "scattered from",
+                     nodes.integer(0), nodes.integer(nodes.count - 1));
+}
+
+void add_reverses(Graph& graph, const Options& options, const Messages& say) {
+  const int threads = share_memory(options, graph_size(graph)).threads;
+  EdgeList& edges = graph.edges;
+  options.add_reverses ? edges.add_all_reverses(threads) : edges.add_missing_reverses(threads);
+  const std::uint64_t added = edges.size() - edges.input_size();
+  say.note(fmt::format("added {}", counted(added, "reverse edge")));
+
+  std::vector<const io::NpyFile*> data;
+  for (const Tensor& tensor : graph.tensors) {
+    if (tensor.domain == Domain::kEdges) data.push_back(&tensor.file);
+  }
+  if (added == edges.input_size() || data.empty()) return;
+  if (const std::uint64_t unlike = count_unlike_reverses(edges, data, threads); unlike != 0) {
+    say.warn(fmt::format(
+        "--undirected gave no reverse to {} whose reverse in the input has other data, such as a "
+        "later time.\nPass --add-reverses instead, to give every edge a reverse with its own data.",
+        counted(unlike, "edge")));
+  }
+}
+
+}  // namespace
+
+GraphSize graph_size(const Graph& graph) {
+  const NodeIds& ids = graph.nodes;
+  GraphSize size{.nodes = ids.count, .edges = graph.edges.size()};
+  size.id_bytes = ids.integers.capacity() * sizeof(std::int64_t);
+  size.id_bytes += ids.texts.capacity() * sizeof(std::string);
+  // A long text has a block of its own, with the allocator's overhead.
+  for (const std::string& text : ids.texts)
+    size.id_bytes += text.size() < 16 ? 0 : text.size() + 24;
+  size.edge_tensors = std::ranges::count(graph.tensors, Domain::kEdges, &Tensor::domain);
+  return size;
+}
+
+Graph read_graph(Options options, const Messages& say) {
+  if (options.undirected && options.add_reverses) {
+    reject("--undirected adds the missing reverses, and --add-reverses all. Pass one of them.");
+  }
+  const auto scratch = std::make_shared<Scratch>();
+  scratch->folder = options.scratch;
+  IdMapper ids;
+  const std::optional<OgbFolder> ogb = find_ogb_files(options.edges.path, options.scratch);
+  if (ogb) {
+    use_ogb(*ogb, options, say);
+    ids.declare(ogb->count_file, ogb->nodes, 0);
+  }
+  std::vector<TensorInput> tensors = open_tensors(options, say);
+  for (const TensorInput& tensor : tensors) {
+    if (tensor.source.domain != Domain::kNodes || tensor.ids) continue;
+    ids.declare(tensor.file.path(), tensor.file.rows(), options.first_id);
+  }
+  const Budget budget = share_memory(options, {.nodes = ids.size()});
+  // Under a bound, what is left for edges is known only once they have been read.
+  if (!options.memory) scratch->allowance = budget.spool_bytes;
+  Graph graph{.edges = EdgeList{scratch, budget.threads}};
+  try {
+    read_edges({options.edges, ids, graph.edges, tensors, options.scratch, budget.threads, say,
+                options.first_id});
+  } catch (const InputError& error) {
+    const std::optional<DeclaredNodes> exceeded = ids.exceeded();
+    if (!exceeded) throw;
+    reject("{}\n{}", error.what(), cure_for_outside_ids(options, *exceeded));
+  }
+  if (!ids.is_declared() && options.first_id != 0) {
+    say.note("--first-id has no effect without a matrix, or a node tensor whose rows have no ids");
+  }
+  const bool were_declared = ids.is_declared();
+  for (const TensorInput& tensor : tensors) {
+    if (tensor.ids && !were_declared) add_nodes_of(tensor, ids, say);
+  }
+  graph.nodes = std::move(ids).finish(graph.edges);
+  if (graph.nodes.count == 0) {
+    reject(
+        "{} holds no edges, and no tensor has a row, so the graph has no nodes.\n"
+        "Check the file, or pass --features for a graph without edges.",
+        options.edges.path);
+  }
+  if (!were_declared && options.edges.source_prefix == options.edges.target_prefix)
+    question_ids(graph.nodes, options.edges.path, say);
+  for (TensorInput& tensor : tensors) add_tensor(std::move(tensor), graph, options.scratch, say);
+  if (ogb) add_splits(*ogb, graph, options.scratch, say);
+  check_edge_tensors(graph, options.edges);
+  say.note(
+      fmt::format("read {} and {}", counted(graph.edges.size(), "edge"), describe(graph.nodes)));
+
+  if (options.undirected || options.add_reverses) {
+    add_reverses(graph, options, say);
+  } else if (lacks_reverses(graph.edges, budget.threads)) {
+    say.note(fmt::format("almost no edge has its reverse; {}",
+                         ogb ? "where OGB's loader adds them, pass --add-reverses"
+                             : "if the graph is undirected, pass --undirected"));
+  }
+  return graph;
+}
+
+}  // namespace farhop::partition

@@ -1,0 +1,100 @@
+#include "partition/input/tensor_table.hpp"
+
+#include <algorithm>
+
+#include "farhop/io/columns.hpp"
+#include "farhop/io/field.hpp"
+
+namespace farhop::partition {
+namespace {
+
+std::string describe(const io::TextTable& table, const TensorColumns& columns) {
+  const std::vector<std::size_t>& values = columns.values;
+  const std::string last = io::column_label(table, values.back());
+  return fmt::format(
+      "{}; {}{}", table.description(),
+      columns.id ? fmt::format("ids in column {}, ", io::column_label(table, *columns.id)) : "",
+      values.size() == 1 ? "values in column " + last
+                         : fmt::format("values in {} columns from {} to {}", values.size(),
+                                       io::column_label(table, values.front()), last));
+}
+
+}  // namespace
+
+// A file with its own header and picked columns settles them anew. Others continue the last.
+void TensorTable::settle_columns(const io::TextTable& table, const std::string& picked) {
+  const io::Fields& header = table.header().fields;
+  const bool same = table.width() == width_ && (header.empty() || header == header_);
+  if (values_ && same && (picked == picked_ || picked.empty())) return;
+  const auto reject_other = [&] {
+    reject("{} has other columns than the file before it. Give them all the same.", table.path());
+  };
+  if (values_ && (picked.empty() || (picked == picked_ && header.empty()))) reject_other();
+  const TensorColumns before =
+      std::exchange(columns_, choose_tensor_columns(table, source_, picked));
+  header_ = header;
+  width_ = table.width();
+  picked_ = picked;
+  say_.note(fmt::format("{}: {}", table.path(), describe(table, columns_)));
+  if (!values_) {
+    values_.emplace(source_, plan_values(table, columns_, source_, say_), scratch_);
+    suspects_ = IdSuspects{table, columns_, source_, !picked.empty()};
+  } else if (before.values.size() != columns_.values.size() ||
+             before.id.has_value() != columns_.id.has_value()) {
+    reject_other();
+  } else {
+    suspects_ = {};
+  }
+}
+
+void TensorTable::add_id(const io::TextTable& table, const io::TableRow& row) {
+  const std::string& field = row.fields[*columns_.id];
+  if (field.empty()) table.reject_line(row.line, "the id is missing. Fill it in.");
+  if (auto* integers = std::get_if<IntegerIds>(&ids_)) {
+    if (const auto id = parse_integer_id(field)) return integers->push_back(*id);
+    TextIds texts;
+    for (const std::int64_t id : *integers) texts.push_back(std::to_string(id));
+    ids_ = std::move(texts);
+  }
+  std::get<TextIds>(ids_).push_back(field);
+}
+
+void TensorTable::read(io::InputStream& input, const std::string& picked) {
+  io::TextTable table{input, tensor_table_options(source_, picked)};
+  if (table.preview().empty()) return;
+  const bool is_first = !values_;
+  settle_columns(table, picked);
+  std::uint64_t rows = 0;
+  for (io::TableRow row; table.next(row); ++rows) {
+    if (io::filled_width(row.fields) > width_) {
+      table.reject_line(row.line, "it has more values than the first rows. Give them a header.");
+    }
+    if (columns_.id) add_id(table, row);
+    suspects_.see(row.fields);
+    for (const std::size_t column : columns_.values) {
+      if (const auto fault = values_->add(row.fields[column])) table.reject_line(row.line, *fault);
+    }
+  }
+  if (table.stated_rows().value_or(rows) != rows) {
+    reject("{} announces {} on its first line, but has {}. Copy or save it again.", table.path(),
+           counted(table.stated_rows().value_or(0), "row"), with_commas(rows));
+  }
+  if (std::holds_alternative<TextIds>(ids_)) table.check_comments();
+  if (is_first && table.first_row_in_doubt() && values_->first_name_is_alone()) {
+    const io::TableRow& first = table.preview().front();
+    table.reject_line(
+        first.line,
+        fmt::format("{0} may be a header or a class.\nPass --header {1}=yes or --header {1}=no.",
+                    io::shown(first.fields[columns_.values.front()]), source_.name));
+  }
+}
+
+TensorInput TensorTable::finish() && {
+  if (!values_) reject("{} holds no rows. Check the file.", source_.path);
+  suspects_.report(source_, say_);
+  TensorInput tensor = std::move(*values_).finish(columns_.values.size(), say_);
+  if (columns_.id) tensor.ids = std::move(ids_);
+  return tensor;
+}
+
+}  // namespace farhop::partition

@@ -1,0 +1,204 @@
+#include "partition/input/tensor_values.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "farhop/io/date.hpp"
+#include "farhop/io/field.hpp"
+#include "farhop/io/nested_fields.hpp"
+
+namespace farhop::partition {
+namespace {
+
+constexpr std::size_t kMostClassesShown = 50;
+constexpr std::int64_t kNoClass = -1;
+
+bool may_group_thousands(std::string_view field) {
+  if (field.starts_with('-')) field.remove_prefix(1);
+  const std::size_t comma = field.find(',');
+  return comma >= 1 && comma <= 3 && field.size() == comma + 4 && field[0] != '0';
+}
+
+// "Big cat" and "big_cat" are likely one class, where "C" and "C++" are not.
+std::string folded(std::string name) {
+  std::erase_if(name, [](char c) { return c == ' ' || c == '_' || c == '.'; });
+  if (!name.ends_with('-')) std::erase(name, '-');
+  return boost::to_lower_copy(name);
+}
+
+void note_similar_names(const io::Path& file, const std::vector<std::string>& names,
+                        const Messages& say) {
+  std::map<std::string, std::string_view> spellings;
+  for (const std::string& name : names) {
+    const auto [known, is_new] = spellings.emplace(folded(name), name);
+    if (is_new) continue;
+    return say.warn(fmt::format("{} has {} and {}, which are taken as two classes", file,
+                                io::shown(known->second), io::shown(name)));
+  }
+}
+
+}  // namespace
+
+void TensorValues::note_separator(std::string_view field) {
+  if (field.find(',') != std::string_view::npos) {
+    if (with_comma_.empty()) with_comma_ = field;
+    comma_is_decimal_ = comma_is_decimal_ || !may_group_thousands(field);
+  } else if (with_point_.empty() && field.find('.') != std::string_view::npos) {
+    with_point_ = field;
+  }
+}
+
+std::optional<std::string> TensorValues::add(std::string_view field) {
+  if (plan_.list_length != 0) return add_list(field);
+  if (plan_.kind == ValuePlan::kDates) return add_date(field);
+  if (plan_.kind != ValuePlan::kClassNames) return add_number(field);
+  add_class(field);
+  return std::nullopt;
+}
+
+void TensorValues::add_class(std::string_view field) {
+  const bool is_missing = field.empty() || std::isnan(io::parse_value(field).value_or(0));
+  if (is_missing && !field.empty()) missing_as_ = field;
+  const std::int64_t number = is_missing ? kNoClass : std::int64_t{names_.intern(field)};
+  named_rows_ += is_missing ? 0 : 1;
+  first_name_count_ += number == 0 ? 1 : 0;
+  array_.add(number);
+}
+
+std::optional<std::string> TensorValues::add_date(std::string_view field) {
+  if (const auto seconds = io::parse_date(field, plan_.date_format)) {
+    array_.add(*seconds);
+    return std::nullopt;
+  }
+  if (field.empty() || field == "NaT" || io::is_missing_number(field)) {
+    return "the date is missing. Fill it in, or remove the line.";
+  }
+  return fmt::format("{} If the column holds class names, pass --classes {}.",
+                     io::why_no_date(field, plan_.date_format), source_.name);
+}
+
+std::optional<std::string> TensorValues::add_list(std::string_view field) {
+  if (field.empty() || io::is_missing_number(field)) {
+    items_.assign(plan_.list_length, "");
+  } else if (!io::split_list(field, plan_.separator, items_) ||
+             items_.size() != plan_.list_length) {
+    return fmt::format("{} is no list of {}, as the first row has.\nGive every row as many.",
+                       io::shown(field), counted(plan_.list_length, "number"));
+  }
+  for (const std::string& item : items_) {
+    if (auto fault = add_number(item)) return fault;
+  }
+  return std::nullopt;
+}
+
+std::string TensorValues::why_no_number(std::string_view field) const {
+  if (io::looks_like_date(field)) {
+    return fmt::format(
+        "{} is a date among numbers.\nPick other columns, as in FILE:2-9. A column of dates can be "
+        "a tensor of its own, other than x.",
+        io::shown(field));
+  }
+  if (const auto separator = io::list_separator(field)) {
+    return fmt::format(
+        "{} is no number.\nWrite it without grouping thousands. If it is a list, pick that column "
+        "alone, and pass --separator {}={}.",
+        io::shown(field), source_.name, io::name_of_delimiter(*separator));
+  }
+  return fmt::format(
+      "{} is no number.\nMend it, pick other columns as in FILE:2-9, or pass the "
+      "right --delimiter or --id-column.",
+      io::shown(field));
+}
+
+std::optional<std::string> TensorValues::add_number(std::string_view field) {
+  const std::optional<double> value = io::parse_value(field);
+  if (!value) return why_no_number(field);
+  note_separator(field);
+  if (!with_comma_.empty() && !with_point_.empty()) {
+    return fmt::format(
+        "{} and {} mix points and commas.\nWrite numbers with one kind of decimal "
+        "mark, and without grouping thousands.",
+        io::shown(with_point_), io::shown(with_comma_));
+  }
+  if (plan_.kind == ValuePlan::kFeatures) {
+    array_.add(static_cast<float>(*value));
+    return std::nullopt;
+  }
+  if (whole_) {
+    // np.savetxt writes a label as 3.000e+00.
+    auto integer = parse_integer_id(field);
+    const bool is_class =
+        plan_.kind == ValuePlan::kLabels || field.find_first_of(".,") == std::string_view::npos;
+    if (!integer && is_class && std::abs(*value) < 0x1p53 && *value == std::trunc(*value)) {
+      integer = static_cast<std::int64_t>(*value);
+    }
+    if (integer) {
+      array_.add(*integer);
+      return std::nullopt;
+    }
+    array_.rewrite_integers([](std::int64_t earlier) { return static_cast<double>(earlier); });
+    whole_ = false;
+  }
+  array_.add(*value);
+  return std::nullopt;
+}
+
+shard::Classes TensorValues::number_classes(const Messages& say) {
+  const io::Path& name = source_.path;
+  const std::vector<std::string> names = names_.take();
+  question_classes(names, named_rows_, source_, say);
+  std::vector<std::size_t> sorted(names.size());
+  std::iota(sorted.begin(), sorted.end(), 0);
+  std::ranges::sort(sorted, {}, [&](std::size_t i) -> std::string_view { return names[i]; });
+  std::vector<std::int64_t> numbers(names.size());
+  std::string list;
+  for (std::size_t number = 0; number < sorted.size(); ++number) {
+    numbers[sorted[number]] = static_cast<std::int64_t>(number);
+    if (number >= kMostClassesShown) continue;
+    list += fmt::format("{}{} is {}", number == 0 ? "" : ", ", number,
+                        io::shown(names[sorted[number]]));
+  }
+  array_.rewrite_integers([&](std::int64_t i) { return i == kNoClass ? kNoClass : numbers[i]; });
+  say.note(fmt::format("{}: {}, numbered in sorted order: {}{}", name,
+                       counted(names.size(), "class name"), list,
+                       names.size() > kMostClassesShown ? ", and so on" : ""));
+  if (!source_.classes) note_similar_names(name, names, say);
+  if (!missing_as_.empty()) {
+    say.note(fmt::format("{}: {} is taken as a missing label, -1", name, io::shown(missing_as_)));
+  }
+  shard::Classes classes{.count = names.size()};
+  if (classes.count > shard::Classes::kMostNames) return classes;
+  for (const std::size_t i : sorted) {
+    classes.names.push_back(io::is_utf8(names[i]) ? names[i] : io::shown(names[i]));
+  }
+  return classes;
+}
+
+TensorInput TensorValues::finish(std::uint64_t columns, const Messages& say) && {
+  const io::Path& name = source_.path;
+  shard::Classes classes;
+  if (plan_.kind == ValuePlan::kClassNames) classes = number_classes(say);
+  if (plan_.kind == ValuePlan::kDates)
+    say.note(fmt::format("{}: its dates become Unix seconds", name));
+  if (!with_comma_.empty() && !comma_is_decimal_) {
+    reject(
+        "{}: the comma in {} may mark decimals or group thousands.\n"
+        "Write numbers with a decimal point, and without grouping.",
+        name, io::shown(with_comma_));
+  }
+  if (comma_is_decimal_) say.note(fmt::format("{}: its numbers have decimal commas", name));
+  RowType row{plan_.kind == ValuePlan::kFeatures ? DType::kFloat32
+              : whole_                           ? DType::kInt64
+                                                 : DType::kFloat64};
+  if (columns > 1 || plan_.kind == ValuePlan::kFeatures) row.shape = {columns};
+  if (plan_.list_length != 0) row.shape = {plan_.list_length};
+  return {.source = source_,
+          .file = std::move(array_).finish(name, row),
+          .classes = std::move(classes)};
+}
+
+}  // namespace farhop::partition

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "farhop/io/scratch_array.hpp"
+#include "partition/input/interner.hpp"
+#include "partition/input/tensor_input.hpp"
+#include "partition/input/value_plan.hpp"
+
+namespace farhop::partition {
+
+// Turns a table's fields into a tensor's values. Features are float32. Other tensors are int64
+// until a value isn't whole, and then float64. Class names get numbers in their sorted order.
+class TensorValues {
+ public:
+  TensorValues(const TensorSource& source, ValuePlan plan, const io::Path& scratch)
+      : source_{source}, plan_{std::move(plan)}, array_{scratch} {}
+
+  // Returns what is wrong with the field, and the cure, if it can't be added.
+  std::optional<std::string> add(std::string_view field);
+  // Whether the first class name, which may then be a header, never came again.
+  bool first_name_is_alone() const { return first_name_count_ == 1; }
+  TensorInput finish(std::uint64_t columns, const Messages& say) &&;
+
+ private:
+  void add_class(std::string_view field);
+  std::optional<std::string> add_date(std::string_view field);
+  std::optional<std::string> add_list(std::string_view field);
+  std::optional<std::string> add_number(std::string_view field);
+  std::string why_no_number(std::string_view field) const;
+  void note_separator(std::string_view field);
+  shard::Classes number_classes(const Messages& say);
+
+  const TensorSource& source_;
+  ValuePlan plan_;
+  io::ScratchArray array_;
+  bool whole_ = true;
+  io::Fields items_;
+  Interner<std::string> names_;
+  std::uint64_t named_rows_ = 0;
+  std::uint64_t first_name_count_ = 0;
+  std::string missing_as_;
+  // The first value with each. A comma is surely decimal once a value couldn't be 1,234.
+  std::string with_point_;
+  std::string with_comma_;
+  bool comma_is_decimal_ = false;
+};
+
+}  // namespace farhop::partition
