@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(farhop VERSION 0.1.0 LANGUAGES C CXX
+project(farhop VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Neighbour sampling and GNN inference on graphs too large for one machine")
 
 option(FARHOP_TESTS "Build the tests" ON)

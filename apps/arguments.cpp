@@ -1,5 +1,7 @@
+#include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/split.hpp>
 
 #include <limits>
 
@@ -57,6 +59,15 @@ std::size_t Arguments::choice(const std::string& name,
   reject("--{} takes {}, not '{}'.", name, boost::join(choices, " or "), text(name));
 }
 
+std::vector<std::string> Arguments::names(const std::string& name) const {
+  std::vector<std::string> list;
+  boost::split(list, text(name), boost::is_any_of(",; "));
+  std::erase(list, "");
+  if (list.empty())
+    reject("--{} takes names with commas between them, not '{}'.", name, text(name));
+  return list;
+}
+
 std::vector<std::string> Arguments::texts(const std::string& name) const {
   return has(name) ? values_[name].as<std::vector<std::string>>() : std::vector<std::string>{};
 }
@@ -75,9 +86,8 @@ std::map<std::string, std::string> Arguments::all() const {
   return given;
 }
 
-std::uint64_t Arguments::seed() const {
-  return number_in<std::uint64_t>("seed", text("seed"), 0,
-                                  std::numeric_limits<std::uint64_t>::max());
+std::uint64_t Arguments::seed(const std::string& name) const {
+  return number_in<std::uint64_t>(name, text(name), 0, std::numeric_limits<std::uint64_t>::max());
 }
 
 Notify Arguments::notes() const {

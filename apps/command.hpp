@@ -29,6 +29,7 @@ class Arguments {
 
   // Whether it has a value, be that its default.
   bool has(const std::string& name) const { return values_.count(name) != 0; }
+  bool is_default(const std::string& name) const { return values_[name].defaulted(); }
   bool flag(const std::string& name) const;
   std::string text_or_empty(const std::string& name) const { return has(name) ? text(name) : ""; }
   // Each of these refuses an option that has no value.
@@ -38,13 +39,15 @@ class Arguments {
   std::uint64_t bytes(const std::string& name) const;
   // The value's place among `choices`, in any letter case.
   std::size_t choice(const std::string& name, const std::vector<std::string>& choices) const;
+  // Names with commas between them.
+  std::vector<std::string> names(const std::string& name) const;
   // All values of an option that may be repeated.
   std::vector<std::string> texts(const std::string& name) const;
 
   // Each option that has a value, with that value as text.
   std::map<std::string, std::string> all() const;
 
-  std::uint64_t seed() const;
+  std::uint64_t seed(const std::string& name = "seed") const;
   // Prints a line to standard error, unless --quiet.
   Notify notes() const;
   // Prints "warning: " and a line, even under --quiet. For a result that may be wrong.
@@ -68,6 +71,8 @@ struct Command {
   bool takes_graph = false;
   // Whether SIGUSR1 and SIGTERM only set the flag of core/stop_signal.hpp, for it to act on.
   bool catches_stop_signals = false;
+  // Whether a job may write where its options point, which then must not be among its inputs.
+  bool writes_out = true;
   // Adds its options. --help, --config and --quiet are there already.
   std::function<void(po::options_description&)> add_options;
   // One of these is set, and returns the exit status or throws. The first never starts MPI.

@@ -31,14 +31,14 @@ void print_line(const std::string& line) { put(line + "\n"); }
 
 void print_error(const std::string& message) { print_line("farhop: " + message); }
 
-void print_advance(const job::Advance& advance) {
-  if (advance.fraction == 0) return;
-  const double done = advance.fraction * static_cast<double>(advance.total);
+void print_progress(const engine::TaskProgress& progress) {
+  if (progress.fraction == 0) return;
+  const double done = progress.fraction * static_cast<double>(progress.total);
   const std::string line =
-      fmt::format("{}: {:.0f}% of {} {}, {} {}/s, {} left", advance.task, 100 * advance.fraction,
-                  with_commas(advance.total), advance.unit,
-                  with_commas(static_cast<std::uint64_t>(done / advance.seconds)), advance.unit,
-                  format_seconds(advance.seconds * (1 - advance.fraction) / advance.fraction));
+      fmt::format("{}: {:.0f}% of {} {}, {} {}/s, {} left", progress.task, 100 * progress.fraction,
+                  with_commas(progress.total), progress.unit,
+                  with_commas(static_cast<std::uint64_t>(done / progress.seconds)), progress.unit,
+                  format_seconds(progress.seconds * (1 - progress.fraction) / progress.fraction));
   if (isatty(STDERR_FILENO) != 0) {
     put(line);
     line_is_open = true;

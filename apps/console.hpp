@@ -3,13 +3,13 @@
 
 #include <string>
 
-#include "farhop/job/advance.hpp"
+#include "farhop/engine/task_progress.hpp"
 
 namespace farhop::app {
 
 void print_line(const std::string& line);
 void print_error(const std::string& message);
 // On a terminal, one line that is rewritten. Elsewhere, a plain line now and then.
-void print_advance(const job::Advance& advance);
+void print_progress(const engine::TaskProgress& progress);
 
 }  // namespace farhop::app

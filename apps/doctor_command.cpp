@@ -26,10 +26,10 @@ void add_options(po::options_description& options) {
 job::DoctorOptions doctor_options(const Arguments& arguments) {
   const job::RunOptions run =
       run_options(arguments, arguments.has("graph") ? arguments.text("graph") : "");
-  return {.graph = run.graph,
+  return {.graph = run.graph.folder,
           .out = arguments.text_or_empty("out"),
-          .threads = run.threads,
-          .holders = run.holders,
+          .threads = run.graph.threads,
+          .holders = run.graph.holders,
           .gather = run.gather};
 }
 
@@ -176,6 +176,7 @@ Command doctor_command() {
           .usage = "[GRAPH] [options]",
           .example = "mpirun farhop doctor graph/",
           .takes_graph = true,
+          .writes_out = false,
           .add_options = add_options,
           .run_on_ranks = run};
 }

@@ -1,8 +1,9 @@
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/job/infer_job.hpp"
-#include "job_course.hpp"
 #include "job_options.hpp"
 #include "model_options.hpp"
+#include "running_job.hpp"
 #include "sampling_options.hpp"
 
 namespace farhop::app {
@@ -18,36 +19,42 @@ void add_options(po::options_description& options) {
   add_tensor_dir_option(options);
   add_seed_options(options);
   add_seed_file_options(options);
-  add_picking_options(options);
-  add_gcn_norm_option(options);
+  add_table_options(options, sample::kInfer);
   add_run_options(options);
 }
 
-void refuse_if_exact(const job::InferJob& job) {
-  const sample::Options& sampling = job.sampling;
-  for (const auto& [is_given, name] : {std::pair{sampling.replace, "--replace"},
-                                       {job.gcn_norm == job::GcnNorm::kBatch, "--gcn-norm batch"},
-                                       {!sampling.weight.empty(), "--weight"},
-                                       {!sampling.time.empty(), "--time"},
-                                       {sampling.strategy != Strategy::kRandom, "--strategy"},
-                                       {sampling.disjoint, "--disjoint"},
-                                       {sampling.exclude != Exclude::kNone, "--exclude"}}) {
-    if (!is_given || !sampling.fanout.empty()) continue;
+void refuse_sampling_options(const job::InferJob& job) {
+  const auto refuse = [](const std::string& name) {
     reject("{} is for sampled inference. Add --fanout, which may be all,all, or drop it.", name);
+  };
+  if (job.model_options.gcn_norm == model::GcnNorm::kBatch) refuse("--gcn-norm batch");
+  for (const sample::Option& option : sample::option_table()) {
+    // A seed does no harm where nothing is drawn.
+    if (option.is_given({job.seeds.sampling}) && option.name != "seed")
+      refuse(option_name(option.name));
+  }
+}
+
+// Only a table has room for more than the rows.
+void check_extra_columns(const job::InferJob& job) {
+  const bool is_table = job.format.value_or(output::RowFormat::kNpy) != output::RowFormat::kNpy;
+  if (job.class_names && (job.seeds.are_links || !is_table)) {
+    reject("--class-names needs predictions, which only a .csv or .h5 file of nodes has.");
+  }
+  for (const std::string& name : job.seeds.carried) {
+    if (!is_table) reject("--seed-columns needs a table. Give --out a .csv or .h5 file.");
+    output::check_column_name(name);
   }
 }
 
 job::InferJob job_of(const Arguments& arguments) {
-  const sample::Options sampling = sampling_options(arguments);
   job::InferJob job{.run = run_options(arguments),
-                    .seeds = seed_options(arguments, sampling),
-                    .sampling = sampling,
+                    .seeds = seed_options(arguments, table_options(arguments).sampling),
                     .model = arguments.text("model"),
                     .model_options = model_options(arguments),
-                    .gcn_norm = gcn_norm(arguments),
                     .class_names = arguments.flag("class-names")};
   job.seeds.uses_labels = false;
-  refuse_if_exact(job);
+  if (job.is_exact()) refuse_sampling_options(job);
   if (arguments.has("save-as")) {
     if (!job.seeds.file.empty()) {
       reject("--save-as needs a row for every node. Leave out --nodes and --links.");
@@ -55,15 +62,13 @@ job::InferJob job_of(const Arguments& arguments) {
     job.save_as = {arguments.text("save-as"), tensor_dir(arguments)};
   }
   if (job.save_as && !arguments.has("out")) {
-    job.output = resumable_output_options(arguments, receipt_of(*job.save_as, job.run.graph));
+    job.output =
+        resumable_output_options(arguments, receipt_of(*job.save_as, job.run.graph.folder));
   } else {
     job.output = resumable_output_options(arguments, arguments.text("out"));
-    job.format = job::row_format_of(job.output.path);
+    job.format = output::row_format_of(job.output.path);
   }
-  if (job.class_names &&
-      (job.seeds.are_links || job.format.value_or(job::RowFormat::kNpy) == job::RowFormat::kNpy)) {
-    reject("--class-names needs predictions, which only a .csv or .h5 file of nodes has.");
-  }
+  check_extra_columns(job);
   return job;
 }
 

@@ -37,17 +37,17 @@ job::RunOptions run_options(const Arguments& arguments, const io::Path& graph) {
   };
   const std::array<std::optional<rma::Gather>, 3> gathers{std::nullopt, rma::Gather::kGet,
                                                           rma::Gather::kOwner};
-  return {.graph = graph,
-          .threads = count("threads", kMostThreads),
-          .holders = {count("store-ranks", kMostRanks), count("store-hosts", kMostRanks)},
+  return {.graph = {.folder = graph,
+                    .threads = count("threads", kMostThreads),
+                    .holders = {count("store-ranks", kMostRanks), count("store-hosts", kMostRanks)},
+                    .cache_bytes = arguments.has("cache") ? std::optional{arguments.bytes("cache")}
+                                                          : std::nullopt,
+                    .note = arguments.notes(),
+                    .warn = Arguments::warnings()},
           .gather = gathers[arguments.choice("gather", {"auto", "get", "owner"})],
-          .cache_bytes =
-              arguments.has("cache") ? std::optional{arguments.bytes("cache")} : std::nullopt,
           .report = arguments.text_or_empty("report"),
           .overwrite_report = arguments.has("overwrite") && arguments.flag("overwrite"),
-          .note = arguments.notes(),
-          .warn = Arguments::warnings(),
-          .advance = arguments.flag("quiet") ? nullptr : print_advance};
+          .show_progress = arguments.flag("quiet") ? nullptr : print_progress};
 }
 
 void add_output_options(po::options_description& options, const char* placeholder,
@@ -57,7 +57,7 @@ void add_output_options(po::options_description& options, const char* placeholde
   add("overwrite", flag(), "Replace --out, once the new result is whole");
 }
 
-job::OutputOptions output_options(const Arguments& arguments, const io::Path& out) {
+output::OutputOptions output_options(const Arguments& arguments, const io::Path& out) {
   return {.path = out, .overwrite = arguments.flag("overwrite"), .warn = Arguments::warnings()};
 }
 
@@ -67,8 +67,8 @@ void add_resume_options(po::options_description& options) {
   add("checkpoint-every", value("SECONDS", "300"), "How often finished work is saved for --resume");
 }
 
-job::OutputOptions resumable_output_options(const Arguments& arguments, const io::Path& out) {
-  job::OutputOptions options = output_options(arguments, out);
+output::OutputOptions resumable_output_options(const Arguments& arguments, const io::Path& out) {
+  output::OutputOptions options = output_options(arguments, out);
   options.resume = arguments.flag("resume");
   options.checkpoint_seconds = arguments.number("checkpoint-every", 0, kLongestTimeout);
   return options;
@@ -78,7 +78,7 @@ void add_discard_option(po::options_description& options) {
   options.add_options()("discard", flag(), "Do all the work but write nothing, for measuring");
 }
 
-std::optional<job::OutputOptions> output_unless_discarded(const Arguments& arguments) {
+std::optional<output::OutputOptions> output_unless_discarded(const Arguments& arguments) {
   if (!arguments.flag("discard")) return resumable_output_options(arguments, arguments.text("out"));
   if (arguments.has("out")) reject("--discard writes nothing. Leave out either it or --out.");
   return std::nullopt;

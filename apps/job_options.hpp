@@ -2,7 +2,6 @@
 #pragma once
 
 #include "command.hpp"
-#include "farhop/job/output.hpp"
 #include "farhop/job/run.hpp"
 
 namespace farhop::app {
@@ -15,11 +14,11 @@ job::RunOptions run_options(const Arguments& arguments, const io::Path& graph);
 
 void add_output_options(po::options_description& options, const char* placeholder,
                         const char* help);
-job::OutputOptions output_options(const Arguments& arguments, const io::Path& out);
+output::OutputOptions output_options(const Arguments& arguments, const io::Path& out);
 void add_resume_options(po::options_description& options);
-job::OutputOptions resumable_output_options(const Arguments& arguments, const io::Path& out);
+output::OutputOptions resumable_output_options(const Arguments& arguments, const io::Path& out);
 void add_discard_option(po::options_description& options);
-std::optional<job::OutputOptions> output_unless_discarded(const Arguments& arguments);
+std::optional<output::OutputOptions> output_unless_discarded(const Arguments& arguments);
 
 void add_tensor_dir_option(po::options_description& options);
 // Empty for the shard folder.

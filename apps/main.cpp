@@ -13,9 +13,9 @@
 #include "farhop/core/stop_signal.hpp"
 #include "farhop/rma/cluster.hpp"
 #include "farhop/rma/launch.hpp"
-#include "job_course.hpp"
 #include "job_options.hpp"
 #include "manual.hpp"
+#include "running_job.hpp"
 
 namespace farhop::app {
 namespace {
@@ -61,7 +61,7 @@ int run_on_ranks(const Command& command, const std::vector<std::string>& words) 
       if (mistake) std::rethrow_exception(mistake);
     });
     const Arguments& arguments = given.value();
-    join_job(cluster, command.name, arguments);
+    join_job(cluster, command, arguments);
     status = command.run_on_ranks(arguments, cluster);
   } catch (const std::exception& error) {
     status = status_of(error);

@@ -18,18 +18,22 @@ void add_model_options(po::options_description& options) {
       "The model was trained without the shards' weights, so don't warn of them");
   add("class-names", flag(), "Also give each prediction's name, if the labels were words");
   add("layer", value("N"), "Give the embeddings of layer N, from 1, instead of the output");
+  add("gcn-norm", value("BY", "graph"),
+      "Whose degrees a sampled GCN uses: graph, or batch as PyG does on a loader's batch");
   add("precision", value("TYPE", "float32"),
       "float32, or bf16: faster and half the hidden bytes, with about two digits right");
 }
 
 model::Options model_options(const Arguments& arguments) {
-  model::Options options{.precision = static_cast<model::Precision>(
-                             arguments.choice("precision", {"float32", "bf16"})),
-                         .layers = arguments.text_or_empty("layers"),
-                         .aggregation = arguments.text_or_empty("aggregation"),
-                         .activation = arguments.text_or_empty("activation"),
-                         .edge_weight = arguments.text_or_empty("edge-weight"),
-                         .no_edge_weight = arguments.flag("no-edge-weight")};
+  model::Options options{
+      .precision =
+          static_cast<model::Precision>(arguments.choice("precision", {"float32", "bf16"})),
+      .layers = arguments.text_or_empty("layers"),
+      .aggregation = arguments.text_or_empty("aggregation"),
+      .activation = arguments.text_or_empty("activation"),
+      .edge_weight = arguments.text_or_empty("edge-weight"),
+      .no_edge_weight = arguments.flag("no-edge-weight"),
+      .gcn_norm = static_cast<model::GcnNorm>(arguments.choice("gcn-norm", {"graph", "batch"}))};
   if (arguments.has("layer")) options.layer = arguments.integer("layer", 1, kMostLayers);
   return options;
 }

@@ -1,6 +1,6 @@
 #include "farhop/job/pull_job.hpp"
-#include "job_course.hpp"
 #include "job_options.hpp"
+#include "running_job.hpp"
 #include "sampling_options.hpp"
 
 namespace farhop::app {

@@ -1,7 +1,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/job/sample_job.hpp"
-#include "job_course.hpp"
 #include "job_options.hpp"
+#include "running_job.hpp"
 #include "sampling_options.hpp"
 
 namespace farhop::app {
@@ -10,8 +10,7 @@ namespace {
 constexpr std::int64_t kMostEpochs = 1'000'000;
 
 void add_options(po::options_description& options) {
-  add_picking_options(options);
-  add_subgraph_options(options);
+  add_table_options(options, sample::kSample);
   add_seed_options(options);
   add_seed_file_options(options);
   auto add = options.add_options();
@@ -19,20 +18,29 @@ void add_options(po::options_description& options) {
   add("shuffle", flag(), "Put the seeds in a new random order in each epoch");
   add_output_options(options, "DIR", "The folder for the batches");
   add_resume_options(options);
+  add("tensors", value("NAME,..."),
+      "What batches hold besides their structure: tensors, input_id, seed_time, or columns of the "
+      "seeds' file. Default: the shards' tensors");
+  add_tensor_dir_option(options);
   add("no-features", flag(), "Leave out the node tensors");
   add_discard_option(options);
   add_run_options(options);
 }
 
 job::SampleJob job_of(const Arguments& arguments) {
-  const sample::Options sampling = sampling_options(arguments);
+  const sample::Options sampling = table_options(arguments).sampling;
   if (sampling.fanout.empty()) reject("--fanout is needed, such as --fanout 15,10,5.");
+  if (arguments.has("tensors") && arguments.flag("no-features")) {
+    reject("--tensors says what is written. Leave out either it or --no-features.");
+  }
   return {.run = run_options(arguments),
           .seeds = seed_options(arguments, sampling),
-          .sampling = sampling,
           .epochs = static_cast<std::uint64_t>(arguments.integer("epochs", 1, kMostEpochs)),
           .shuffle = arguments.flag("shuffle"),
+          .tensors =
+              arguments.has("tensors") ? std::optional{arguments.names("tensors")} : std::nullopt,
           .node_tensors = !arguments.flag("no-features"),
+          .tensor_dir = tensor_dir(arguments),
           .output = output_unless_discarded(arguments)};
 }
 

@@ -1,5 +1,5 @@
 #include "farhop/core/fail.hpp"
-#include "farhop/serve/serve_job.hpp"
+#include "farhop/job/serve_job.hpp"
 #include "job_options.hpp"
 #include "model_options.hpp"
 #include "sampling_options.hpp"
@@ -17,10 +17,7 @@ void add_options(po::options_description& options) {
   add("replies", value("PATH"), "The file or FIFO for its replies");
   add("model", value("FILE"), "A PyG state dict, as safetensors. Only infer requests need it");
   add_model_options(options);
-  add_gcn_norm_option(options);
-  add_picking_options(options);
-  add_subgraph_options(options);
-  add_walk_options(options);
+  add_table_options(options, sample::kSample | sample::kInfer | sample::kWalk);
   add("max-edges", value("N", "20000000"), "Refuse a request that reaches more edges");
   add("new-tensor", values("NAME:WIDTH"), "A writable float32 tensor of zeros. May be repeated");
   add("save-on-exit", flag(), "Save the writable tensors once all ranks have finished");
@@ -40,16 +37,15 @@ store::NewTensor parse_new_tensor(const std::string& text) {
   return {text.substr(0, colon), static_cast<std::uint64_t>(width)};
 }
 
-serve::ServeJob job_of(const Arguments& arguments) {
-  serve::ServeJob job{.run = run_options(arguments),
-                      .model = arguments.text_or_empty("model"),
-                      .model_options = model_options(arguments),
-                      .gcn_norm = gcn_norm(arguments),
-                      .defaults = {sampling_options(arguments), walk_options(arguments),
-                                   arguments.flag("class-names"), date_format(arguments)},
-                      .tensor_dir = tensor_dir(arguments),
-                      .save_on_exit = arguments.flag("save-on-exit"),
-                      .overwrite = arguments.flag("overwrite")};
+job::ServeJob job_of(const Arguments& arguments) {
+  job::ServeJob job{
+      .run = run_options(arguments),
+      .model = arguments.text_or_empty("model"),
+      .model_options = model_options(arguments),
+      .defaults = {table_options(arguments), arguments.flag("class-names"), date_format(arguments)},
+      .tensor_dir = tensor_dir(arguments),
+      .save_on_exit = arguments.flag("save-on-exit"),
+      .overwrite = arguments.flag("overwrite")};
   if (arguments.has("socket") == (arguments.has("requests") || arguments.has("replies"))) {
     reject("give either --socket, or --requests and --replies.");
   }
@@ -59,6 +55,8 @@ serve::ServeJob job_of(const Arguments& arguments) {
     job.requests = arguments.text("requests");
     job.replies = arguments.text("replies");
   }
+  // Each request for a walk must then give its own.
+  if (!arguments.has("length")) job.defaults.walk.length = 0;
   job.defaults.sampling.most_edges = arguments.integer("max-edges", 1, kLargestEdgeLimit);
   for (const std::string& text : arguments.texts("new-tensor")) {
     job.new_tensors.push_back(parse_new_tensor(text));
@@ -69,10 +67,10 @@ serve::ServeJob job_of(const Arguments& arguments) {
 int run(const Arguments& arguments, rma::Cluster& cluster) {
   const job::Report report = run_job(cluster, cluster.agree_on([&] { return job_of(arguments); }));
   if (!cluster.is_root()) return 0;
-  arguments.notes()(fmt::format("carried out {} for {} in {}",
-                                counted(report.sum(&job::RankFigures::batches), "request"),
-                                counted(report.seeds, "node"),
-                                format_seconds(report.slowest(&job::RankFigures::work_seconds))));
+  arguments.notes()(fmt::format(
+      "carried out {} for {} in {}", counted(report.sum(&engine::RankFigures::batches), "request"),
+      counted(report.seeds, "node"),
+      format_seconds(report.slowest(&engine::RankFigures::work_seconds))));
   return 0;
 }
 

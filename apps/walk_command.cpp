@@ -1,19 +1,15 @@
 #include "farhop/core/fail.hpp"
-#include "farhop/job/row_file.hpp"
 #include "farhop/job/walk_job.hpp"
-#include "job_course.hpp"
+#include "farhop/output/row_file.hpp"
 #include "job_options.hpp"
+#include "running_job.hpp"
 #include "sampling_options.hpp"
 
 namespace farhop::app {
 namespace {
 
 void add_options(po::options_description& options) {
-  add_walk_options(options);
-  auto add = options.add_options();
-  add("weight", value("NAME"), "Step in proportion to this edge tensor");
-  add("direction", value("WAY"), "in (the default) goes against the edges, and out along them");
-  add("seed", value("N", "0"), "The seed of the random numbers");
+  add_table_options(options, sample::kWalk);
   add_seed_options(options);
   add_output_options(options, "FILE", "A .npy, .h5 or .csv file, with a row for each walk");
   add_resume_options(options);
@@ -23,14 +19,14 @@ void add_options(po::options_description& options) {
 
 job::WalkJob job_of(const Arguments& arguments) {
   if (!arguments.has("length")) reject("--length is needed, such as --length 80.");
+  const auto [sampling, walk] = table_options(arguments);
+  sample::check_for_walks(sampling, walk);
   const job::WalkJob job{.run = run_options(arguments),
-                         .seeds = seed_options(arguments),
-                         .sampling = sampling_options(arguments),
-                         .walk = walk_options(arguments),
-                         .direction_is_default = !arguments.has("direction"),
+                         .seeds = seed_options(arguments, sampling),
+                         .walk = walk,
+                         .direction_is_default = arguments.is_default("direction"),
                          .output = output_unless_discarded(arguments)};
-  sample::check_for_walks(job.sampling, job.walk);
-  if (job.output) job::row_format_of(job.output->path);
+  if (job.output) output::row_format_of(job.output->path);
   return job;
 }
 

@@ -3,7 +3,8 @@ find_package(doctest REQUIRED)
 add_library(test_main STATIC support/main.cpp)
 target_link_libraries(test_main PUBLIC doctest::doctest)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(test_main PUBLIC FARHOP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set(source_dir_definition FARHOP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(test_main PUBLIC ${source_dir_definition})
 
 # Makes a doctest suite from the sources of the current folder. Further arguments are libraries.
 function(farhop_suite name)
@@ -17,6 +18,7 @@ endfunction()
 add_library(test_ranks_main STATIC support/ranks_main.cpp)
 target_link_libraries(test_ranks_main PUBLIC doctest::doctest farhop_rma)
 target_include_directories(test_ranks_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_ranks_main INTERFACE ${source_dir_definition})
 
 # The same for a suite that every rank runs. Each LAYOUT is a rank count, or HOSTSxRANKS.
 function(farhop_ranks_suite name)
@@ -32,10 +34,10 @@ function(farhop_ranks_suite name)
   endforeach()
 endfunction()
 
-foreach(suite core io shard rma store sample model partition fuzz end_to_end)
+foreach(suite core io shard rma store sample model engine serve job api partition fuzz end_to_end)
   add_subdirectory(${suite})
 endforeach()
 
-# An end-to-end test builds this against the installed package. This gives linters its flags.
-add_library(test_consumer OBJECT EXCLUDE_FROM_ALL consumer/tour.cpp)
+# An end-to-end test builds these against the installed package. This gives linters their flags.
+add_library(test_consumer OBJECT EXCLUDE_FROM_ALL consumer/tour.cpp consumer/load.cpp)
 target_link_libraries(test_consumer PRIVATE farhop::farhop MPI::MPI_CXX)

@@ -8,3 +8,5 @@ find_package(MPI REQUIRED COMPONENTS CXX)
 
 add_executable(tour tour.cpp)
 target_link_libraries(tour PRIVATE farhop::farhop MPI::MPI_CXX)
+add_executable(load load.cpp)
+target_link_libraries(load PRIVATE farhop::farhop)

@@ -119,7 +119,7 @@ def test_the_library_agrees_with_the_program_and_refuses_misuse(tour, farhop, aw
             "wrong domain": "refused .*a row for each edge",
             "read-only": "refused .*read-only",
             "error": "not in the graph",
-            "past": "refused GCN on a sample by --time",
+            "past": "refused GCN on a sample by time needs gcn_norm = batch",
             "no out-edges": "refused open the store with out_edges",
             "late": "did not answer",
             "finished": "failed the cluster has finished",
@@ -167,6 +167,54 @@ def test_the_library_passes_warnings_on(built, farhop):
     seen = read_seen(farhop, 0)
     assert int(seen["prediction"]) == numbers(seen["output"]).argmax()
     assert (seen["strictly"].split(), sorted(seen["inclusive"].split())) == (["1"], ["0", "1"])
+
+
+@pytest.mark.parametrize("kind", ["given", "local", "weighted", "temporal", "links"])
+def test_a_loader_with_a_cache_gives_the_batches_of_sample(built, farhop, shards, timed, kind):
+    (farhop.folder / "graph").symlink_to(shards(timed))
+    ends = np.random.default_rng(0).choice(timed.ids, (30, 2))
+    rows = [f"{a},{b},{i % 7},n{i},{i + 1}" for i, (a, b) in enumerate(ends)]
+    farhop.write(
+        "seeds.csv",
+        ["src,dst,when,note,label" if kind == "links" else "node_id,b,when,note,c", *rows],
+    )
+    options = {
+        "local": {"order": "local"},
+        "weighted": {"weight": "w"},
+        "temporal": {"time": "t", "seed_times": "seeds.csv:when"},
+        "links": {"negatives": 1, "exclude": "both"},
+    }.get(kind, {}) | {"links" if kind == "links" else "nodes": "seeds.csv"}
+    columns = ["note", "input_id", *(["seed_time"] if kind == "temporal" else [])]
+    options |= {"fanout": [3, 2], "seed": 5, "batch_size": 7, "shuffle": True, "epochs": 2}
+    batches = farhop.sample("graph", seed_columns=columns, **options)
+
+    def as_written(values):
+        return (
+            "".join(f"{text};" for text in values)
+            if values.dtype == object
+            else values.tobytes().hex()
+        )
+
+    Farhop(built / "consumer/load", farhop.folder).run(kind, on=THREE_HOSTS)
+    for rank in range(3):
+        cache_bytes, *lines = (farhop.folder / f"seen.{rank}").read_text().splitlines()
+        assert 0 < int(cache_bytes) <= 4000
+        assert sorted(lines) == sorted(
+            f"{number} {name} {as_written(values)}"
+            for number, batch in enumerate(batches[: 5 * rank])
+            for name, values in batch.items()
+        )
+
+
+def test_opening_and_closing_a_store_50_times_does_not_grow_memory(built, tour):
+    shutil.copy(AWKWARD / "models/gcn.safetensors", tour.folder / "model.safetensors")
+    Farhop(built / "consumer/load", tour.folder).run("reopen", on=Layout(ranks=1, hosts=2))
+    for rank in range(2):
+        resident, descriptors = np.loadtxt(tour.folder / f"seen.{rank}").T
+        print(resident)
+        # Forty stores that stayed would take 32 MiB with their new tensor alone.
+        assert resident[40:].min() - resident[5:10].max() < 2048
+        assert descriptors[-1] == descriptors[5]
 
 
 def test_an_exception_on_one_rank_ends_the_job(tour):

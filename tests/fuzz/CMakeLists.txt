@@ -1,6 +1,7 @@
-# Linking farhop_serve for these two files would bring in MPI and every layer between.
+# Linking farhop_serve for these files would bring in MPI and every layer between.
 add_library(fuzz_request OBJECT ${PROJECT_SOURCE_DIR}/lib/farhop/serve/request.cpp
-                                ${PROJECT_SOURCE_DIR}/lib/farhop/sample/options.cpp)
+                                ${PROJECT_SOURCE_DIR}/lib/farhop/sample/options.cpp
+                                ${PROJECT_SOURCE_DIR}/lib/farhop/sample/option_table.cpp)
 target_link_libraries(fuzz_request PRIVATE farhop_core nlohmann_json::nlohmann_json)
 set_target_properties(fuzz_request PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "farhop/sample/neighbor_sampler.hpp"
-#include "support/synthetic.hpp"
+#include "support/loaded_graph.hpp"
 
 using namespace farhop;
 using namespace farhop::sample;
@@ -53,7 +53,7 @@ std::string fault_in(const Batch& batch, const SyntheticGraph& graph, std::span<
 }
 
 void check_batches(const SyntheticGraph& graph, std::size_t parts) {
-  const test::OpenGraph open{graph, parts};
+  const test::LoadedGraph open{graph, parts};
   const Source source{open.store};
   NeighborSampler sampler{source};
   Random random{make_key(cluster().rank())};
@@ -122,7 +122,7 @@ TEST_CASE("the draw for small counts picks what the general one does") {
 }
 
 TEST_CASE("a sample past the limit is refused") {
-  const test::OpenGraph open{{{{0, 1, 1}, {0}}}, 1};
+  const test::LoadedGraph open{{{{0, 1, 1}, {0}}}, 1};
   const Source source{open.store};
   NeighborSampler sampler{source};
   const std::array<NodeId, 1> seed{0};
@@ -133,7 +133,7 @@ TEST_CASE("a sample past the limit is refused") {
 TEST_CASE("a reader finishes while the owner on another host is still computing") {
   if (cluster().hosts().size() == 1) return;
   const SyntheticGraph graph = SyntheticGraph::random(2000, 10, 3);
-  const test::OpenGraph open{graph, 1};
+  const test::LoadedGraph open{graph, 1};
   const auto finished = test::shared_folder() / "reader finished";
   cluster().barrier();
 

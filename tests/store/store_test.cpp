@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "support/synthetic.hpp"
+#include "support/loaded_graph.hpp"
 
 using namespace farhop;
 using namespace farhop::store;
@@ -42,7 +42,7 @@ TEST_CASE("any rank fetches any rows, on any number of parts and holders") {
   constexpr NodeId kNodes = 3000;
   const SyntheticGraph graph = SyntheticGraph::random(kNodes, 3, 1);
   for (const auto& [parts, holders] : {std::pair{1, 0}, {7, 0}, {4, 1}}) {
-    const test::OpenGraph open{graph, static_cast<std::size_t>(parts), {.ranks = holders}};
+    const test::LoadedGraph open{graph, static_cast<std::size_t>(parts), {.ranks = holders}};
     const Table& x = *open.store.find("x")->table;
     for (const rma::Gather gather : test::kBothGathers) {
       cluster().set_gather(gather);
@@ -70,7 +70,7 @@ TEST_CASE("any rank fetches any rows, on any number of parts and holders") {
 }
 
 TEST_CASE("a row that is asked for twice crosses once, in one round trip") {
-  const test::OpenGraph open{SyntheticGraph::random(100, 3, 2), 3};
+  const test::LoadedGraph open{SyntheticGraph::random(100, 3, 2), 3};
   const Table& x = *open.store.find("x")->table;
   const std::vector<NodeId> nodes{0, 99, 0, 99, 50};
   const std::uint64_t remote = !x.here().holds(0) + !x.here().holds(50) + !x.here().holds(99);
@@ -81,7 +81,7 @@ TEST_CASE("a row that is asked for twice crosses once, in one round trip") {
 }
 
 TEST_CASE("ids outside the graph are not found") {
-  const test::OpenGraph open{SyntheticGraph::random(10, 1, 3), 2};
+  const test::LoadedGraph open{SyntheticGraph::random(10, 1, 3), 2};
   std::vector<NodeId> found(5);
   open.store.ids().find(IntegerIds{9, -1, 10, 0, (std::int64_t{1} << 32) + 1}, found);
   CHECK(found == std::vector<NodeId>{9, kNoNode, kNoNode, 0, kNoNode});
@@ -92,6 +92,6 @@ TEST_CASE("ids outside the graph are not found") {
 TEST_CASE("a source that is no node is refused before it is used as an address") {
   SyntheticGraph graph = SyntheticGraph::random(10, 2, 4);
   graph.sources[9].push_back(10);
-  CHECK_THROWS_WITH_AS(test::OpenGraph(graph, 2), doctest::Contains("part-00001.h5 is damaged"),
+  CHECK_THROWS_WITH_AS(test::LoadedGraph(graph, 2), doctest::Contains("part-00001.h5 is damaged"),
                        InputError);
 }

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "farhop/core/buffer.hpp"
+#include "farhop/core/ids.hpp"
 #include "farhop/core/random.hpp"
 #include "farhop/shard/writer.hpp"
-#include "farhop/store/store.hpp"
-#include "support/ranks.hpp"
 
 namespace farhop::test {
 
@@ -20,7 +20,12 @@ struct SyntheticGraph {
   std::uint64_t first_edge_id = 0;
 
   static float feature(NodeId node, std::size_t column) { return 10.0F * node + column; }
-  static constexpr std::uint64_t kWidth = 5;
+  static constexpr std::uint64_t kWidth = 12;
+  // The edge tensors w and t, by an edge's number from 0. One weight in five is 0.
+  static float weight(std::uint64_t edge) { return static_cast<float>(edge * 7 % 5); }
+  static std::int64_t time(std::uint64_t edge) {
+    return static_cast<std::int64_t>(edge * 37 % 101);
+  }
 
   static SyntheticGraph random(NodeId nodes, std::uint64_t most_degree, std::uint64_t seed) {
     Random random{seed};
@@ -36,12 +41,15 @@ struct SyntheticGraph {
     shard::Manifest manifest{.parts = std::vector<shard::Part>(parts),
                              .first_edge = first_position};
     std::vector<std::uint64_t> offsets, entries, node_rows, offset_rows, edge_rows;
-    std::vector<float> features;
+    std::vector<float> features, weights;
+    std::vector<std::int64_t> times;
     NodeId node = 0;
     for (std::size_t part = 0; part < parts; ++part) {
       for (; node < sources.size() * (part + 1) / parts; ++node) {
         offsets.push_back(first_position + entries.size() / 2);
         for (const NodeId source : sources[node]) {
+          weights.push_back(weight(entries.size() / 2));
+          times.push_back(time(entries.size() / 2));
           entries.insert(entries.end(), {source, first_edge_id + entries.size() / 2});
         }
         for (std::size_t i = 0; i < kWidth; ++i) features.push_back(feature(node, i));
@@ -57,6 +65,8 @@ struct SyntheticGraph {
     std::iota(order.begin(), order.end(), 0);
     const bool wide = (first_edge_id + entries.size() / 2) >> 32 != 0;
     const std::string x = shard::tensor_array(shard::Domain::kNodes, "x");
+    const std::string w = shard::tensor_array(shard::Domain::kEdges, "w");
+    const std::string t = shard::tensor_array(shard::Domain::kEdges, "t");
 
     std::filesystem::create_directory(folder);
     shard::Writer writer{
@@ -65,34 +75,24 @@ struct SyntheticGraph {
          {shard::kInEdges, {wide ? DType::kUint64 : DType::kUint32, {2}}, edge_rows},
          {shard::kInputOrder, {DType::kUint32}, node_rows},
          {shard::kIds, {DType::kInt64}, node_rows},
-         {x, {DType::kFloat32, {kWidth}}, node_rows}}};
+         {x, {DType::kFloat32, {kWidth}}, node_rows},
+         {w, {DType::kFloat32}, edge_rows},
+         {t, {DType::kInt64}, edge_rows}}};
     const std::vector<std::uint32_t> narrow(entries.begin(), entries.end());
     writer.append(shard::kInOffsets, bytes_of(offsets));
     writer.append(shard::kInEdges, wide ? bytes_of(entries) : bytes_of(narrow));
     writer.append(shard::kInputOrder, bytes_of(order));
     writer.append(shard::kIds, bytes_of(IntegerIds(order.begin(), order.end())));
     writer.append(x, bytes_of(features));
+    writer.append(w, bytes_of(weights));
+    writer.append(t, bytes_of(times));
     shard::finish_set(writer, manifest, folder);
   }
 };
 
-// Collective. A synthetic graph, open on every rank.
-class OpenGraph {
- public:
-  OpenGraph(const SyntheticGraph& graph, std::size_t parts, store::Holders holders = {})
-      : shards{cluster(), written(graph, parts), holders, 2},
-        store{shards, {.tensors = shards.manifest().tensors()}} {}
-
-  store::Shards shards;
-  store::Store store;
-
- private:
-  static io::Path written(const SyntheticGraph& graph, std::size_t parts) {
-    static int count = 0;
-    io::Path folder = shared_folder() / std::to_string(++count);
-    cluster().agree_on_root([&] { graph.write(folder, parts); });
-    return folder;
-  }
-};
+// A model of two layers that takes a synthetic graph's features, such as "gcn" or "sage".
+inline io::Path model_file(const std::string& name) {
+  return FARHOP_SOURCE_DIR "/tests/data/awkward/models/" + name + ".safetensors";
+}
 
 }  // namespace farhop::test

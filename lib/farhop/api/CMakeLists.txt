@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(farhop_api SHARED ${sources})
 add_library(farhop::farhop ALIAS farhop_api)
-target_link_libraries(farhop_api PRIVATE farhop_job)
+target_link_libraries(farhop_api PRIVATE farhop_engine)
 target_compile_features(farhop_api PUBLIC cxx_std_20)
 target_include_directories(farhop_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -17,8 +17,9 @@ set_target_properties(farhop_api PROPERTIES
   OUTPUT_NAME farhop EXPORT_NAME farhop LINK_DEPENDS ${exports}
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-foreach(header farhop.hpp api/batch.hpp api/cluster.hpp api/model.hpp api/sampler.hpp api/store.hpp
-               core/dtype.hpp core/error.hpp model/options.hpp rma/own_mpi.hpp sample/kinds.hpp)
+foreach(header farhop.hpp api/batch.hpp api/cluster.hpp api/loader.hpp api/model.hpp api/sampler.hpp
+               api/store.hpp core/dtype.hpp core/error.hpp model/options.hpp rma/own_mpi.hpp
+               sample/kinds.hpp sample/option_table.def)
   get_filename_component(folder farhop/${header} DIRECTORY)
   install(FILES ../${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
 endforeach()
@@ -27,5 +28,6 @@ include(CMakePackageConfigHelpers)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/farhop)
 install(TARGETS farhop_api EXPORT farhop)
 install(EXPORT farhop NAMESPACE farhop:: FILE farhopConfig.cmake DESTINATION ${package})
-write_basic_package_version_file(farhopConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A program that was written for an earlier version still compiles.
+write_basic_package_version_file(farhopConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/farhopConfigVersion.cmake DESTINATION ${package})

@@ -1,10 +1,12 @@
 #include "farhop/api/batch.hpp"
 
-#include <algorithm>
+#include <fmt/ranges.h>
 
 #include "farhop/api/state.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/engine/byte_spool.hpp"
+#include "farhop/engine/contents.hpp"
 
 namespace farhop {
 namespace {
@@ -13,37 +15,53 @@ std::shared_ptr<const api::NodesState> state_of(UserIds ids) {
   return std::make_shared<api::NodesState>(api::NodesState{.ids = std::move(ids)});
 }
 
+// Empty if the batch has no such array.
+template <class T = std::int64_t>
+std::span<const T> values_of(const api::BatchState& batch, std::string_view name) {
+  const engine::WholeArray* array = batch.whole->find(name);
+  return array != nullptr ? engine::values_in<T>(array->bytes) : std::span<const T>{};
+}
+
+const engine::WholeArray& array_of(const api::BatchState& batch, const std::string& name) {
+  if (const engine::WholeArray* array = batch.whole->find(name)) return *array;
+  reject("the batch has no array '{}'. It has {}.", name, engine::names_of(batch.whole->arrays));
+}
+
 UserIds ids_of(const api::NodesState& nodes) {
   if (!nodes.batch) return nodes.ids;
-  const api::StoreState& source = *nodes.batch->source;
-  const api::Session::Use use{*source.session};
-  return source.store->ids().ids_of(nodes.batch->batch.nodes);
+  if (const engine::WholeArray* held = nodes.batch->whole->find("n_id")) {
+    if (held->texts) return *held->texts;
+    const auto ids = engine::values_in<std::int64_t>(held->bytes);
+    return IntegerIds(ids.begin(), ids.end());
+  }
+  const api::StoreState& source = *nodes.batch->origin->store;
+  const api::Use use{source.lifetime()};
+  return source.store().ids().ids_of(nodes.batch->whole->sampled.nodes);
 }
 
 }  // namespace
 
+Batch api::make_batch(std::shared_ptr<const BatchOrigin> origin,
+                      std::shared_ptr<const engine::WholeBatch> whole) {
+  return Access::make<Batch>(
+      std::make_shared<BatchState>(BatchState{std::move(origin), std::move(whole)}));
+}
+
+std::shared_ptr<api::RowsState> api::make_rows(const RowType& type, std::size_t size) {
+  return std::make_shared<RowsState>(RowsState{type, size, Buffer<std::byte>(size * type.bytes())});
+}
+
 std::vector<NodeId> api::find_nodes(const StoreState& store, const Nodes& nodes) {
   const NodesState& state = *Access::state(nodes);
-  if (!state.batch) return store.store->ids().require(state.ids);
-  if (state.batch->source.get() != &store) return store.store->ids().require(ids_of(state));
-  return {state.batch->batch.nodes.begin(), state.batch->batch.nodes.end()};
+  if (!state.batch) return store.store().ids().require(state.ids);
+  if (state.batch->origin->store.get() != &store) return store.store().ids().require(ids_of(state));
+  const Buffer<NodeId>& found = state.batch->whole->sampled.nodes;
+  return {found.begin(), found.end()};
 }
 
-void api::require_source(const BatchState& batch, const StoreState& store) {
-  if (batch.source.get() == &store) return;
+const sample::Batch& api::sampled_from(const StoreState& store, const BatchState& batch) {
+  if (batch.origin->store.get() == &store) return batch.whole->sampled;
   reject("the batch was sampled from another Store. Sample it from this one's graph().");
-}
-
-api::BatchState::BatchState(std::shared_ptr<const StoreState> from, const sample::Batch& sampled,
-                            sample::Options drawn_by)
-    : source{std::move(from)},
-      batch{sampled},
-      options{std::move(drawn_by)},
-      nodes_per_hop{batch.nodes_per_hop()},
-      edges_per_hop{batch.edges_per_hop()},
-      seed_index(batch.seed_index.begin(), batch.seed_index.end()),
-      owners(batch.trees.size()) {
-  batch.owners(0, owners);
 }
 
 Nodes::Nodes(const api::Access& /*key*/, std::shared_ptr<const api::NodesState> state)
@@ -56,7 +74,7 @@ Nodes::Nodes(TextIds ids) : state_{state_of(std::move(ids))} {}
 Nodes::Nodes(std::initializer_list<std::string> ids) : Nodes(TextIds(ids)) {}
 
 std::size_t Nodes::size() const {
-  return state_->batch ? state_->batch->batch.nodes.size() : id_count(state_->ids);
+  return state_->batch ? state_->batch->whole->sampled.nodes.size() : id_count(state_->ids);
 }
 
 IntegerIds Nodes::integer_ids() const {
@@ -82,7 +100,7 @@ TextIds Nodes::text_ids() const {
 Edges::Edges(const api::Access& /*key*/, std::shared_ptr<const api::BatchState> state)
     : state_{std::move(state)} {}
 std::size_t Edges::size() const { return ids().size(); }
-std::span<const std::int64_t> Edges::ids() const { return state_->batch.edge_ids; }
+std::span<const std::int64_t> Edges::ids() const { return values_of(*state_, "e_id"); }
 
 Batch::Batch(const api::Access& /*key*/, std::shared_ptr<const api::BatchState> state)
     : state_{std::move(state)} {}
@@ -94,30 +112,45 @@ Nodes Batch::nodes() const {
 
 Edges Batch::edges() const { return api::Access::make<Edges>(state_); }
 
-std::span<const std::int64_t> Batch::edge_index() const {
-  std::call_once(state_->edge_index_made, [&index = state_->edge_index, &batch = state_->batch] {
-    index.resize(2 * batch.sources.size());
-    std::ranges::copy(batch.sources, index.begin());
-    batch.targets(0, std::span{index}.subspan(batch.sources.size()));
-  });
-  return state_->edge_index;
+using Integers = std::span<const std::int64_t>;
+Integers Batch::edge_index() const { return values_of(*state_, "edge_index"); }
+Integers Batch::num_sampled_nodes() const { return values_of(*state_, "num_sampled_nodes"); }
+Integers Batch::num_sampled_edges() const { return values_of(*state_, "num_sampled_edges"); }
+Integers Batch::seed_index() const { return values_of(*state_, "seed_index"); }
+Integers Batch::batch() const { return values_of(*state_, "batch"); }
+Integers Batch::edge_label_index() const { return values_of(*state_, "edge_label_index"); }
+std::span<const float> Batch::edge_label() const { return values_of<float>(*state_, "edge_label"); }
+Integers Batch::input_id() const {
+  return array(std::string{engine::kInputId}).values<std::int64_t>();
+}
+Rows Batch::seed_time() const { return array(std::string{engine::kSeedTime}); }
+
+std::vector<std::string> Batch::array_names() const {
+  return engine::names_of(state_->whole->arrays);
 }
 
-std::span<const std::int64_t> Batch::num_sampled_nodes() const { return state_->nodes_per_hop; }
-std::span<const std::int64_t> Batch::num_sampled_edges() const { return state_->edges_per_hop; }
-std::span<const std::int64_t> Batch::seed_index() const { return state_->seed_index; }
-std::span<const std::int64_t> Batch::batch() const { return state_->owners; }
-std::span<const float> Batch::edge_label() const { return state_->batch.link_labels; }
+Rows Batch::array(const std::string& name) const {
+  const engine::WholeArray& held = array_of(*state_, name);
+  if (held.texts) reject("the array {} is text. Use texts().", name);
+  return api::Access::make<Rows>(std::make_shared<api::RowsState>(
+      api::RowsState{.type = {held.dtype, {held.shape.begin() + 1, held.shape.end()}},
+                     .size = held.shape.front(),
+                     .array = {state_->whole, &held}}));
+}
 
-std::span<const std::int64_t> Batch::edge_label_index() const {
-  return edge_label().empty() ? std::span<const std::int64_t>{} : seed_index();
+std::span<const std::string> Batch::texts(const std::string& name) const {
+  const engine::WholeArray& held = array_of(*state_, name);
+  if (!held.texts) reject("the array {} holds numbers. Use array().", name);
+  return *held.texts;
 }
 
 Rows::Rows(const api::Access& /*key*/, std::shared_ptr<const api::RowsState> state)
     : state_{std::move(state)} {}
 std::size_t Rows::size() const { return state_->size; }
 const RowType& Rows::type() const { return state_->type; }
-std::span<const std::byte> Rows::bytes() const { return state_->bytes; }
+std::span<const std::byte> Rows::bytes() const {
+  return state_->array ? state_->array->bytes : state_->own;
+}
 
 std::vector<float> Rows::to_floats() const {
   std::vector<float> floats(size() * width());

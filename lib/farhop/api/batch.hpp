@@ -33,7 +33,8 @@ class Nodes {
   Nodes(std::initializer_list<std::string> ids);
 
   std::size_t size() const;
-  // For a batch's list, each call of these pulls the ids. The first refuses an id that is text.
+  // The first refuses an id that is text. For a sampler's batch each call pulls the ids, which a
+  // loader's batch holds.
   std::vector<std::int64_t> integer_ids() const;
   std::vector<std::string> text_ids() const;
 
@@ -53,32 +54,6 @@ class Edges {
  private:
   friend api::Access;
   Edges(const api::Access& key, std::shared_ptr<const api::BatchState> state);
-  std::shared_ptr<const api::BatchState> state_;
-};
-
-// A sampled subgraph, laid out as by PyG's NeighborLoader. Its spans last as long as it does.
-class Batch {
- public:
-  // PyG's n_id: the distinct seeds in order, then the other nodes as they were found.
-  Nodes nodes() const;
-  Edges edges() const;
-  // 2 x E positions in nodes(), hop by hop: E sources, then their E targets.
-  std::span<const std::int64_t> edge_index() const;
-  // The distinct seeds, then the nodes that each hop added.
-  std::span<const std::int64_t> num_sampled_nodes() const;
-  // Empty for an induced or bidirectional subgraph, whose edges are sorted by target.
-  std::span<const std::int64_t> num_sampled_edges() const;
-  // For each seed as given, its position in nodes().
-  std::span<const std::int64_t> seed_index() const;
-  // In a disjoint batch, the seed or link that each node belongs to.
-  std::span<const std::int64_t> batch() const;
-  // For links: 2 x L positions in nodes(), and L labels. Negatives come last, with the label 0.
-  std::span<const std::int64_t> edge_label_index() const;
-  std::span<const float> edge_label() const;
-
- private:
-  friend api::Access;
-  Batch(const api::Access& key, std::shared_ptr<const api::BatchState> state);
   std::shared_ptr<const api::BatchState> state_;
 };
 
@@ -105,6 +80,44 @@ class Rows {
   Rows(const api::Access& key, std::shared_ptr<const api::RowsState> state);
   void require_type(bool floating, bool has_sign, std::size_t element_bytes) const;
   std::shared_ptr<const api::RowsState> state_;
+};
+
+// A sampled subgraph, laid out as by PyG's NeighborLoader. Its spans last as long as it does.
+class Batch {
+ public:
+  // PyG's n_id: the distinct seeds in order, then the other nodes as they were found.
+  Nodes nodes() const;
+  Edges edges() const;
+  // 2 x E positions in nodes(), hop by hop: E sources, then their E targets.
+  std::span<const std::int64_t> edge_index() const;
+  // The distinct seeds, then the nodes that each hop added.
+  std::span<const std::int64_t> num_sampled_nodes() const;
+  // Empty for an induced or bidirectional subgraph, whose edges are sorted by target.
+  std::span<const std::int64_t> num_sampled_edges() const;
+  // For each seed as given, its position in nodes().
+  std::span<const std::int64_t> seed_index() const;
+  // In a disjoint batch, the seed or link that each node belongs to.
+  std::span<const std::int64_t> batch() const;
+  // For links: 2 x L positions in nodes(), and L labels. Negatives come last, with the label 0.
+  std::span<const std::int64_t> edge_label_index() const;
+  std::span<const float> edge_label() const;
+
+  // From a loader: each seed's place in the list that the loader was given, and with a `time` the
+  // time that it was sampled at, as int64 or float64.
+  std::span<const std::int64_t> input_id() const;
+  Rows seed_time() const;
+
+  // All of its arrays, by the names that `farhop sample` writes them under. A loader's batch also
+  // has n_id, its tensors and its seeds' columns. The rows keep the batch's memory alive.
+  std::vector<std::string> array_names() const;
+  Rows array(const std::string& name) const;
+  // For n_id or a column that is text, which array() refuses.
+  std::span<const std::string> texts(const std::string& name) const;
+
+ private:
+  friend api::Access;
+  Batch(const api::Access& key, std::shared_ptr<const api::BatchState> state);
+  std::shared_ptr<const api::BatchState> state_;
 };
 
 }  // namespace farhop

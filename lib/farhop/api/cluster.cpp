@@ -4,21 +4,22 @@
 
 #include "farhop/api/session.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/rma/calls.hpp"
 #include "farhop/rma/probe.hpp"
 
 namespace farhop {
 namespace {
 
-using Use = api::Session::Use;
+using api::Use;
 
 constexpr Seconds kShortestTimeout{0.1};
 
 void configure(rma::Cluster& cluster, const ClusterOptions& options,
                std::optional<rma::Gather> gather) {
   const double timeout = options.timeout.count();
-  api::require_same(cluster, fmt::format("timeout {} s and gather {}", timeout,
-                                         static_cast<int>(options.gather)));
+  engine::require_same(cluster, fmt::format("timeout {} s and gather {}", timeout,
+                                            static_cast<int>(options.gather)));
   cluster.agree([&] {
     if (timeout >= kShortestTimeout.count()) return;
     reject("a timeout of {} s is too short. Give at least {} s.", timeout,
@@ -35,9 +36,11 @@ void print_warning(const std::string& line) {
   std::fputs(fmt::format("farhop: warning: {}\n", line).c_str(), stderr);
 }
 
-std::shared_ptr<api::Session> start(std::unique_ptr<rma::Cluster> cluster,
-                                    const ClusterOptions& options,
+template <class Start>
+std::shared_ptr<api::Session> start(const Start& how, const ClusterOptions& options,
                                     std::optional<rma::Gather> default_gather) {
+  name_options_for_library();
+  auto cluster = std::make_unique<rma::Cluster>(how);
   try {
     configure(*cluster, options, default_gather);
   } catch (const rma::Agreed&) {
@@ -56,30 +59,29 @@ Reply::Status status_of(const rma::Answer& answer) {
 }  // namespace
 
 Cluster::Cluster(int /*argc*/, char** /*argv*/, const ClusterOptions& options)
-    : state_{start(std::make_unique<rma::Cluster>(options.start_timeout.count()), options,
-                   std::nullopt)} {}
+    : state_{start(options.start_timeout.count(), options, std::nullopt)} {}
 
 // A get is answered inside the application's own MPI calls. A gather would wait for their lock.
 Cluster::Cluster(const Communicator& communicator, const ClusterOptions& options)
-    : state_{start(std::make_unique<rma::Cluster>(communicator), options, rma::Gather::kGet)} {}
+    : state_{start(communicator, options, rma::Gather::kGet)} {}
 
 Cluster::~Cluster() { state_->abandon(); }
 
 void Cluster::finish() { state_->finish(); }
 int Cluster::rank() const { return state_->rank(); }
 int Cluster::size() const { return state_->size(); }
-void Cluster::barrier() { Use{*state_}.cluster().barrier(); }
+void Cluster::barrier() { Use{*state_->lifetime()}.cluster().barrier(); }
 
 void Cluster::on(const std::string& name, Handler handler) {
-  const Use use{*state_};
+  const Use use{*state_->lifetime()};
   rma::Cluster& cluster = use.cluster();
-  api::require_same(cluster, fmt::format("the handler '{}'", name));
+  engine::require_same(cluster, fmt::format("the handler '{}'", name));
   cluster.agree([&] { cluster.calls().on(name, std::move(handler)); });
 }
 
 std::vector<Reply> Cluster::call(const std::string& name, std::vector<Call> calls,
                                  Seconds timeout) const {
-  const Use use{*state_};
+  const Use use{*state_->lifetime()};
   std::vector<rma::Call> sent;
   sent.reserve(calls.size());
   for (Call& call : calls) sent.push_back({call.rank, std::move(call.request)});

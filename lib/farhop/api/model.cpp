@@ -2,45 +2,46 @@
 
 #include <algorithm>
 
-#include "farhop/api/pool.hpp"
 #include "farhop/api/state.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
-#include "farhop/job/batch_forward.hpp"
-#include "farhop/job/predictor.hpp"
-#include "farhop/job/request_doubts.hpp"
-#include "farhop/job/scores.hpp"
-#include "farhop/sample/neighbor_sampler.hpp"
+#include "farhop/engine/batch_forward.hpp"
+#include "farhop/engine/pool.hpp"
+#include "farhop/engine/predictor.hpp"
+#include "farhop/engine/request_doubts.hpp"
+#include "farhop/engine/scores.hpp"
 
 namespace farhop {
 
 struct api::ModelState {
   std::shared_ptr<const StoreState> source;
-  std::optional<job::Inference> inference;
-  std::optional<sample::Source> lists;
-  std::optional<job::RequestDoubts> doubts;
-  Pool<sample::NeighborSampler> samplers;
-  Pool<job::BatchForward> passes;
+  std::shared_ptr<engine::Lifetime> lifetime;
+  const sample::Source* lists = nullptr;
+  std::optional<engine::Inference> inference;
+  std::optional<engine::RequestDoubts> doubts;
+  engine::Pool<sample::NeighborSampler> samplers;
+  engine::Pool<engine::BatchForward> passes;
 };
 
 namespace {
 
+using model::GcnNorm;
+
 std::string describe(const model::Options& options) {
   return fmt::format(
       "(precision {}, layers '{}', aggregation '{}', activation '{}', edge_weight '{}', layer {}, "
-      "no_edge_weight {})",
+      "no_edge_weight {}, gcn_norm {})",
       options.precision == model::Precision::kFloat32 ? "float32" : "bfloat16", options.layers,
       options.aggregation, options.activation, options.edge_weight, options.layer,
-      options.no_edge_weight);
+      options.no_edge_weight, options.gcn_norm == GcnNorm::kGraph ? "graph" : "batch");
 }
 
-Rows forward(api::ModelState& model, const sample::Batch& batch) {
-  return model.passes.with(*model.inference, [&](job::BatchForward& pass) {
-    const auto rows =
-        std::make_shared<api::RowsState>(model.inference->output(), batch.seed_index.size());
-    const std::span<const float> outputs = pass.run(batch);
+Rows forward(api::ModelState& model, const sample::Batch& batch, GcnNorm norm) {
+  return model.passes.with(*model.inference, [&](engine::BatchForward& pass) {
+    const auto rows = api::make_rows(model.inference->output(), batch.seed_index.size());
+    const std::span<const float> outputs = pass.run(batch, norm);
     model.doubts->check_outputs(*model.inference, pass, outputs);
-    std::ranges::copy(bytes_of(outputs), rows->bytes.begin());
+    std::ranges::copy(bytes_of(outputs), rows->own.begin());
     return api::Access::make<Rows>(rows);
   });
 }
@@ -50,53 +51,56 @@ Rows forward(api::ModelState& model, const sample::Batch& batch) {
 Model::Model(const Store& store, const std::filesystem::path& file, const model::Options& options)
     : state_{std::make_shared<api::ModelState>()} {
   state_->source = api::Access::state(store);
-  const api::StoreState& source = *state_->source;
-  const api::Session::Use use{*source.session};
-  api::require_same(use.cluster(), describe(options));
-  const model::Model model = job::load_model(use.cluster(), file, options);
-  use.cluster().agree([&] {
-    job::tensors_for(model, file, *source.shards);
-    if (source.has_edges && source.store->find("x") != nullptr) return;
+  engine::OpenGraph& graph = *state_->source->graph;
+  const api::Use use{*graph.lifetime()};
+  engine::require_same(graph.cluster(), describe(options));
+  const model::Model model = engine::load_model(graph.cluster(), file, options);
+  graph.cluster().agree([&] {
+    engine::tensors_for(model, file, graph.shards());
+    if (graph.has_edges() && graph.store().find("x") != nullptr) return;
     reject("a model needs the edges and the tensor x. Open the store with both.");
   });
-  state_->inference.emplace(*source.store, model, model::Workload::kBatches, job::GcnNorm::kGraph);
-  state_->lists.emplace(*source.store);
-  const Notify& warn = source.session->warn();
-  state_->doubts.emplace(warn);
-  if (use.cluster().is_root()) job::doubt_edge_weights(model, source.shards->manifest(), warn);
+  state_->lifetime =
+      std::make_shared<engine::Lifetime>(graph.lifetime(), "the model has been closed.");
+  // Exact inference needs the whole graph's degrees, whatever batches are normalised by.
+  state_->lifetime->adopt([&] {
+    state_->inference.emplace(graph.store(), model, model::Workload::kBatches, GcnNorm::kGraph);
+  });
+  state_->lists = &graph.source();
+  state_->doubts.emplace(graph.options().warn);
+  if (graph.cluster().is_root())
+    engine::doubt_edge_weights(model, graph.manifest(), graph.options().warn);
 }
 
 std::size_t Model::hops() const { return state_->inference->hops(); }
 
 Rows Model::infer(const Nodes& nodes) const {
-  const api::StoreState& source = *state_->source;
-  const api::Session::Use use{*source.session};
-  const sample::Options walk{.fanout = std::vector(hops(), sample::kEveryEdge)};
-  const std::vector<NodeId> seeds = api::find_nodes(source, nodes);
+  const api::Use use{*state_->lifetime};
+  const std::vector<NodeId> seeds = api::find_nodes(*state_->source, nodes);
   return state_->samplers.with(*state_->lists, [&](sample::NeighborSampler& sampler) {
-    return forward(*state_, sampler.sample({seeds}, walk));
+    return forward(*state_, sampler.sample({seeds}, engine::every_edge(hops())), GcnNorm::kGraph);
   });
 }
 
 Rows Model::infer(const Batch& batch) const {
-  const api::Session::Use use{*state_->source->session};
-  const api::BatchState& sampled = *api::Access::state(batch);
-  api::require_source(sampled, *state_->source);
-  if (sampled.batch.hops() != hops()) {
+  const api::Use use{*state_->lifetime};
+  const api::BatchState& state = *api::Access::state(batch);
+  const sample::Batch& sampled = api::sampled_from(*state_->source, state);
+  if (sampled.hops() != hops()) {
     reject("the batch has {}, but the model has {}. Give the sampler a fanout for each layer.",
-           counted(sampled.batch.hops(), "hop"), counted(hops(), "layer"));
+           counted(sampled.hops(), "hop"), counted(hops(), "layer"));
   }
-  state_->inference->check_sampling(sampled.options);
-  return forward(*state_, sampled.batch);
+  state_->inference->check_sampling(state.origin->options);
+  return forward(*state_, sampled, state_->inference->model().gcn_norm());
 }
 
 std::vector<std::int64_t> Model::predict(const Rows& outputs) const {
-  const job::Inference& inference = *state_->inference;
+  const engine::Inference& inference = *state_->inference;
   if (outputs.width() != inference.output().width()) {
     reject("the rows have {}, but the model gives {}. Pass the result of infer.",
            counted(outputs.width(), "value"), inference.output().width());
   }
-  return job::Predictor{inference.model(), state_->source->shards->manifest()}.predict(
+  return engine::Predictor{inference.model(), state_->source->graph->manifest()}.predict(
       outputs.values<float>());
 }
 
@@ -106,8 +110,10 @@ std::vector<float> Model::score(const Batch& links) const {
   }
   const Rows ends = infer(links);
   std::vector<float> scores;
-  job::score_links(ends.values<float>(), ends.width(), scores);
+  engine::score_links(ends.values<float>(), ends.width(), scores);
   return scores;
 }
+
+void Model::close() const { state_->lifetime->close(); }
 
 }  // namespace farhop

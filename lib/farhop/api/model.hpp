@@ -34,6 +34,9 @@ class Model {
   // For a batch of links, the dot product of each one's ends, negatives included.
   std::vector<float> score(const Batch& links) const;
 
+  // Collective. Gives back what it holds for each node of the graph. It can't infer afterwards.
+  void close() const;
+
  private:
   std::shared_ptr<api::ModelState> state_;
 };

@@ -1,8 +1,8 @@
 // Neighbour sampling and random walks. The options mean what the commands' do.
 //
 // A constructor is collective if it needs an index: with a weight, a time, LABOR, an induced
-// subgraph, strict negatives, or a q other than 1. The index stays until the cluster finishes, and
-// later samplers that need the same share it.
+// subgraph, strict negatives, or a q other than 1. So is close() then. All that need the same index
+// share it, and it is freed once they have all been closed, or with its store.
 #pragma once
 
 #include <cstdint>
@@ -21,24 +21,10 @@ namespace api {
 struct SamplerState;
 }
 
+// A member for each row of the table, such as fanout, replace, seed, weight and time.
 struct SamplerOptions {
-  // Neighbours for each hop, from the seeds outwards. -1 takes every one.
-  std::vector<std::int64_t> fanout = {};
-  bool replace = false;
-  std::uint64_t seed = 0;
-  Strategy strategy = Strategy::kRandom;
-  std::string weight = {};  // an edge tensor
-  std::string time = {};    // an edge or node tensor
-  std::optional<Time> before = {};
-  bool disjoint = false;
-  Direction direction = Direction::kIn;
-  Subgraph subgraph = Subgraph::kDirectional;
-  // These are for sample_links.
-  std::int64_t negatives = 0;
-  bool strict_negatives = false;
-  Exclude exclude = Exclude::kNone;
-  // With times, leaves out what has the seed's very time.
-  bool strictly_before = false;
+#define FARHOP_SAMPLING_OPTION(Type, name, initial, ...) Type name = initial;
+#include "farhop/sample/option_table.def"
 };
 
 // The same seeds, options and key give the same batch on any rank of any job.
@@ -57,16 +43,17 @@ class NeighborSampler {
   Batch sample_links(const Nodes& sources, const Nodes& targets, BatchKey key = {},
                      std::span<const Time> times = {}) const;
 
+  // Later calls throw Error. Its batches stay as they are.
+  void close() const;
+
  private:
   std::shared_ptr<api::SamplerState> state_;
 };
 
 struct WalkerOptions {
-  std::int64_t length = 1;  // in steps
-  std::int64_t walks = 1;   // from each seed
-  double p = 1;
-  double q = 1;
-  double restart = 0;
+  // The table gives length, walks, p, q and restart.
+#define FARHOP_WALK_OPTION(Type, name, initial, ...) Type name = initial;
+#include "farhop/sample/option_table.def"
   std::string weight = {};
   Direction direction = Direction::kIn;
   std::uint64_t seed = 0;
@@ -84,6 +71,7 @@ class Walker {
   Walker(const Graph& graph, const WalkerOptions& options);
 
   Walks walk(const Nodes& seeds, BatchKey key = {}) const;
+  void close() const;
 
  private:
   std::shared_ptr<api::SamplerState> state_;

@@ -1,17 +1,14 @@
 // Private. What lies behind the public handles, and the way in and out of them.
 #pragma once
 
-#include <map>
 #include <memory>
-#include <mutex>
-#include <optional>
+#include <span>
 #include <vector>
 
+#include "farhop/api/sampler.hpp"
 #include "farhop/api/session.hpp"
-#include "farhop/api/store.hpp"
-#include "farhop/sample/batch.hpp"
-#include "farhop/sample/source.hpp"
-#include "farhop/store/store.hpp"
+#include "farhop/engine/open_graph.hpp"
+#include "farhop/engine/whole_batch.hpp"
 
 namespace farhop::api {
 
@@ -27,30 +24,23 @@ struct Access {
   }
 };
 
-// The tables' rows may be read only during a Session::Use.
 struct StoreState {
-  std::shared_ptr<Session> session;
-  std::optional<store::Shards> shards;
-  std::optional<store::Store> store;
-  bool has_edges = false;
-  // By their descriptions. Only collective calls use this, so it needs no lock.
-  mutable std::map<std::string, std::shared_ptr<const sample::Source>> indexes;
+  // The tables' rows may be read only during a Use of this.
+  engine::Lifetime& lifetime() const { return *graph->lifetime(); }
+  const store::Store& store() const { return graph->store(); }
+
+  std::unique_ptr<engine::OpenGraph> graph;
+};
+
+// What all batches of one sampler or loader have in common.
+struct BatchOrigin {
+  std::shared_ptr<const StoreState> store;
+  sample::Options options;
 };
 
 struct BatchState {
-  BatchState(std::shared_ptr<const StoreState> from, const sample::Batch& sampled,
-             sample::Options drawn_by);
-
-  std::shared_ptr<const StoreState> source;
-  sample::Batch batch;
-  sample::Options options;
-  std::vector<std::int64_t> nodes_per_hop;
-  std::vector<std::int64_t> edges_per_hop;
-  std::vector<std::int64_t> seed_index;
-  std::vector<std::int64_t> owners;
-  // Made on first use, as pulls and inference don't need it.
-  mutable std::once_flag edge_index_made;
-  mutable Buffer<std::int64_t> edge_index;
+  std::shared_ptr<const BatchOrigin> origin;
+  std::shared_ptr<const engine::WholeBatch> whole;
 };
 
 // The nodes of `batch` if there is one, else `ids`.
@@ -60,17 +50,22 @@ struct NodesState {
 };
 
 struct RowsState {
-  RowsState(RowType row, std::size_t rows)
-      : type{std::move(row)}, size{rows}, bytes(rows * type.bytes()) {}
-
   RowType type;
-  std::size_t size;
-  Buffer<std::byte> bytes;
+  std::size_t size = 0;
+  Buffer<std::byte> own;
+  // Rows that are an array of a batch lie there, and not in `own`.
+  std::shared_ptr<const engine::WholeArray> array;
 };
+
+Batch make_batch(std::shared_ptr<const BatchOrigin> origin,
+                 std::shared_ptr<const engine::WholeBatch> whole);
+// For the caller to fill.
+std::shared_ptr<RowsState> make_rows(const RowType& type, std::size_t size);
+sample::Options options_of(const SamplerOptions& options);
 
 // The nodes in a store's own numbering. Refuses any that it doesn't have.
 std::vector<NodeId> find_nodes(const StoreState& store, const Nodes& nodes);
 // Refuses a batch that another store gave, as its positions mean nothing in this one.
-void require_source(const BatchState& batch, const StoreState& store);
+const sample::Batch& sampled_from(const StoreState& store, const BatchState& batch);
 
 }  // namespace farhop::api

@@ -6,8 +6,7 @@
 
 #include "farhop/api/state.hpp"
 #include "farhop/core/fail.hpp"
-#include "farhop/core/text.hpp"
-#include "farhop/rma/cores.hpp"
+#include "farhop/engine/contents.hpp"
 
 namespace farhop {
 
@@ -19,13 +18,10 @@ struct api::TensorState {
 namespace {
 
 using api::Access;
-using Use = api::Session::Use;
+using api::Use;
 
-template <class Named>
-std::vector<std::string> names_of(const std::vector<Named>& items) {
-  std::vector<std::string> names(items.size());
-  std::ranges::transform(items, names.begin(), &Named::name);
-  return names;
+bool is_wanted(const CacheOptions& cache) {
+  return cache.bytes ? *cache.bytes > 0 : !cache.fanout.empty();
 }
 
 std::string describe(const StoreOptions& options) {
@@ -34,38 +30,47 @@ std::string describe(const StoreOptions& options) {
   for (const auto& [name, width] : options.new_tensors) new_tensors.emplace_back(name, width);
   return fmt::format(
       "(store_ranks {}, store_hosts {}, edges {}, tensors {}, new_tensors {}, "
-      "saved_are_writable {}, overwrite {}, out_edges {})",
+      "saved_are_writable {}, overwrite {}, out_edges {}, cache {})",
       options.store_ranks, options.store_hosts, options.edges,
       options.tensors ? fmt::format("{}", *options.tensors) : "all", new_tensors,
-      options.saved_are_writable, options.overwrite, options.out_edges);
+      options.saved_are_writable, options.overwrite, options.out_edges, is_wanted(options.cache));
+}
+
+void check(const StoreOptions& options) {
+  if (std::min({options.store_ranks, options.store_hosts, options.threads}) < 0) {
+    reject("store_ranks, store_hosts and threads can't be negative. Give 0 for the default.");
+  }
+  if (!is_wanted(options.cache)) return;
+  if (!options.edges) reject("a cache is for sampling, and so needs the edges.");
+  if (!options.cache.fanout.empty()) sample::check_fanout(options.cache.fanout);
+  engine::check_seed_options({.batch_size = options.cache.batch_size});
 }
 
 store::Contents contents_for(const StoreOptions& options, const store::Shards& shards) {
-  store::Contents contents{.edges = options.edges,
-                           .out_edges = options.out_edges,
-                           .tensors = shards.tensors(),
-                           .saved_are_writable = options.saved_are_writable};
-  const std::vector<std::string> stored = names_of(contents.tensors);
-  const std::vector<std::string>& wanted = options.tensors ? *options.tensors : stored;
-  for (const std::string& name : wanted) {
-    if (std::ranges::count(stored, name) != 0) continue;
-    reject("{} has no tensor '{}'. It has {}.", shards.folder(), name, stored);
-  }
-  const std::vector<std::string> made = names_of(options.new_tensors);
-  for (const auto& [name, width] : options.new_tensors) {
-    shards.check_new_name(name, options.overwrite);
-    if (std::ranges::count(made, name) > 1) reject("two new tensors are named {}.", name);
-    if (width == 0 || width > store::NewTensor::kWidest) {
-      reject("the new tensor {} has a width of {}. Give 1 to {}.", name, width,
-             with_commas(store::NewTensor::kWidest));
-    }
-    contents.new_tensors.push_back({name, width});
-  }
-  std::erase_if(contents.tensors, [&](const shard::TensorInfo& tensor) {
-    return std::ranges::count(wanted, tensor.name) == 0 ||
-           std::ranges::count(made, tensor.name) != 0;
-  });
+  engine::TensorChoice choice{.names = options.tensors, .overwrite = options.overwrite};
+  for (const auto& [name, width] : options.new_tensors) choice.new_tensors.push_back({name, width});
+  store::Contents contents = engine::contents_for(shards, choice);
+  contents.edges = options.edges;
+  contents.out_edges = options.out_edges;
+  contents.saved_are_writable = options.saved_are_writable;
   return contents;
+}
+
+// Collective.
+void fill_cache(const api::StoreState& state, const CacheOptions& cache) {
+  engine::OpenGraph& graph = *state.graph;
+  std::optional<engine::Seeds> seeds;
+  graph.cluster().agree([&] {
+    engine::SeedOptions options{.batch_size = cache.batch_size, .order = cache.order};
+    const bool chooses = graph.cluster().rank() == graph.cluster().host().ranks.front();
+    if (cache.seeds || !chooses) {
+      options.list = engine::SeedList{api::find_nodes(state, chooses ? *cache.seeds : Nodes{})};
+    }
+    seeds.emplace(graph.store(), options, engine::Seeds::kOwn);
+  });
+  const std::vector one_hop{sample::kEveryEdge};
+  graph.fill_cache(engine::tables_for_batches(graph.source()),
+                   {*seeds, cache.fanout.empty() ? one_hop : cache.fanout, cache.epochs});
 }
 
 const store::Tensor& tensor_of(const api::TensorState& state, shard::Domain domain) {
@@ -77,51 +82,64 @@ const store::Tensor& tensor_of(const api::TensorState& state, shard::Domain doma
 }  // namespace
 
 Store::Store(Cluster& cluster, const std::filesystem::path& folder, const StoreOptions& options) {
-  const auto state = std::make_shared<api::StoreState>();
-  state->session = Access::state(cluster);
-  state->has_edges = options.edges;
-  const Use use{*state->session};
+  const api::Session& session = *Access::state(cluster);
+  const Use use{*session.lifetime()};
   rma::Cluster& ranks = use.cluster();
-  api::require_same(ranks, describe(options));
-  ranks.agree([&] {
-    if (std::min({options.store_ranks, options.store_hosts, options.threads}) >= 0) return;
-    reject("store_ranks, store_hosts and threads can't be negative. Give 0 for the default.");
-  });
-  const int fair_share = rma::find_cores(ranks).fair_share;
-  store::Shards& shards =
-      state->shards.emplace(ranks, folder, store::Holders{options.store_ranks, options.store_hosts},
-                            options.threads > 0 ? options.threads : fair_share);
-  shards.open_saved(options.tensor_dir);
-  state->store.emplace(shards, ranks.agree_on([&] { return contents_for(options, shards); }));
-  // No rank may push to a table that its owner has yet to make.
+  engine::require_same(ranks, describe(options));
+  ranks.agree([&] { check(options); });
+  const auto state = std::make_shared<api::StoreState>();
+  state->graph = std::make_unique<engine::OpenGraph>(
+      ranks,
+      engine::GraphOptions{.folder = folder,
+                           .threads = options.threads,
+                           .holders = {options.store_ranks, options.store_hosts},
+                           .cache_bytes = options.cache.bytes,
+                           .warn = session.warn()},
+      session.lifetime());
+  engine::OpenGraph& open = *state->graph;
+  open.shards().open_saved(options.tensor_dir);
+  open.load(ranks.agree_on([&] { return contents_for(options, open.shards()); }));
+  // No rank may use a table that its owner has yet to make.
   ranks.barrier();
+  try {
+    if (is_wanted(options.cache)) fill_cache(*state, options.cache);
+  } catch (const rma::Agreed&) {
+    open.close();
+    throw;
+  }
   state_ = state;
 }
 
-bool Store::has_text_ids() const { return state_->store->ids().is_text(); }
+bool Store::has_text_ids() const { return state_->store().ids().is_text(); }
 
 Graph Store::graph() const {
-  if (!state_->has_edges) reject("the store was opened with edges = false, so it has no graph.");
+  if (!state_->graph->has_edges())
+    reject("the store was opened with edges = false, so it has no graph.");
   return Access::make<Graph>(state_);
 }
 
-std::vector<std::string> Store::tensor_names() const { return names_of(state_->store->tensors()); }
+std::vector<std::string> Store::tensor_names() const {
+  return engine::names_of(state_->store().tensors());
+}
 
 Tensor Store::tensor(const std::string& name) const {
-  const store::Tensor* tensor = state_->store->find(name);
-  if (tensor == nullptr) reject("the store has no tensor '{}'. It has {}.", name, tensor_names());
-  return Access::make<Tensor>(std::make_shared<api::TensorState>(api::TensorState{state_, tensor}));
+  return Access::make<Tensor>(std::make_shared<api::TensorState>(
+      api::TensorState{state_, &engine::loaded_tensor(state_->store(), name)}));
 }
 
+std::uint64_t Store::cache_bytes() const { return state_->graph->cache_bytes(); }
+
 std::vector<std::string> Store::save() const {
-  const Use use{*state_->session};
-  return state_->store->save();
+  const Use use{state_->lifetime()};
+  return state_->store().save();
 }
+
+void Store::close() const { state_->graph->close(); }
 
 Graph::Graph(const api::Access& /*key*/, std::shared_ptr<const api::StoreState> state)
     : state_{std::move(state)} {}
-std::uint64_t Graph::node_count() const { return state_->shards->manifest().nodes(); }
-std::uint64_t Graph::edge_count() const { return state_->shards->manifest().edges(); }
+std::uint64_t Graph::node_count() const { return state_->graph->manifest().nodes(); }
+std::uint64_t Graph::edge_count() const { return state_->graph->manifest().edges(); }
 
 Tensor::Tensor(const api::Access& /*key*/, std::shared_ptr<const api::TensorState> state)
     : state_{std::move(state)} {}
@@ -130,28 +148,27 @@ bool Tensor::is_writable() const { return state_->tensor->writable; }
 
 Rows Tensor::pull(const Nodes& nodes) const {
   const api::StoreState& source = *state_->source;
-  const Use use{*source.session};
+  const Use use{source.lifetime()};
   const store::Tensor& tensor = tensor_of(*state_, shard::Domain::kNodes);
-  const auto rows = std::make_shared<api::RowsState>(tensor.row, nodes.size());
-  source.store->pull(tensor, api::find_nodes(source, nodes), rows->bytes);
+  const auto rows = api::make_rows(tensor.row, nodes.size());
+  source.store().pull(tensor, api::find_nodes(source, nodes), rows->own);
   return Access::make<Rows>(rows);
 }
 
 Rows Tensor::pull(const Edges& edges) const {
-  const Use use{*state_->source->session};
+  const Use use{state_->source->lifetime()};
   const store::Tensor& tensor = tensor_of(*state_, shard::Domain::kEdges);
-  const api::BatchState& sampled = *Access::state(edges);
-  api::require_source(sampled, *state_->source);
-  const auto rows = std::make_shared<api::RowsState>(tensor.row, edges.size());
-  store::Fetch<EdgePosition>{}.start(*tensor.table, sampled.batch.positions).pack(0, rows->bytes);
+  const sample::Batch& batch = api::sampled_from(*state_->source, *Access::state(edges));
+  const auto rows = api::make_rows(tensor.row, edges.size());
+  store::Fetch<EdgePosition>{}.start(*tensor.table, batch.positions).pack(0, rows->own);
   return Access::make<Rows>(rows);
 }
 
 void Tensor::push(const Nodes& nodes, std::span<const float> rows, Update update) const {
   const api::StoreState& source = *state_->source;
-  const Use use{*source.session};
-  source.store->push(*state_->tensor, api::find_nodes(source, nodes), rows,
-                     update == Update::kAdd ? rma::Update::kAdd : rma::Update::kReplace);
+  const Use use{source.lifetime()};
+  source.store().push(*state_->tensor, api::find_nodes(source, nodes), rows,
+                      update == Update::kAdd ? rma::Update::kAdd : rma::Update::kReplace);
 }
 
 }  // namespace farhop

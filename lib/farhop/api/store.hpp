@@ -1,5 +1,6 @@
 // A shard set in the cluster's memory. These classes are handles: copies are cheap, refer to the
-// same data, and may outlive the Store that gave them. The data stay until the cluster finishes.
+// same data, and may outlive the Store that gave them. The data stay until Store::close, or else
+// until the cluster finishes.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,7 @@
 
 #include "farhop/api/batch.hpp"
 #include "farhop/api/cluster.hpp"
+#include "farhop/sample/kinds.hpp"
 
 namespace farhop {
 
@@ -26,7 +28,21 @@ struct NewTensor {
   std::uint64_t width = 0;
 };
 
-// The same on every rank, but for `tensor_dir` and `threads`.
+// Each host's copies of the remote rows and neighbour lists that its sampling needs most. There is
+// a cache if `bytes` or `fanout` is given, and the job has several hosts.
+struct CacheOptions {
+  // For each host. Default: as much as pays for the work that the other members describe.
+  std::optional<std::uint64_t> bytes = {};
+  std::vector<std::int64_t> fanout = {};  // default: one hop that takes every neighbour
+  // The job's seeds, as each host's first rank gives them. Default: every node.
+  std::optional<Nodes> seeds = {};
+  // With kLocal, a host expects those of its own shards.
+  Order order = Order::kGiven;
+  std::uint64_t batch_size = 1024;
+  std::uint64_t epochs = 1;
+};
+
+// The same on every rank, but for `tensor_dir`, `threads` and the cache's seeds.
 struct StoreOptions {
   // Only so many ranks (taken in turn from the hosts), or the ranks of so many hosts, hold shards.
   // The others only compute, and don't need the folder. 0 is no limit.
@@ -43,10 +59,12 @@ struct StoreOptions {
   bool saved_are_writable = false;
   // Whether a new tensor may take the name of a saved one, which save() then replaces.
   bool overwrite = false;
-  // For loading. 0 is this rank's share of its cores.
+  // For loading, and the default of loaders. 0 is OMP_NUM_THREADS, or else this rank's share of its
+  // cores.
   int threads = 0;
   // For Direction::kOut and kBoth. The shards must have been made with --out-edges.
   bool out_edges = false;
+  CacheOptions cache = {};
 };
 
 class Graph {
@@ -92,12 +110,18 @@ class Store {
   Graph graph() const;
   std::vector<std::string> tensor_names() const;
   Tensor tensor(const std::string& name) const;
+  // The size of this host's cache.
+  std::uint64_t cache_bytes() const;
 
   // Not collective: this rank pulls the writable tensors that have changed, with every push that
   // has returned, and publishes them by one rename. Returns the names of the tensors whose saved
   // rows are this store's. Throws an InputError if this rank doesn't see rank 0's folder, and an
   // Error if another job has saved one of those names meanwhile, in which case both are kept.
   std::vector<std::string> save() const;
+
+  // Collective. Gives the store's memory back, with that of its cache, indexes and models. It saves
+  // nothing. Later calls that need the data throw Error, and a second close does nothing.
+  void close() const;
 
  private:
   friend api::Access;

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/io/field.hpp"
 
 namespace farhop::io {
@@ -111,18 +112,17 @@ void check_date_format(const std::string& format) {
       return format.find(std::string{'%', letter}) != std::string::npos;
     });
   };
+  const std::string name = option_name("date_format");
   if (!has("YyFDcxs")) {
-    reject("--date-format {} has no year. Give a pattern of strptime, such as '%m/%d/%Y %H:%M'.",
+    reject("{} {} has no year. Give a pattern of strptime, such as '%m/%d/%Y %H:%M'.", name,
            shown(format));
   }
   // strptime passes over both of these without a word.
   if (has("Z")) {
-    reject(
-        "--date-format cannot read a zone's name by %Z. Use %z for an offset, or spell out UTC.");
+    reject("{} cannot read a zone's name by %Z. Use %z for an offset, or spell out UTC.", name);
   }
-  if (has("p") && !has("Il")) reject("--date-format has %p, so its hour must be %I.");
-  if (has("M") && !has("HIkl"))
-    reject("--date-format has %M, the minute, but no hour. A month is %m.");
+  if (has("p") && !has("Il")) reject("{} has %p, so its hour must be %I.", name);
+  if (has("M") && !has("HIkl")) reject("{} has %M, the minute, but no hour. A month is %m.", name);
 }
 
 bool looks_like_date(std::string_view field) {
@@ -137,13 +137,13 @@ bool looks_like_date(std::string_view field) {
 
 std::string why_no_date(std::string_view field, const std::string& format) {
   if (!format.empty()) {
-    return fmt::format("{} is no date of the form {}.\nMend it, or pass another --date-format.",
-                       shown(field), shown(format));
+    return fmt::format("{} is no date of the form {}.\nMend it, or pass another {}.", shown(field),
+                       shown(format), option_name("date_format"));
   }
   return fmt::format(
       "{} is no ISO 8601 date, such as 2021-01-31, and the order of day and month is never "
-      "guessed.\nPass --date-format with its pattern, such as '%m/%d/%Y' or '%d.%m.%Y %H:%M'.",
-      shown(field));
+      "guessed.\nPass {} with its pattern, such as '%m/%d/%Y' or '%d.%m.%Y %H:%M'.",
+      shown(field), option_name("date_format"));
 }
 
 std::optional<std::int64_t> DateUnit::to_seconds(std::int64_t ticks) const {

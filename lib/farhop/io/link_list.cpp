@@ -56,7 +56,7 @@ float label_in(const TextTable& table, const TableRow& row, std::size_t column) 
 }
 
 void read_link_table(InputStream& input, const std::string& picked, const NodeDirectory& graph,
-                     const Sink& sink, const UnreadColumns& unread) {
+                     const Sink& sink, const OtherColumns& others) {
   const std::size_t comma = picked.find(',');
   if (!picked.empty() && (comma == 0 || comma == std::string::npos)) {
     reject("{}: a link has two columns. {}", input.path(), kNameColumns);
@@ -74,11 +74,8 @@ void read_link_table(InputStream& input, const std::string& picked, const NodeDi
       "{}: {}; links run from column {} to column {}, {}", table.path(), table.description(),
       column_label(table, columns.source), column_label(table, columns.target),
       labels ? "with labels in " + column_label(table, *labels) : "and all have the label 1"));
-  if (Fields others = names; unread && !others.empty()) {
-    others.resize(table.width());
-    others[columns.source] = others[columns.target] = others[labels.value_or(columns.source)] = "";
-    unread(table.path(), others);
-  }
+  const OtherColumnReader other_columns{
+      table, others, {columns.source, columns.target, labels.value_or(columns.source)}};
   if (names.empty() && table.first_row_counts_columns()) {
     graph.note(
         fmt::format("{}: its first line is read as a link. If that is the header that "
@@ -94,6 +91,7 @@ void read_link_table(InputStream& input, const std::string& picked, const NodeDi
     for (TableRow row; lines.size() < kPieceIds && table.next(row);) {
       lines.push_back(row.line);
       values.push_back(labels ? label_in(table, row, *labels) : 1);
+      other_columns.read(row);
       take_id(sources, table, row, columns.source, graph);
       take_id(targets, table, row, columns.target, graph);
     }
@@ -107,11 +105,15 @@ void read_link_table(InputStream& input, const std::string& picked, const NodeDi
 }  // namespace
 
 void read_link_list(const Path& path, const NodeDirectory& graph, const Sink& sink,
-                    const UnreadColumns& unread) {
+                    const OtherColumns& others) {
   read_arrays_or_tables(
-      path, [&](const NpyFile& file) { read_link_array(file, graph, sink); },
+      path,
+      [&](const NpyFile& file) {
+        others.require_none(file.path());
+        read_link_array(file, graph, sink);
+      },
       [&](InputStream& input, const auto& part) {
-        read_link_table(input, part, graph, sink, unread);
+        read_link_table(input, part, graph, sink, others);
       });
 }
 

@@ -13,7 +13,6 @@ struct Links {
 
 // As read_node_list. For a table, FILE:A,B names the columns of source and target.
 void read_link_list(const Path& path, const NodeDirectory& graph,
-                    const std::function<void(const Links&)>& sink,
-                    const UnreadColumns& unread = {});
+                    const std::function<void(const Links&)>& sink, const OtherColumns& others = {});
 
 }  // namespace farhop::io

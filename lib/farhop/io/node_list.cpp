@@ -17,7 +17,7 @@ namespace {
 using Sink = std::function<void(std::span<const NodeId>)>;
 
 void deliver_mask(std::span<const std::byte> mask, std::uint64_t first, const NodeDirectory& graph,
-                  const Sink& sink) {
+                  const Sink& sink, const OtherColumns& others) {
   std::vector<NodeId> rows;
   for (std::size_t i = 0; i < mask.size(); ++i) {
     if (mask[i] != std::byte{0}) rows.push_back(static_cast<NodeId>(first + i));
@@ -25,11 +25,14 @@ void deliver_mask(std::span<const std::byte> mask, std::uint64_t first, const No
   if (rows.empty()) return;
   std::vector<NodeId> nodes(rows.size());
   graph.at_rows(rows, nodes);
+  if (others.take_mask_positions) others.take_mask_positions(rows);
   sink(nodes);
 }
 
-void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink& sink) {
+void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink& sink,
+                     const OtherColumns& others) {
   const Path& path = file.path();
+  others.require_none(path);
   const NpyLayout& layout = file.layout();
   file.require_list("a list of nodes");
   const bool is_mask = layout.dtype == DType::kBool;
@@ -44,7 +47,7 @@ void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink
     if (is_mask) {
       values.resize(ids.size());
       file.read_values(first, values);
-      deliver_mask(values, first, graph, sink);
+      deliver_mask(values, first, graph, sink, others);
       continue;
     }
     file.read_ids(first, ids);
@@ -102,7 +105,7 @@ bool may_start_with_pandas_header(const TextTable& table) {
 }
 
 void read_text_list(InputStream& input, const std::string& picked, const NodeDirectory& graph,
-                    const Sink& sink, const UnreadColumns& unread) {
+                    const Sink& sink, const OtherColumns& others) {
   const auto is_header = [&](const Fields& row) {
     return is_list_header(row, graph) ||
            (!picked.empty() && !is_number(picked) && column_called(row, picked));
@@ -111,10 +114,7 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
   const std::size_t column = picked.empty()
                                  ? id_column(table, graph)
                                  : given_column(table, picked, "Give a name, or a number from 1.");
-  if (Fields names = table.header().fields; unread && column < names.size()) {
-    names[column].clear();
-    unread(table.path(), names);
-  }
+  const OtherColumnReader other_columns{table, others, {column}};
   const bool one_column = picked.empty() && table.header().fields.empty();
   if (one_column && may_start_with_pandas_header(table)) {
     graph.note(
@@ -132,6 +132,7 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
         table.reject_line(row.line, "it has several fields. Give one id a line.");
       }
       lines.push_back(row.line);
+      other_columns.read(row);
       take_id(ids, table, row, column, graph);
       like_mask = like_mask && (std::get<IntegerIds>(ids).back() & ~1) == 0;
     }
@@ -150,11 +151,11 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
 }  // namespace
 
 void read_node_list(const Path& path, const NodeDirectory& graph, const Sink& sink,
-                    const UnreadColumns& unread) {
+                    const OtherColumns& others) {
   read_arrays_or_tables(
-      path, [&](const NpyFile& file) { read_array_list(file, graph, sink); },
+      path, [&](const NpyFile& file) { read_array_list(file, graph, sink, others); },
       [&](InputStream& input, const auto& part) {
-        read_text_list(input, part, graph, sink, unread);
+        read_text_list(input, part, graph, sink, others);
       });
 }
 

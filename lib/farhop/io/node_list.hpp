@@ -5,17 +5,15 @@
 #include <span>
 
 #include "farhop/io/node_directory.hpp"
+#include "farhop/io/other_columns.hpp"
 
 namespace farhop::io {
-
-// Is told the names of the columns that aren't read, for each table.
-using UnreadColumns = std::function<void(const Path& table, const Fields& names)>;
 
 // `path` may be a folder of lists, or FILE:PART for an archive's array or a table's column.
 // Streams the list to `sink` in order, in pieces of bounded size, reading the file once.
 // An id that isn't in the graph is an InputError that names the file and line.
 void read_node_list(const Path& path, const NodeDirectory& graph,
                     const std::function<void(std::span<const NodeId>)>& sink,
-                    const UnreadColumns& unread = {});
+                    const OtherColumns& others = {});
 
 }  // namespace farhop::io

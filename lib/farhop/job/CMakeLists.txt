@@ -1,1 +1,1 @@
-farhop_layer(job PUBLIC farhop_sample farhop_model PRIVATE nlohmann_json::nlohmann_json)
+farhop_layer(job PUBLIC farhop_output farhop_serve)

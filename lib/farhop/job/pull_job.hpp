@@ -2,18 +2,16 @@
 
 #include <string>
 
-#include "farhop/job/output.hpp"
 #include "farhop/job/run.hpp"
-#include "farhop/job/seeds.hpp"
 
 namespace farhop::job {
 
 struct PullJob {
   RunOptions run;
-  SeedOptions seeds;
+  engine::SeedOptions seeds;
   std::string tensor;
   io::Path tensor_dir;  // empty: the shard folder
-  OutputOptions output;
+  output::OutputOptions output;
 };
 
 // Collective.

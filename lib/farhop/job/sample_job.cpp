@@ -1,103 +1,127 @@
 #include "farhop/job/sample_job.hpp"
 
-#include "farhop/core/random.hpp"
-#include "farhop/job/batch_writer.hpp"
-#include "farhop/job/caching.hpp"
-#include "farhop/job/link_times.hpp"
-#include "farhop/sample/neighbor_sampler.hpp"
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/engine/contents.hpp"
+#include "farhop/engine/link_times.hpp"
+#include "farhop/engine/loader.hpp"
+#include "farhop/output/batch_writer.hpp"
+#include "farhop/shard/batch_names.hpp"
 
 namespace farhop::job {
 namespace {
 
-// Keeps the keys of the seeds' order apart from those of the draws.
-constexpr std::uint64_t kShuffleStream = 0x73687566666c65;
+using output::Output;
 
-// Item i is batch i / epochs of epoch i % epochs, so that a queue stays one range.
-store::Layout in_every_epoch(store::Layout queues, std::uint64_t epochs) {
-  for (store::RowRange& queue : queues) {
-    queue.first *= epochs;
-    queue.rows *= epochs;
-  }
-  return queues;
+// The job's options, with each name in --tensors traced to a tensor or to the seeds.
+struct Plan {
+  engine::SeedOptions seeds;
+  std::vector<std::string> tensors;  // that are written
+  store::Contents contents;
+};
+
+std::vector<shard::TensorInfo> written_tensors(const SampleJob& job, const store::Shards& shards) {
+  std::vector<shard::TensorInfo> tensors = shards.tensors();
+  std::erase_if(tensors, [&](const shard::TensorInfo& tensor) {
+    if (job.tensors) return std::ranges::count(*job.tensors, tensor.name) == 0;
+    return !job.node_tensors && tensor.domain == shard::Domain::kNodes;
+  });
+  return tensors;
 }
 
-Identity identity_of(const SampleJob& job, const shard::Manifest& manifest,
-                     std::span<const shard::TensorInfo> tensors) {
-  Identity identity = identity_of(manifest, tensors, job.seeds, job.sampling);
+Plan plan_for(const SampleJob& job, const store::Shards& shards) {
+  Plan plan{.seeds = job.seeds, .contents = {.tensors = written_tensors(job, shards)}};
+  plan.tensors = engine::names_of(plan.contents.tensors);
+  engine::check_carried_names(job.seeds, plan.tensors);
+  for (const std::string& name : job.tensors.value_or(std::vector<std::string>{})) {
+    if (shard::is_batch_array(name) || std::ranges::count(plan.tensors, name) != 0) continue;
+    if (std::ranges::count(plan.seeds.carried, name) == 0) plan.seeds.carried.push_back(name);
+    plan.seeds.cure_for_column = fmt::format(
+        "--tensors takes the graph's tensors {}, input_id, seed_time and columns of the seeds' "
+        "file.",
+        engine::names_of(shards.tensors()));
+  }
+  engine::check_seed_options(plan.seeds);
+  sample::Source::add_needs(plan.contents, shards, plan.seeds.sampling);
+  engine::check_seed_times(plan.seeds, shards.manifest());
+  return plan;
+}
+
+output::Identity identity_of(const SampleJob& job, const Plan& plan, const store::Shards& shards) {
+  output::Identity identity = output::identity_of(shards, plan.contents.tensors, plan.seeds);
   identity.insert({{"--epochs", std::to_string(job.epochs)},
-                   {"--shuffle", as_flag(job.shuffle)},
-                   {"--no-features", as_flag(!job.node_tensors)}});
+                   {"--shuffle", output::as_flag(job.shuffle)},
+                   {"--no-features", output::as_flag(!job.node_tensors)},
+                   {"--tensors", job.tensors ? fmt::to_string(fmt::join(*job.tensors, ",")) : ""}});
   return identity;
 }
 
-store::Contents contents_for(const SampleJob& job, const store::Shards& shards) {
-  store::Contents contents{.tensors = shards.manifest().tensors()};
-  std::erase_if(contents.tensors, [&](const shard::TensorInfo& tensor) {
-    return !job.node_tensors && tensor.domain == shard::Domain::kNodes;
-  });
-  sample::Source::add_needs(contents, shards, job.sampling);
-  check_seed_times(job.seeds, job.sampling, shards.manifest());
-  return contents;
+// Collective. With no output, the batches are made and dropped.
+void write_batches(engine::Work& work, const engine::Loader& loader, std::uint64_t epochs,
+                   Output* out) {
+  work.share_batches(loader.seeds(), epochs, "sampling",
+                     [&](const engine::Work::ClaimBatch& claim) {
+                       engine::Loader::Worker worker{loader};
+                       output::BatchWriter writer;
+                       while (const auto key = claim()) {
+                         const std::uint64_t number = key->epoch * loader.batches() + key->batch;
+                         if (out != nullptr && out->has(number)) continue;
+                         work.count_edges(worker.draw(*key).sources.size());
+                         if (out != nullptr) {
+                           out->write(number, [&](output::SegmentFile& file) {
+                             writer.write(worker.arrays(), file, output::batch_name(number));
+                           });
+                         } else {
+                           writer.discard(worker.arrays());
+                         }
+                         work.count_batch();
+                       }
+                     });
 }
 
 }  // namespace
 
 Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   Run run{cluster, job.run};
-  const store::Contents contents =
-      cluster.agree_on([&] { return contents_for(job, run.shards()); });
-  std::optional<Output> output;
+  engine::OpenGraph& graph = run.graph();
+  if (job.tensors) graph.shards().open_saved(job.tensor_dir);
+  const Plan plan = cluster.agree_on([&] { return plan_for(job, graph.shards()); });
+  std::optional<Output> out;
   if (job.output) {
-    output.emplace(cluster, *job.output, Output::kSegments,
-                   identity_of(job, run.shards().manifest(), contents.tensors));
-    if (output->is_finished()) return confirm_finished(run, *output, job.seeds, job.epochs);
+    out.emplace(cluster, *job.output, Output::kSegments, identity_of(job, plan, graph.shards()));
+    if (out->is_finished()) return run.confirm_finished(*out, plan.seeds, job.epochs);
   }
-  run.load(contents);
-  const Seeds seeds{run.store(), job.seeds};
-  if (output) {
+
+  run.load(plan.contents);
+  const engine::Seeds seeds{graph.store(), plan.seeds};
+  if (out) {
     // These tell a reader which batches make an epoch, and whether the folder has them all.
-    output->begin(seeds, seeds.batches() * job.epochs,
-                  {{"epochs", std::to_string(job.epochs)},
-                   {"batches_per_epoch", std::to_string(seeds.batches())}});
+    out->begin(seeds, seeds.batches() * job.epochs,
+               {{"epochs", std::to_string(job.epochs)},
+                {"batches_per_epoch", std::to_string(seeds.batches())}});
   }
-  const sample::Source source{run.store(), job.sampling};
-  doubt_link_times(run, source, seeds, job.sampling);
-  const auto cache =
-      make_cache(run, tables_for_batches(source), seeds, job.sampling.fanout, job.epochs);
-  const rma::Counters claims{cluster, 1};
-  WorkQueues queues{cluster, claims, 0, in_every_epoch(seeds.queues(), job.epochs)};
+  const sample::Options& sampling = plan.seeds.sampling;
+  const sample::Source& source = graph.source({sampling});
+  cluster.agree_on_root([&] { doubt_link_times(source, seeds, sampling, plan.seeds.warn); });
+  graph.fill_cache(engine::tables_for_batches(source), {seeds, sampling.fanout, job.epochs});
+  const engine::Loader loader{source,
+                              seeds,
+                              {.sampling = sampling,
+                               .shuffle = job.shuffle,
+                               .arrays = engine::arrays_with(graph.store(), plan.tensors)}};
+  write_batches(run.work(), loader, job.epochs, out ? &*out : nullptr);
 
-  const auto lane = [&](const Run::Claim& claim) {
-    Seeds::Reader reader{seeds};
-    sample::NeighborSampler sampler{source};
-    BatchWriter writer{run.store(), job.node_tensors};
-    while (const auto item = claim()) {
-      const sample::BatchKey key{.batch = *item / job.epochs, .epoch = *item % job.epochs};
-      const std::uint64_t number = key.epoch * seeds.batches() + key.batch;
-      if (output && output->has(number)) continue;
-      const std::uint64_t order = make_key(kShuffleStream, job.sampling.seed, key.epoch);
-      const sample::Query query =
-          job.shuffle ? reader.shuffled_batch(key.batch, order) : reader.batch(key.batch);
-      const sample::Batch& batch = sampler.sample(query, job.sampling, key);
-      if (output) {
-        output->write(number,
-                      [&](SegmentFile& file) { writer.write(batch, &file, batch_name(number)); });
-      } else {
-        writer.write(batch, nullptr, {});
-      }
-      run.count_batch(batch.sources.size());
-    }
-  };
   const std::uint64_t total = seeds.size() * job.epochs;
-  run.work([&] { run.drain(queues, {"sampling", "seeds", 0, total}, lane); });
-
-  if (output) {
+  if (out) {
     // A result with no batches is still a folder with a file in it.
-    if (total == 0) cluster.agree_on_root([&] { output->write(0, [](auto&) {}); });
-    output->commit();
+    if (total == 0) cluster.agree_on_root([&] { out->write(0, [](auto&) {}); });
+    out->commit();
   }
-  if (run.was_cut_short()) return run.finish(total, Outcome::kStopped);
-  if (output) cluster.agree_on_root([&] { output->publish(); });
+  if (run.work().was_cut_short()) return run.finish(total, Outcome::kStopped);
+  if (out) cluster.agree_on_root([&] { out->publish(); });
   return run.finish(total);
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/model/convolutions.hpp"
 #include "farhop/model/example.hpp"
 
@@ -104,12 +105,12 @@ class Assembler {
           origin);
     }
     if (!options_.aggregation.empty() && !has_aggregator_) {
-      reject(
-          "--aggregation is for SAGE and GIN layers and GraphConv, and {} has none. Leave it out.",
-          weights_.file().path());
+      reject("{} is for SAGE and GIN layers and GraphConv, and {} has none. Leave it out.",
+             option_name("aggregation"), weights_.file().path());
     }
     if (!options_.activation.empty() && !options_.layers.empty() && !has_activation_) {
-      reject("--activation adds nothing to --layers. Put it in the list, as in conv1,elu,conv2.");
+      reject("{} adds nothing to {}. Put it in the list, as in conv1,elu,conv2.",
+             option_name("activation"), option_name("layers"));
     }
     return std::move(model());
   }
@@ -250,8 +251,8 @@ class Assembler {
     if (!options_.activation.empty()) {
       const NamedActivation* wanted = activation_named(parse_activation(options_.activation).name);
       if (wanted == nullptr || wanted->kind != named.kind) {
-        assembly_.refuse(fmt::format("contradicts --activation {}. Leave that option out.",
-                                     options_.activation));
+        assembly_.refuse(fmt::format("contradicts {}. Leave that option out.",
+                                     option_name("activation", options_.activation)));
       }
     }
     has_activation_ = true;
@@ -304,10 +305,10 @@ Architecture assemble(const Description& description, Weights& weights, const Op
 }
 
 Item parse_activation(const std::string& text) {
-  const Description items = parse_description(text, "--activation");
+  const Description items = parse_description(text, option_name("activation"));
   if (items.size() > 1 ||
       (activation_named(items[0].name) == nullptr && folded(items[0].name) != "none")) {
-    reject("--activation takes {} or none, not '{}'.", kActivationNames, text);
+    reject("{} takes {} or none, not '{}'.", option_name("activation"), kActivationNames, text);
   }
   return items[0];
 }

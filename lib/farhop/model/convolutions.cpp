@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 
 namespace farhop::model {
 namespace {
@@ -17,7 +18,8 @@ Reduction take_reduction(Assembly& assembly, const std::string& option, const st
   if (!own && option.empty()) assembly.assume(fmt::format("aggr='{}'", usual));
   const std::string name = aggregator_named(own.value_or(option.empty() ? usual : option));
   if (!option.empty() && name != aggregator_named(option)) {
-    assembly.refuse(fmt::format("contradicts --aggregation {}. Leave that option out.", option));
+    assembly.refuse(
+        fmt::format("contradicts {}. Leave that option out.", option_name("aggregation", option)));
   }
   assembly.mention(name);
   if (name == "mean") return Reduction::kMean;

@@ -7,6 +7,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/hash.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/model/assemble.hpp"
 #include "farhop/model/example.hpp"
@@ -47,7 +48,8 @@ void reject_unused(const Weights& weights, std::string_view cure) {
 Architecture read_exported(Weights& weights, const std::string& layers, const Options& options) {
   const io::Path& path = weights.file().path();
   if (layers.empty()) reject("{} has an example but no list of layers. Export it again.", path);
-  if (!options.layers.empty()) reject("{} lists its own layers. Leave out --layers.", path);
+  if (!options.layers.empty())
+    reject("{} lists its own layers. Leave out {}.", path, option_name("layers"));
   const std::string origin = fmt::format("the list of layers in {}", path);
   Architecture model = assemble(parse_description(layers, origin), weights, options, origin);
   // The example vouches for the options, and for leaving out modules that are never called.
@@ -59,19 +61,20 @@ Architecture read_exported(Weights& weights, const std::string& layers, const Op
 Architecture read_state_dict(Weights& weights, const Options& options) {
   const io::Path& path = weights.file().path();
   if (!options.layers.empty()) {
-    const std::string origin = fmt::format("--layers for {}", path);
+    const std::string origin = fmt::format("{} for {}", option_name("layers"), path);
     Architecture model =
         assemble(parse_description(options.layers, origin), weights, options, origin);
-    reject_unused(weights,
-                  "--layers must list every module that has weights, and after a GINConv the "
-                  "modules of its nn.");
+    reject_unused(weights, option_name("layers") +
+                               " must list every module that has weights, and after a GINConv the "
+                               "modules of its nn.");
     return model;
   }
   const StockModel stock = recognize_stock_model(weights, options.activation);
   Architecture model = assemble(stock.description, weights, options, path);
   reject_unused(weights,
                 "It is not part of PyG's stock GraphSAGE, GCN, GAT or GIN. For a custom module, "
-                "list its layers with --layers, or save it with farhop.export_model.");
+                "list its layers with " +
+                    option_name("layers") + ", or save it with farhop.export_model.");
   model.assumptions.insert(model.assumptions.end(), stock.assumptions.begin(),
                            stock.assumptions.end());
   return model;
@@ -125,21 +128,23 @@ Model::Model(const std::filesystem::path& path, const Options& options) : option
   if (options_.edge_weight.empty()) options_.edge_weight = file.metadata("farhop.edge_weight");
   if (!options_.edge_weight.empty()) {
     if (options.no_edge_weight) {
-      reject("{} runs with the edge tensor '{}'. Leave out --no-edge-weight.", path,
-             options_.edge_weight);
+      reject("{} runs with the edge tensor '{}'. Leave out {}.", path, options_.edge_weight,
+             option_name("no_edge_weight"));
     }
     if (!has_weighted_layer(model)) {
-      reject("--edge-weight is for GCN layers and GraphConv, and {} has none. Leave it out.", path);
+      reject("{} is for GCN layers and GraphConv, and {} has none. Leave it out.",
+             option_name("edge_weight"), path);
     }
     description_ += ", edges weighted by " + options_.edge_weight;
   } else if (exported && weights.has(fmt::format("{}edge_weight", kExportPrefix))) {
-    reject("{} was exported with edge weights, but names no tensor of them. Pass --edge-weight.",
-           path);
+    reject("{} was exported with edge weights, but names no tensor of them. Pass {}.", path,
+           option_name("edge_weight"));
   } else if (has_weighted_layer(model) && !exported && !options.no_edge_weight) {
     model.assumptions.emplace_back("edge_weight=None");
   }
   if (options.layer > model.layer_ends.size()) {
-    reject("--layer {} is past the end of {}, which has {}.", options.layer, path,
+    reject("{} is past the end of {}, which has {}.",
+           option_name("layer", std::to_string(options.layer)), path,
            counted(model.layer_ends.size(), "layer"));
   }
   if (options.layer != 0) {

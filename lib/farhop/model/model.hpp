@@ -36,6 +36,7 @@ class Model {
   std::size_t hops() const;
   // Whether the output is a layer's embeddings, and so no scores of classes.
   bool gives_embeddings() const { return options_.layer != 0; }
+  GcnNorm gcn_norm() const { return options_.gcn_norm; }
   // If the output is one score, the value above which it stands for class 1.
   std::optional<float> threshold() const;
   // The edge tensor that weights the edges of GCN and GraphConv, or empty.

@@ -11,6 +11,12 @@ enum class Precision {
   kBfloat16,
 };
 
+// Whose degrees GCN normalises a sampled batch by.
+enum class GcnNorm {
+  kGraph,  // the whole graph's, with each sum scaled up from the drawn edges to all
+  kBatch,  // the batch's own, as PyG does on a loader's batch
+};
+
 // What the user says about a model, besides its file. Each is the option of that name in
 // docs/models.md, and is empty or zero if it wasn't given.
 struct Options {
@@ -21,6 +27,7 @@ struct Options {
   std::string edge_weight;
   std::size_t layer = 0;
   bool no_edge_weight = false;
+  GcnNorm gcn_norm = GcnNorm::kGraph;
 };
 
 }  // namespace farhop::model

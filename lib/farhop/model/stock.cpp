@@ -5,6 +5,7 @@
 #include <set>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/model/assemble.hpp"
 
 namespace farhop::model {
@@ -40,9 +41,9 @@ std::string wrapper_prefix(const Weights& weights) {
   }
   reject(
       "{} is a custom module, and a state dict doesn't show the order of its layers: {}.\nList "
-      "them with their activations, as in --layers conv1,relu,conv2, or save the model with "
+      "them with their activations, as in {}, or save the model with "
       "farhop.export_model.",
-      file.path(), fmt::join(modules, ", "));
+      file.path(), fmt::join(modules, ", "), option_name("layers", "conv1,relu,conv2"));
 }
 
 // Follows BasicGNN.forward.
@@ -75,8 +76,8 @@ class Recognizer {
     if (has_layer_norm_) {
       reject(
           "{} has a layer norm, and a state dict doesn't show its mode. PyG's default, 'graph', "
-          "mixes all nodes, and can't be run.\nIf it is mode='node', pass --layers {}",
-          weights_.file().path(), to_text(items_));
+          "mixes all nodes, and can't be run.\nIf it is mode='node', pass {}",
+          weights_.file().path(), option_name("layers", to_text(items_)));
     }
     StockModel model{items_};
     if (has_activation_ && assumes_relu_) model.assumptions.emplace_back("act='relu'");
@@ -141,9 +142,9 @@ class Recognizer {
       jump.name = "max";
       reject(
           "{} ends in a linear layer, and a state dict doesn't show what that is given.\nFor "
-          "jk='last', pass --layers {},{}\nFor jk='max', pass --layers {},{},{}",
-          weights_.file().path(), to_text(last), to_text(head), to_text(items_), to_text(jump),
-          to_text(head));
+          "jk='last', pass {},{}\nFor jk='max', pass {},{},{}",
+          weights_.file().path(), option_name("layers", to_text(last)), to_text(head),
+          option_name("layers", to_text(items_)), to_text(jump), to_text(head));
     }
     if (layers_ > 1) items_.push_back(jump);
     items_.push_back(head);

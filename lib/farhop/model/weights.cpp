@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 
 namespace farhop::model {
 
@@ -57,8 +58,9 @@ std::vector<float> Weights::read(const std::string& key, const Shape& expected) 
   if (shape(key) != expected) {
     reject(
         "{}: '{}' has the shape [{}], but the rest of the model needs [{}].\nIf the layers run in "
-        "another order, list it with --layers, or save the model with farhop.export_model.",
-        file_.path(), key, fmt::join(shape(key), ", "), fmt::join(expected, ", "));
+        "another order, list it with {}, or save the model with farhop.export_model.",
+        file_.path(), key, fmt::join(shape(key), ", "), fmt::join(expected, ", "),
+        option_name("layers"));
   }
   const io::Safetensors::Tensor& tensor = file_.tensors().at(key);
   if (!is_float(tensor.dtype)) {

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/rma/environment.hpp"
 #include "farhop/rma/launch.hpp"
 #include "farhop/rma/library.hpp"
@@ -68,9 +69,9 @@ std::string outcome_of(const std::function<void()>& step) {
   } catch (const InputError& error) {
     return kRejected + std::string{error.what()};
   } catch (const std::bad_alloc&) {
-    return kFailed + std::string{
-                         "out of memory. Use more hosts, or a smaller --batch-size, "
-                         "--fanout or --threads."};
+    return kFailed + fmt::format("out of memory. Use more hosts, or a smaller {}, {} or {}.",
+                                 option_name("batch_size"), option_name("fanout"),
+                                 option_name("threads"));
   } catch (const std::exception& error) {
     return kFailed + std::string{error.what()};
   }
@@ -124,7 +125,7 @@ Cluster::~Cluster() {
   // The windows are still open, and the application's next MPI call may answer a get from them.
   static auto* const abandoned = new std::vector<Exposed>;
   const std::scoped_lock lock{mpi_mutex()};
-  std::ranges::move(runtime_->windows, std::back_inserter(*abandoned));
+  for (auto& [number, exposed] : runtime_->windows) abandoned->push_back(std::move(exposed));
 }
 
 Calls& Cluster::calls() const { return runtime_->calls.value(); }
@@ -166,11 +167,7 @@ void Cluster::finish() {
   runtime_->progress.reset();
   const std::scoped_lock lock{mpi_mutex()};
   const Yielding yielding;
-  for (Exposed& exposed : runtime_->windows) {
-    if (exposed.window == MPI_WIN_NULL) continue;
-    FARHOP_MPI(MPI_Win_unlock_all, exposed.window);
-    FARHOP_MPI(MPI_Win_free, &exposed.window);
-  }
+  for (auto& [number, exposed] : runtime_->windows) exposed.close();
   // The communicator for messages stays: a last heartbeat would reach whichever took over its id.
   FARHOP_MPI(MPI_Comm_free, &runtime_->collectives);
   FARHOP_MPI(MPI_Comm_free, &runtime_->replies);

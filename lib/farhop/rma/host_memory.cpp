@@ -13,6 +13,7 @@
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/free_memory.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/rma/cluster.hpp"
 
@@ -58,8 +59,8 @@ class Segment {
   [[noreturn]] static void fail_with(int error) {
     fail(
         "cannot take shared memory in {}: {}.\nEnlarge or empty it, use more hosts, or run one "
-        "rank a host with --threads.",
-        kSharedMemoryFolder, std::generic_category().message(error));
+        "rank a host with {}.",
+        kSharedMemoryFolder, std::generic_category().message(error), option_name("threads"));
   }
 
   int descriptor_ = -1;
@@ -72,12 +73,13 @@ std::uint64_t free_shared_memory() { return std::filesystem::space(kSharedMemory
 void require_memory(const Cluster& cluster, std::uint64_t bytes,
                     const std::function<std::string(std::uint64_t)>& advice) {
   FreeMemory room = free_memory();
-  std::string_view cure = "Ask for more memory, or use more hosts.";
+  std::string cure = "Ask for more memory, or use more hosts.";
   if (cluster.host().ranks.size() > 1 && free_shared_memory() < room.bytes) {
     room = {free_shared_memory(), kSharedMemoryFolder};
     cure =
         "Enlarge it (docker run --shm-size, or mount -o remount,size=), use more hosts, or run one "
-        "rank a host with --threads.";
+        "rank a host with " +
+        option_name("threads") + ".";
   }
   if (bytes <= room.bytes) return;
   fail("{} on {} has {} free, and its ranks need {}.\n{}{}", room.within, cluster.host().name,

@@ -1,7 +1,7 @@
 // Private to this folder: the MPI handles behind a Cluster.
 #pragma once
 
-#include <deque>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -13,8 +13,12 @@
 
 namespace farhop::rma {
 
-// A window is freed collectively, so the cluster owns them all and frees them as it finishes.
+// A window is freed collectively, which no destructor should do. So the cluster owns them all, and
+// frees those that are left when it finishes.
 struct Exposed {
+  // Collective, under the MPI lock.
+  void close();
+
   HostMemory memory;
   std::span<std::byte> own_slice;
   MPI_Win window = MPI_WIN_NULL;  // none in a job on one host
@@ -29,7 +33,8 @@ struct Runtime {
   MPI_Comm replies = MPI_COMM_NULL;
 
   // Under the MPI lock.
-  std::deque<Exposed> windows;
+  std::map<std::uint32_t, Exposed> windows;
+  std::uint32_t windows_made = 0;
   int last_reply_tag = 0;
 
   // Off where the probe found that a get of several pieces returns wrong bytes.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "farhop/core/option_name.hpp"
 #include "farhop/rma/launch.hpp"
 #include "farhop/rma/mpi.hpp"
 
@@ -33,8 +34,8 @@ void StartLimit::look() {
   print_failure(fmt::format(
       "rank {} has waited {} s for MPI to start, which needs every rank, so the job ends.\nLook "
       "for a stopped process, or a host that can't be reached. If the start is only slow, raise "
-      "--timeout, or the library's start_timeout.",
-      launch().rank, timeout_));
+      "{}.",
+      launch().rank, timeout_, flag_or_member("--timeout", "start_timeout")));
   if (!launcher_) launcher_.emplace();
   launcher_->start_countdown();
   _exit(1);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "farhop/core/option_name.hpp"
 #include "farhop/rma/mpi.hpp"
 
 namespace farhop::rma {
@@ -61,7 +62,8 @@ void Watchdog::give_up_on(int rank) {
                         : fmt::format("{} has not answered for {} s", names_[rank], timeout());
   print_failure(cause +
                 ", so the job ends.\nLook for a stopped or dead process, or a broken link. If the "
-                "host is only overloaded, raise --timeout.");
+                "host is only overloaded, raise " +
+                option_name("timeout") + ".");
   farewell_ = true;
   end_after(kTimeForFarewell);
 }

@@ -31,7 +31,7 @@ std::string component_of(MPI_Win window) {
 void require_pinnable(const Runtime& runtime) {
   const std::scoped_lock lock{mpi_mutex()};
   std::uint64_t bytes = 0;
-  for (const Exposed& exposed : runtime.windows) {
+  for (const auto& [number, exposed] : runtime.windows) {
     if (exposed.component == "pt2pt") return;
     bytes += exposed.own_slice.size();
   }
@@ -61,7 +61,41 @@ void open_window(Runtime& runtime, Exposed& exposed, std::size_t lead) {
   exposed.component = component_of(exposed.window);
 }
 
+// Returns the memory's number, and its place among the cluster's windows.
+auto& keep(Runtime& runtime, Exposed exposed) {
+  const std::scoped_lock lock{mpi_mutex()};
+  return *runtime.windows.emplace(runtime.windows_made++, std::move(exposed)).first;
+}
+
 }  // namespace
+
+void Exposed::close() {
+  if (window == MPI_WIN_NULL) return;
+  FARHOP_MPI(MPI_Win_unlock_all, window);
+  FARHOP_MPI(MPI_Win_free, &window);
+}
+
+std::byte* host_only_window(Cluster& cluster, std::uint64_t bytes, bool is_filled_here) {
+  const HostMemory memory{cluster, bytes, 0, is_filled_here ? bytes : 0};
+  keep(cluster.runtime(), {memory});
+  return memory.data();
+}
+
+std::uint32_t windows_made(const Cluster& cluster) { return cluster.runtime().windows_made; }
+
+void free_windows(Cluster& cluster, std::span<const std::uint32_t> numbers) {
+  cluster.barrier();
+  // Unmapping takes time, so it waits until the MPI lock is free again.
+  std::vector<HostMemory> unused;
+  const std::scoped_lock lock{mpi_mutex()};
+  const Yielding yielding;
+  auto& windows = cluster.runtime().windows;
+  for (const std::uint32_t number : numbers) {
+    windows.at(number).close();
+    unused.push_back(windows.at(number).memory);
+    windows.erase(number);
+  }
+}
 
 Window::Window(Cluster& cluster, std::span<const std::uint64_t> slice_bytes)
     : cluster_{&cluster}, slices_(cluster.size()), leads_(cluster.size()) {
@@ -87,11 +121,9 @@ Window::Window(Cluster& cluster, std::span<const std::uint64_t> slice_bytes)
   }
 
   Runtime& runtime = cluster.runtime();
-  {
-    const std::scoped_lock lock{mpi_mutex()};
-    index_ = static_cast<std::uint32_t>(runtime.windows.size());
-    exposed_ = &runtime.windows.emplace_back(Exposed{memory, {slices_[cluster.rank()], own_bytes}});
-  }
+  auto& [number, kept] = keep(runtime, {memory, {slices_[cluster.rank()], own_bytes}});
+  index_ = number;
+  exposed_ = &kept;
   if (cluster.hosts().size() == 1) return;
   try {
     cluster.agree([&] { require_pinnable(runtime); });

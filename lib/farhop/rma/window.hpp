@@ -13,7 +13,8 @@ struct Exposed;
 
 // Memory of which each rank owns a slice, and any rank reaches all. The slices of one host lie end
 // to end in rank order and are plain memory to its ranks. Those of other hosts are reached through
-// an MPI window, in one passive-target epoch that lasts as long as the cluster.
+// an MPI window, in one passive-target epoch that lasts until free_windows, or else until the
+// cluster finishes.
 class Window {
  public:
   // Collective, with the same sizes on every rank. The memory starts as zeros.
@@ -48,5 +49,14 @@ class Window {
   // UCX rounds a window's address down, and then misplaces every access.
   std::vector<std::uint32_t> leads_;
 };
+
+// Collective. Memory that a host's ranks share and no other host reaches, which is freed like any
+// window. The ranks of a host ask for the same size, and one of them says that it will fill it.
+std::byte* host_only_window(Cluster& cluster, std::uint64_t bytes, bool is_filled_here);
+
+// Windows are numbered from 0 as they are made, alike on every rank. This is the next number.
+std::uint32_t windows_made(const Cluster& cluster);
+// Collective. Waits until every rank has stopped using those windows, and gives their memory back.
+void free_windows(Cluster& cluster, std::span<const std::uint32_t> numbers);
 
 }  // namespace farhop::rma

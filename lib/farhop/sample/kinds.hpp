@@ -25,6 +25,18 @@ enum class Subgraph {
 // The edges that a batch of links leaves out.
 enum class Exclude { kNone, kLinks, kLinksAndReverses };
 
+// How a list of seeds is put in order before it is cut into batches.
+enum class Order {
+  kGiven,
+  kLocal,  // grouped by shard, and otherwise as given
+};
+
+// How the ranks share a loader's seeds.
+enum class Split {
+  kNone,  // each rank goes through the seeds that it has passed
+  kEven,  // all pass the same seeds, and each gets its share in equally many batches
+};
+
 // An integer stays one, since a double can't hold a time in nanoseconds.
 using Time = std::variant<std::int64_t, double>;
 

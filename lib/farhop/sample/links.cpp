@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/sample/edge_picker.hpp"
 
 namespace farhop::sample {
@@ -25,9 +26,8 @@ std::span<const NodeId> LinkEnds::of(const Query& links, const Options& options,
   Random random{key};
   for (int tries = 0; !pending_.empty(); ++tries) {
     if (tries == kMostTries) {
-      reject(
-          "nearly every pair of nodes is an edge, so no negative was found. Leave out "
-          "--strict-negatives.");
+      reject("nearly every pair of nodes is an edge, so no negative was found. Leave out {}.",
+             option_name("strict_negatives"));
     }
     draw_pending(random);
     options.strict_negatives ? keep_real_edges_pending() : pending_.clear();

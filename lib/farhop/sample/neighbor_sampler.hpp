@@ -22,6 +22,8 @@ class NeighborSampler {
 
   // The options must have passed check_for_seeds. The batch stays until the next call.
   const Batch& sample(const Query& seeds, const Options& options, BatchKey key = {});
+  // Hands over the last batch without a copy, and takes the other's memory for the next.
+  void swap_batch(Batch& other) { std::swap(batch_, other); }
 
  private:
   // A hop on one side: the nodes from `first_node` drew the edges from `first_edge` on.

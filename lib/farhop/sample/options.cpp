@@ -1,29 +1,48 @@
 #include "farhop/sample/options.hpp"
 
-#include <boost/algorithm/string.hpp>
-
-#include <cmath>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/core/text.hpp"
+#include "farhop/sample/option_table.hpp"
 
 namespace farhop::sample {
 namespace {
 
-struct Choice {
-  bool is_made;
-  std::string_view name;
-};
-
-void refuse_together(Choice choice, std::initializer_list<Choice> others) {
-  for (const Choice other : others) {
-    if (!choice.is_made || !other.is_made) continue;
-    reject("{} with {} is not supported. Leave out one of them.", choice.name, other.name);
-  }
+// An empty `value` stands for any but the default.
+bool has_value(const AllOptions& all, const Option& option, std::string_view value) {
+  return option.is_given(all) && (value.empty() || option.text(all) == value);
 }
 
-void require_for(Choice choice, Choice needed) {
-  if (choice.is_made && !needed.is_made) reject("{} needs {}.", choice.name, needed.name);
+[[noreturn]] void refuse_together(std::string_view one, std::string_view other) {
+  reject("{} with {} is not supported. Leave out one of them.", one, other);
+}
+
+void check_range(const AllOptions& all, const Option& option) {
+  if (!option.range) return;
+  const OptionValue value = option.get(all);
+  const auto* whole = std::get_if<std::int64_t>(&value);
+  const double number = whole != nullptr ? static_cast<double>(*whole) : std::get<double>(value);
+  if (number >= option.range->least && number <= option.range->most) return;
+  reject("{} takes {} to {}, not {}.", option_name(option.name), option.range->least,
+         option.range->most, option.text(all));
+}
+
+void check_rules(const AllOptions& all, const Option& option) {
+  for (const Rule& rule : option.rules) {
+    if (!has_value(all, option, rule.own_value) ||
+        has_value(all, *option_called(rule.other), rule.other_value) == rule.is_needed) {
+      continue;
+    }
+    const std::string own = option_name(option.name, rule.own_value);
+    const std::string other = option_name(rule.other, rule.other_value);
+    if (rule.is_needed) reject("{} needs {}.", own, other);
+    refuse_together(own, other);
+  }
 }
 
 }  // namespace
@@ -57,55 +76,45 @@ void check_fanout(std::span<const std::int64_t> fanout) {
 }
 
 void check_options(const Options& options) {
-  const Choice weight{!options.weight.empty(), "--weight"};
-  const Choice time{!options.time.empty(), "--time"};
-  const Choice top{options.strategy == Strategy::kTop, "--strategy top"};
-  const Choice last{options.strategy == Strategy::kLast, "--strategy last"};
-  const Choice labor{options.strategy == Strategy::kLabor, "--strategy labor"};
-  const Choice disjoint{options.disjoint, "--disjoint"};
-  require_for(top, weight);
-  require_for(last, time);
-  require_for({options.before.has_value(), "--before"}, time);
-  require_for({options.strictly_before, "--strictly-before"}, time);
-  refuse_together(weight, {time});
-  refuse_together(labor, {weight, time, disjoint});
-  refuse_together({options.replace, "--replace"},
-                  {top, last, labor, {options.direction == Direction::kBoth, "--direction both"}});
-  refuse_together({options.subgraph == Subgraph::kInduced, "--subgraph induced"}, {time, disjoint});
-  if (options.subgraph == Subgraph::kBidirectional && options.exclude == Exclude::kLinks) {
-    reject(
-        "--subgraph bidirectional would put back what --exclude links drops. Use --exclude both.");
+  const AllOptions all{options};
+  for (const Option& option : option_table()) {
+    if (!option.is_given(all)) continue;
+    check_range(all, option);
+    // A server's options for links are completed by each request.
+    if (!option.has(kForLinks)) check_rules(all, option);
   }
-  if (options.negatives < 0 || options.negatives > kMostNegatives) {
-    reject("--negatives takes 0 to {}, not {}.", kMostNegatives, options.negatives);
+  if (options.subgraph == Subgraph::kBidirectional && options.exclude == Exclude::kLinks) {
+    reject("{} would put back what {} drops. Use {}.", option_name("subgraph", "bidirectional"),
+           option_name("exclude", "links"), option_name("exclude", "both"));
   }
 }
 
 void check_for_seeds(const Options& options, bool are_links) {
   check_options(options);
-  const Choice links{are_links, "--links"};
-  require_for({options.negatives > 0, "--negatives"}, links);
-  require_for({options.exclude != Exclude::kNone, "--exclude"}, links);
-  require_for({options.strict_negatives, "--strict-negatives"},
-              {options.negatives > 0, "--negatives"});
+  const AllOptions all{options};
+  for (const Option& option : option_table()) {
+    if (!option.has(kForLinks) || !option.is_given(all)) continue;
+    check_rules(all, option);
+    if (are_links) continue;
+    reject("{} needs {}.", option_name(option.name), flag_or_member("--links", "links as seeds"));
+  }
 }
 
 void check_for_walks(const Options& options, const WalkOptions& walk) {
-  refuse_together({true, "a walk"}, {{options.direction == Direction::kBoth, "--direction both"},
-                                     {!options.time.empty(), "--time"},
-                                     {options.strategy != Strategy::kRandom, "--strategy"}});
+  if (options.direction == Direction::kBoth)
+    refuse_together("a walk", option_name("direction", "both"));
+  if (!options.time.empty()) refuse_together("a walk", option_name("time"));
+  if (options.strategy != Strategy::kRandom) refuse_together("a walk", option_name("strategy"));
   constexpr std::int64_t kMost = WalkOptions::kMostSteps;
   if (walk.length < 1 || walk.walks < 1 || walk.length > kMost / walk.walks) {
-    reject("--length and --walks must be at least 1, and their product at most {}.",
-           with_commas(kMost));
+    reject("{} and {} must be at least 1, and their product at most {}.", option_name("length"),
+           option_name("walks"), with_commas(kMost));
   }
-  constexpr double kLargest = WalkOptions::kLargestBias;
-  for (const double bias : {walk.p, walk.q}) {
-    if (bias >= 1 / kLargest && bias <= kLargest) continue;
-    reject("--p and --q take {} to {}, not {}.", 1 / kLargest, kLargest, bias);
-  }
-  if (std::isnan(walk.restart) || walk.restart < 0 || walk.restart > 1) {
-    reject("--restart takes a probability from 0 to 1, not {}.", walk.restart);
+  const AllOptions all{options, walk};
+  for (const Option& option : option_table()) {
+    if (!option.is_of_walks) continue;
+    check_range(all, option);
+    check_rules(all, option);
   }
 }
 

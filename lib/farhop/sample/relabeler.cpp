@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/core/random.hpp"
 #include "farhop/core/text.hpp"
 
@@ -19,8 +20,8 @@ constexpr std::uint64_t kDirectAllowance = 2;
 
 void check_node_count(std::uint64_t nodes) {
   if (nodes < kMostBatchNodes) return;
-  reject("a batch may hold at most {} nodes. Lower --batch-size or --fanout.",
-         with_commas(kMostBatchNodes - 1));
+  reject("a batch may hold at most {} nodes. Lower {} or {}.", with_commas(kMostBatchNodes - 1),
+         option_name("batch_size"), option_name("fanout"));
 }
 
 void Relabeler::reset() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/io/field.hpp"
 
@@ -56,8 +57,8 @@ std::vector<shard::TensorInfo> tensors_for(const store::Shards& shards, const Op
         option, of_edges_only ? "edge" : "edge or node", name, shards.folder(),
         others.empty() ? "no such tensor" : fmt::to_string(fmt::join(others, ", ")));
   };
-  find(options.weight, "--weight", true);
-  find(options.time, "--time", false);
+  find(options.weight, option_name("weight"), true);
+  find(options.time, option_name("time"), false);
   return found;
 }
 
@@ -141,7 +142,8 @@ Source::Source(const store::Store& store, const Options& options, const WalkOpti
 std::vector<Key> Source::time_keys(std::span<const Time> times, std::size_t seeds,
                                    const Options& options) const {
   if (options.time.empty() || options.before) {
-    reject("times for the seeds need --time, and take the place of --before");
+    reject("times for the seeds need {}, and take the place of {}", option_name("time"),
+           option_name("before"));
   }
   if (times.size() != seeds) {
     reject("that is {} for {}. Give one for each", counted(times.size(), "time"),

@@ -7,6 +7,8 @@
 #include <set>
 #include <vector>
 
+#include "farhop/core/option_name.hpp"
+
 namespace farhop::sample {
 namespace {
 
@@ -70,12 +72,12 @@ void doubt_link_times(NeighborSampler& sampler, const store::Tensor& times, cons
                        .exclude = options.exclude};
   const std::size_t count = count_revealed(sampler.sample(links, latest), times, links);
   if (count == 0) return;
-  warn(
-      fmt::format("a link's subgraph may hold the answer: for {} of the {} checked, the graph has "
-                  "the link or its reverse at the "
-                  "link's own time.\nPass {}--exclude both.",
-                  with_commas(count), counted(links.nodes.size(), "link"),
-                  of_edges ? "--strictly-before or " : ""));
+  warn(fmt::format(
+      "a link's subgraph may hold the answer: for {} of the {} checked, the graph has "
+      "the link or its reverse at the "
+      "link's own time.\nPass {}{}.",
+      with_commas(count), counted(links.nodes.size(), "link"),
+      of_edges ? option_name("strictly_before") + " or " : "", option_name("exclude", "both")));
 }
 
 }  // namespace farhop::sample

@@ -1,1 +1,1 @@
-farhop_layer(serve PUBLIC farhop_job PRIVATE nlohmann_json::nlohmann_json)
+farhop_layer(serve PUBLIC farhop_engine PRIVATE nlohmann_json::nlohmann_json)

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "farhop/job/row_text.hpp"
+#include "farhop/io/row_text.hpp"
 #include "farhop/serve/request.hpp"
 
 namespace farhop::serve {
@@ -12,7 +12,7 @@ void append_array(std::string& text, DType type, std::span<const std::uint64_t> 
   const RowType item{type, {shape.begin() + 1, shape.end()}};
   text += '[';
   if (item.shape.empty()) {
-    job::append_values(text, {type, {shape[0]}}, data, "null");
+    io::append_values(text, {type, {shape[0]}}, data, "null");
   } else {
     for (std::uint64_t i = 0; i < shape[0]; ++i) {
       if (i > 0) text += ',';
@@ -59,27 +59,16 @@ void append_texts(std::string& reply, std::string_view name, const TextIds& text
   append_field(reply, name, json_list(std::span{texts}));
 }
 
-void append_batch(std::string& reply, const sample::Batch& batch, const store::IdMap& ids) {
-  const auto pair_of = [](const auto& first, const auto& second) {
-    return fmt::format("[[{}],[{}]]", fmt::join(first, ","), fmt::join(second, ","));
-  };
-  std::vector<std::int64_t> numbers(batch.sources.size());
-  batch.targets(0, numbers);
-  append_field(reply, "n_id", json_ids(ids.ids_of(batch.nodes), 0, batch.nodes.size()));
-  append_field(reply, "edge_index", pair_of(batch.sources, numbers));
-  append_integers(reply, "e_id", batch.edge_ids);
-  append_integers(reply, "num_sampled_nodes", batch.nodes_per_hop());
-  if (!batch.edge_ends.empty()) append_integers(reply, "num_sampled_edges", batch.edges_per_hop());
-  const std::span seeds{batch.seed_index};
-  append_field(reply, "seed_index", json_list(seeds));
-  if (!batch.trees.empty()) {
-    numbers.resize(batch.trees.size());
-    batch.owners(0, numbers);
-    append_integers(reply, "batch", numbers);
-  }
-  if (const std::size_t links = batch.link_labels.size(); links > 0) {
-    append_field(reply, "edge_label_index", pair_of(seeds.first(links), seeds.last(links)));
-    append_rows(reply, "edge_label", {DType::kFloat32}, bytes_of(batch.link_labels));
+void append_batch(std::string& reply, std::span<const engine::BatchArray> arrays) {
+  Buffer<std::byte> values;
+  for (const engine::BatchArray& array : arrays) {
+    if (array.is_text()) {
+      append_texts(reply, array.name, array.texts());
+      continue;
+    }
+    array.copy_to(values);
+    append_field(reply, array.name, "");
+    append_array(reply, array.dtype, array.shape, values.data());
   }
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "farhop/core/dtype.hpp"
-#include "farhop/sample/batch.hpp"
+#include "farhop/engine/batch_arrays.hpp"
 #include "farhop/sample/walker.hpp"
 #include "farhop/store/id_map.hpp"
 
@@ -18,7 +18,7 @@ void append_rows(std::string& reply, std::string_view name, const RowType& row,
 void append_integers(std::string& reply, std::string_view name,
                      std::span<const std::int64_t> values);
 void append_texts(std::string& reply, std::string_view name, const TextIds& texts);
-void append_batch(std::string& reply, const sample::Batch& batch, const store::IdMap& ids);
+void append_batch(std::string& reply, std::span<const engine::BatchArray> arrays);
 void append_walks(std::string& reply, const sample::PackedWalks& walks, const store::IdMap& ids);
 
 }  // namespace farhop::serve

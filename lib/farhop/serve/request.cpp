@@ -10,13 +10,14 @@
 #include "farhop/core/text.hpp"
 #include "farhop/io/date.hpp"
 #include "farhop/io/time_list.hpp"
-#include "farhop/sample/options.hpp"
+#include "farhop/sample/option_table.hpp"
 
 namespace farhop::serve {
 namespace {
 
 using Json = nlohmann::json;
 
+// A field's place in rules().fields.
 enum Field : unsigned {
   kId,
   kOp,
@@ -28,72 +29,75 @@ enum Field : unsigned {
   kMode,
   kLinks,
   kTimes,
-  kStrategy,  // the first of the settings
-  kDisjoint,
-  kBefore,
-  kStrictlyBefore,
-  kExclude,
-  kSubgraph,
-  kNegatives,
-  kDirection,
-  kLength,
-  kWalks,
-  kP,
-  kQ,
-  kRestart,
-  kClassNames,
-  kUnknown
+  kClassNames,  // the first of the settings; the rest come from the table of options
+  kUnknown = 63
 };
+using FieldSet = std::uint64_t;
+
+constexpr FieldSet bit(unsigned field) { return FieldSet{1} << field; }
 
 struct FieldRule {
   std::string_view name;
   std::size_t depth = 1;  // of its values, the request itself being 1
   std::string_view content = "one value, not a list";
+  bool takes_dates = false;
 };
-constexpr std::array<FieldRule, kUnknown> kFields{{
-    {"id", 1, "anything"},
-    {"op", 1, "infer, sample, walk, pull, push, save or stats"},
-    {"nodes", 2, "a list of node ids, each a whole number or a string"},
-    {"fanout", 2, "a list with a count, or -1 or \"all\", for each hop"},
-    {"seed", 1, "a whole number from 0 to 2^64 - 1"},
-    {"tensor", 1, "a tensor's name"},
-    {"rows", 3, "a list of equally long lists of numbers that fit float32"},
-    {"mode", 1, "replace or add"},
-    {"links", 3, "a list of [source, target] pairs of node ids"},
-    {"times", 2, "a list with a number for each seed, or a date"},
-    {"strategy"},
-    {"disjoint"},
-    {"before"},
-    {"strictly_before"},
-    {"exclude"},
-    {"subgraph"},
-    {"negatives"},
-    {"direction"},
-    {"length"},
-    {"walks"},
-    {"p"},
-    {"q"},
-    {"restart"},
-    {"class_names"},
-}};
-
-constexpr unsigned bit(Field field) { return 1U << field; }
-constexpr unsigned bits(Field first, Field last) { return 2 * bit(last) - bit(first); }
 
 struct OpRule {
   std::string_view name;
-  unsigned needed = 0;
-  unsigned optional = 0;
+  FieldSet needed = 0;
+  FieldSet optional = 0;
+  unsigned use = 0;  // its sample::Use, if it takes options of the table
 };
-constexpr std::array<OpRule, 7> kOps{{
-    {"infer", bit(kNodes), bit(kFanout) | bit(kSeed) | bits(kLinks, kExclude) | bit(kClassNames)},
-    {"sample", bit(kNodes), bit(kFanout) | bit(kSeed) | bits(kLinks, kDirection)},
-    {"pull", bit(kNodes) | bit(kTensor)},
-    {"push", bit(kNodes) | bit(kTensor) | bit(kRows), bit(kMode)},
-    {"save"},
-    {"stats"},
-    {"walk", bit(kNodes), bit(kSeed) | bits(kDirection, kRestart)},
-}};
+
+struct Rules {
+  Rules() {
+    for (const sample::Option& option : sample::option_table()) {
+      if (!option.has(sample::kPerRequest)) continue;
+      if (field_called(option.name) == kUnknown) {
+        const bool is_time = std::holds_alternative<std::optional<Time>>(option.get({}));
+        fields.push_back({.name = option.name, .takes_dates = is_time});
+      }
+      for (OpRule& op : ops) {
+        if ((op.use & option.uses) != 0) op.optional |= bit(field_called(option.name));
+      }
+    }
+  }
+
+  Field field_called(std::string_view name) const {
+    const auto found = std::ranges::find(fields, name, &FieldRule::name);
+    return found == fields.end() ? kUnknown : static_cast<Field>(found - fields.begin());
+  }
+
+  std::vector<FieldRule> fields{
+      {"id", 1, "anything"},
+      {"op", 1, "infer, sample, walk, pull, push, save or stats"},
+      {"nodes", 2, "a list of node ids, each a whole number or a string"},
+      {"fanout", 2, "a list with a count, or -1 or \"all\", for each hop"},
+      {"seed", 1, "a whole number from 0 to 2^64 - 1"},
+      {"tensor", 1, "a tensor's name"},
+      {"rows", 3, "a list of equally long lists of numbers that fit float32"},
+      {"mode", 1, "replace or add"},
+      {"links", 3, "a list of [source, target] pairs of node ids"},
+      {"times", 2, "a list with a number for each seed, or a date", true},
+      {"class_names"},
+  };
+  // In the order of Op.
+  std::array<OpRule, 7> ops{{
+      {"infer", bit(kNodes), bit(kLinks) | bit(kTimes) | bit(kClassNames), sample::kInfer},
+      {"sample", bit(kNodes), bit(kLinks) | bit(kTimes), sample::kSample},
+      {"pull", bit(kNodes) | bit(kTensor)},
+      {"push", bit(kNodes) | bit(kTensor) | bit(kRows), bit(kMode)},
+      {"save"},
+      {"stats"},
+      {"walk", bit(kNodes), 0, sample::kWalk},
+  }};
+};
+
+const Rules& rules() {
+  static const Rules kRules;
+  return kRules;
+}
 
 // Fills a Request from the parser's events. With no document tree, a line costs little more memory
 // than its values, and a number in the id keeps its digits. It reads on after a mistake, because
@@ -103,14 +107,14 @@ class Reader final : public Json::json_sax_t {
   explicit Reader(const std::string& date_format) : date_format_{date_format} {}
 
   Request finish() && {
-    const OpRule& op = kOps[static_cast<std::size_t>(request_.op)];
+    const OpRule& op = ops_[static_cast<std::size_t>(request_.op)];
     request_.are_links = (given_ & op.optional & bit(kLinks)) != 0;
     if (request_.are_links) given_ |= bit(kNodes);
-    for (unsigned field = kNodes; field < kUnknown; ++field) {
+    for (unsigned field = kNodes; field < fields_.size(); ++field) {
       if (((given_ & ~op.needed & ~op.optional) >> field & 1) != 0) {
-        refuse(fmt::format("the op {} takes no \"{}\"", op.name, kFields[field].name));
+        refuse(fmt::format("the op {} takes no \"{}\"", op.name, fields_[field].name));
       } else if (((op.needed & ~given_) >> field & 1) != 0) {
-        refuse(fmt::format("the op {} needs \"{}\"", op.name, kFields[field].name));
+        refuse(fmt::format("the op {} needs \"{}\"", op.name, fields_[field].name));
       }
     }
     return std::move(request_);
@@ -149,17 +153,17 @@ class Reader final : public Json::json_sax_t {
     if (field_ == kId) return echo(json_string(text));
     if (is_at_node()) return add_node(text);
     if (is_in(kFanout) && text == "all") return add_hop(sample::kEveryEdge);
-    if (is_in(kBefore) || is_in(kTimes)) return add_date(text);
+    if (field_ != kUnknown && fields_[field_].takes_dates && is_in(field_)) return add_date(text);
     if (is_in(kTensor)) {
       request_.tensor = text;
     } else if (is_in(kMode) && (text == "add" || text == "replace")) {
       request_.update = text == "add" ? store::Update::kAdd : store::Update::kReplace;
     } else if (is_in(kOp)) {
-      const auto* op = std::ranges::find(kOps, text, &OpRule::name);
-      if (op == kOps.end()) {
-        return refuse(fmt::format("there is no op '{:.80}'. Use {}", text, kFields[kOp].content));
+      const auto op = std::ranges::find(ops_, text, &OpRule::name);
+      if (op == ops_.end()) {
+        return refuse(fmt::format("there is no op '{:.80}'. Use {}", text, fields_[kOp].content));
       }
-      request_.op = static_cast<Op>(op - kOps.begin());
+      request_.op = static_cast<Op>(op - ops_.begin());
     } else {
       set(text);
     }
@@ -173,8 +177,7 @@ class Reader final : public Json::json_sax_t {
   }
   bool key(std::string& name) override {
     if (depth_ > 1) return field_ != kId || echo(json_string(name) + ":");
-    field_ =
-        static_cast<Field>(std::ranges::find(kFields, name, &FieldRule::name) - kFields.data());
+    field_ = rules().field_called(name);
     if (field_ == kUnknown) return refuse(fmt::format("there is no field \"{:.80}\"", name));
     if ((given_ & bit(field_)) != 0) refuse(fmt::format("\"{}\" is given twice", name));
     given_ |= bit(field_);
@@ -183,7 +186,7 @@ class Reader final : public Json::json_sax_t {
   }
   bool end_object() override { return close('}'); }
   bool start_array(std::size_t /*size*/) override {
-    if (field_ != kId && (field_ == kUnknown || depth_ >= kFields[field_].depth)) refuse_value();
+    if (field_ != kId && (field_ == kUnknown || depth_ >= fields_[field_].depth)) refuse_value();
     if ((given_ & bit(kNodes)) != 0 && (given_ & bit(kLinks)) != 0) {
       refuse(R"(give either "nodes" or "links")");
     }
@@ -209,7 +212,7 @@ class Reader final : public Json::json_sax_t {
   }
 
  private:
-  bool is_in(Field field) const { return field_ == field && depth_ == kFields[field].depth; }
+  bool is_in(Field field) const { return field_ == field && depth_ == fields_[field].depth; }
 
   bool is_at_node() const { return is_in(kNodes) || is_in(kLinks); }
 
@@ -220,7 +223,7 @@ class Reader final : public Json::json_sax_t {
   bool refuse_value() {
     if (!request_.error.empty()) return true;
     if (field_ == kUnknown) return refuse(R"(a request is an object, such as {"nodes": [1, 2]})");
-    return refuse(fmt::format("\"{}\" takes {}", kFields[field_].name, kFields[field_].content));
+    return refuse(fmt::format("\"{}\" takes {}", fields_[field_].name, fields_[field_].content));
   }
 
   bool open(std::string_view bracket) {
@@ -266,8 +269,8 @@ class Reader final : public Json::json_sax_t {
     return true;
   }
   bool set(Scalar value) {
-    if (field_ < kStrategy || field_ == kUnknown || depth_ != 1) return refuse_value();
-    request_.settings[kFields[field_].name] = std::move(value);
+    if (field_ < kClassNames || field_ == kUnknown || depth_ != 1) return refuse_value();
+    request_.settings[fields_[field_].name] = std::move(value);
     return true;
   }
   bool add_date(const std::string& text) {
@@ -276,7 +279,7 @@ class Reader final : public Json::json_sax_t {
       request_.has_dates = true;
       return add_number(std::get<std::int64_t>(time->value));
     }
-    return refuse(fmt::format("\"{}\" takes a number or a date, and {}", kFields[field_].name,
+    return refuse(fmt::format("\"{}\" takes a number or a date, and {}", fields_[field_].name,
                               io::why_no_date(text, date_format_)));
   }
   template <class Number>
@@ -292,9 +295,11 @@ class Reader final : public Json::json_sax_t {
   }
 
   const std::string& date_format_;
+  std::span<const FieldRule> fields_ = rules().fields;
+  std::span<const OpRule> ops_ = rules().ops;
   Request request_;
   Field field_ = kUnknown;
-  unsigned given_ = 0;
+  FieldSet given_ = 0;
   std::size_t depth_ = 0;
   std::size_t width_ = 0;
   std::size_t links_ = 0;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "farhop/core/fail.hpp"
-#include "farhop/job/scores.hpp"
+#include "farhop/engine/scores.hpp"
 #include "farhop/serve/reply.hpp"
 
 namespace farhop::serve {
@@ -17,10 +17,11 @@ void check_reply_size(const Request& request, const RowType& row) {
 
 }  // namespace
 
-Responder::Responder(Service& service, job::SharedStage* shared)
+Responder::Responder(Service& service, engine::SharedStage* shared)
     : service_{service},
       store_{service.store()},
       sampler_{service.source()},
+      arrays_{store_, {}},
       walker_{service.source()} {
   if (service.inference() != nullptr) {
     forward_.emplace(*service.inference(), shared);
@@ -101,7 +102,7 @@ const sample::Batch& Responder::draw(const Request& request, const sample::Optio
 
 std::uint64_t Responder::infer(const Request& request, std::string& reply) {
   if (!forward_) reject("there is no model to infer with. Start serve with --model");
-  const job::Inference& inference = *service_.inference();
+  const engine::Inference& inference = *service_.inference();
   const RowType& row = inference.output();
   Settings settings = settings_for(request, service_.defaults());
   sample::Options& options = settings.sampling;
@@ -115,14 +116,14 @@ std::uint64_t Responder::infer(const Request& request, std::string& reply) {
   check_reply_size(request, row);
   const bool with_names = settings.class_names && !request.are_links;
   if (with_names)
-    predictor_->require_names(service_.doubts().warn_once(job::RequestDoubts::kClassNames));
+    predictor_->require_names(service_.doubts().warn_once(engine::RequestDoubts::kClassNames));
   const sample::Batch& batch = draw(request, options);
   const std::span<const float> rows = forward_->run(batch);
   service_.doubts().check_outputs(inference, *forward_, rows);
 
   if (std::vector<float> scores; request.are_links) {
     append_rows(reply, "output", {DType::kFloat32},
-                bytes_of(job::score_links(rows, row.width(), scores)));
+                bytes_of(engine::score_links(rows, row.width(), scores)));
     return batch.sources.size();
   }
   const std::vector<std::int64_t> predictions = predictor_->predict(rows);
@@ -137,7 +138,7 @@ std::uint64_t Responder::sample(const Request& request, std::string& reply) {
     reject(R"(the op sample needs "fanout", unless serve is started with --fanout)");
   }
   const sample::Batch& batch = draw(request, settings_for(request, service_.defaults()).sampling);
-  append_batch(reply, batch, store_.ids());
+  append_batch(reply, arrays_.start(batch));
   return batch.sources.size();
 }
 

@@ -4,8 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "farhop/job/batch_forward.hpp"
-#include "farhop/job/predictor.hpp"
+#include "farhop/engine/batch_arrays.hpp"
+#include "farhop/engine/batch_forward.hpp"
+#include "farhop/engine/predictor.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 #include "farhop/sample/walker.hpp"
 #include "farhop/serve/request.hpp"
@@ -20,7 +21,7 @@ inline constexpr std::uint64_t kMostValues = 1 << 24;
 // uses it at a time; it keeps its buffers between requests.
 class Responder {
  public:
-  explicit Responder(Service& service, job::SharedStage* shared = nullptr);
+  explicit Responder(Service& service, engine::SharedStage* shared = nullptr);
 
   std::string answer(std::string_view line);
   std::string refuse(std::string_view message, std::string_view id = "null");
@@ -40,9 +41,10 @@ class Responder {
   Service& service_;
   const store::Store& store_;
   sample::NeighborSampler sampler_;
+  engine::BatchArrays arrays_;
   sample::Walker walker_;
-  std::optional<job::BatchForward> forward_;
-  std::optional<job::Predictor> predictor_;
+  std::optional<engine::BatchForward> forward_;
+  std::optional<engine::Predictor> predictor_;
   Buffer<std::byte> rows_;
 };
 

@@ -14,23 +14,24 @@ constexpr Seconds kStatsTimeout{5};
 
 }  // namespace
 
-Service::Service(job::Run& run, const sample::Source& source, const job::Inference* inference,
-                 Settings defaults, Notify warn)
-    : run_{run},
+Service::Service(engine::Work& work, const sample::Source& source,
+                 const engine::Inference* inference, Settings defaults)
+    : work_{work},
       source_{source},
       inference_{inference},
       defaults_{std::move(defaults)},
-      doubts_{std::move(warn)} {
-  run_.cluster().calls().on(kStatsCall, [this](const std::string&) { return own_stats(); });
+      doubts_{work.graph().options().warn} {
+  work_.cluster().calls().on(kStatsCall, [this](const std::string&) { return own_stats(); });
 }
 
-Service::~Service() { run_.cluster().calls().remove(kStatsCall); }
+Service::~Service() { work_.cluster().calls().remove(kStatsCall); }
 
 void Service::count_answer(std::uint64_t nodes, std::uint64_t edges) {
   ++answers_;
   nodes_ += nodes;
   edges_ += edges;
-  run_.count_batch(edges);
+  work_.count_batch();
+  work_.count_edges(edges);
 }
 
 std::vector<std::string> Service::save() {
@@ -42,15 +43,15 @@ std::vector<std::string> Service::save() {
 
 std::string Service::own_stats() const {
   const std::uint64_t errors = errors_;
-  const rma::Traffic& traffic = run_.cluster().traffic();
+  const rma::Traffic& traffic = work_.cluster().traffic();
   return fmt::format(R"("requests":{},"errors":{},"nodes":{},"sampled_edges":{},"remote_rows":{},)"
                      R"("remote_bytes":{},"round_trips":{},"seconds":{:.3f})",
                      answers_ + errors, errors, nodes_.load(), edges_.load(), store().remote_rows(),
-                     traffic.bytes.load(), traffic.round_trips.load(), run_.cluster().age());
+                     traffic.bytes.load(), traffic.round_trips.load(), work_.cluster().age());
 }
 
 std::string Service::stats() const {
-  const rma::Cluster& cluster = run_.cluster();
+  const rma::Cluster& cluster = work_.cluster();
   std::vector<rma::Call> calls(cluster.size());
   for (int rank = 0; rank < cluster.size(); ++rank) calls[rank].rank = rank;
   const std::vector<rma::Answer> answers = cluster.calls().call(kStatsCall, calls, kStatsTimeout);

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "farhop/job/inference.hpp"
-#include "farhop/job/request_doubts.hpp"
-#include "farhop/job/run.hpp"
+#include "farhop/engine/inference.hpp"
+#include "farhop/engine/request_doubts.hpp"
+#include "farhop/engine/work.hpp"
 #include "farhop/sample/source.hpp"
 #include "farhop/serve/settings.hpp"
 
@@ -16,16 +16,16 @@ namespace farhop::serve {
 class Service {
  public:
   // `inference` is null without a model. Other ranks may ask for the counters while this lives.
-  Service(job::Run& run, const sample::Source& source, const job::Inference* inference,
-          Settings defaults, Notify warn);
+  Service(engine::Work& work, const sample::Source& source, const engine::Inference* inference,
+          Settings defaults);
   Service(const Service&) = delete;
   ~Service();
 
-  const store::Store& store() const { return run_.store(); }
-  const job::Inference* inference() const { return inference_; }
+  const store::Store& store() const { return work_.graph().store(); }
+  const engine::Inference* inference() const { return inference_; }
   const sample::Source& source() const { return source_; }
   const Settings& defaults() const { return defaults_; }
-  job::RequestDoubts& doubts() { return doubts_; }
+  engine::RequestDoubts& doubts() { return doubts_; }
 
   void count_answer(std::uint64_t nodes, std::uint64_t edges);
   void count_error() { ++errors_; }
@@ -39,11 +39,11 @@ class Service {
  private:
   std::string own_stats() const;
 
-  job::Run& run_;
+  engine::Work& work_;
   const sample::Source& source_;
-  const job::Inference* inference_;
+  const engine::Inference* inference_;
   Settings defaults_;
-  job::RequestDoubts doubts_;
+  engine::RequestDoubts doubts_;
   std::atomic<std::uint64_t> answers_ = 0;
   std::atomic<std::uint64_t> errors_ = 0;
   std::atomic<std::uint64_t> nodes_ = 0;

@@ -5,76 +5,75 @@
 #include <algorithm>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/sample/option_table.hpp"
 
 namespace farhop::serve {
 namespace {
 
-// Each call sets a value if the request has that field.
-class Fields {
- public:
-  explicit Fields(const Request& request) : given_{request.settings} {}
-
-  void read(std::string_view name, bool& value) const { take<bool>(name, value, "true or false"); }
-  void read(std::string_view name, std::int64_t& value) const {
-    take<std::int64_t>(name, value, "a whole number");
-  }
-  template <class Number>
-  void read_number(std::string_view name, Number& value) const {
-    const auto found = given_.find(name);
-    const bool is_whole = found != given_.end() && std::get_if<std::int64_t>(&found->second);
-    is_whole ? take<std::int64_t>(name, value, "") : take<double>(name, value, "a number");
-  }
-  template <class Choice>
-  void read(std::string_view name, Choice& value, std::span<const std::string_view> names) const {
-    if (!given_.contains(name)) return;
-    const auto* text = std::get_if<std::string>(&given_.at(name));
-    const auto found = text == nullptr ? names.end() : std::ranges::find(names, *text);
-    if (found == names.end()) reject("\"{}\" takes {}", name, fmt::join(names, " or "));
-    value = static_cast<Choice>(found - names.begin());
+// Turns a request's value into the type of the option that it is for.
+struct Conversion {
+  template <class Kind>
+  Kind require(std::string_view kind) const {
+    if (const auto* value = std::get_if<Kind>(&given)) return *value;
+    reject("\"{}\" takes {}", name, kind);
   }
 
- private:
-  template <class Kind, class Value>
-  void take(std::string_view name, Value& value, std::string_view kind) const {
-    if (!given_.contains(name)) return;
-    const auto* given = std::get_if<Kind>(&given_.at(name));
-    if (given == nullptr) reject("\"{}\" takes {}", name, kind);
-    value = *given;
+  bool operator()(bool /*old*/) const { return require<bool>("true or false"); }
+  std::int64_t operator()(std::int64_t /*old*/) const {
+    return require<std::int64_t>("a whole number");
+  }
+  std::optional<Time> operator()(const std::optional<Time>& /*old*/) const {
+    if (const auto* whole = std::get_if<std::int64_t>(&given)) return *whole;
+    return require<double>("a number");
+  }
+  double operator()(double /*old*/) const {
+    const auto* whole = std::get_if<std::int64_t>(&given);
+    return whole != nullptr ? static_cast<double>(*whole) : require<double>("a number");
+  }
+  std::string operator()(const std::string& /*old*/) const {
+    if (choices.empty()) return require<std::string>("text");
+    const auto* text = std::get_if<std::string>(&given);
+    if (text != nullptr && std::ranges::count(choices, *text) != 0) return *text;
+    reject("\"{}\" takes {}", name, fmt::join(choices, " or "));
+  }
+  // The types of the fanout and the seed, which the request's reader takes itself.
+  template <class Other>
+  Other operator()(const Other& /*old*/) const {
+    fail("a request can't set \"{}\"", name);
   }
 
-  const std::map<std::string_view, Scalar>& given_;
+  std::string_view name;
+  const Scalar& given;
+  std::span<const std::string_view> choices;
 };
+
+// The command's options are defaults only for the requests that they suit.
+bool suits(const sample::Option& option, const Request& request) {
+  if (option.has(sample::kForLinks) && !request.are_links) return false;
+  return request.op != Op::kInfer || (option.uses & sample::kInfer) != 0;
+}
 
 }  // namespace
 
 Settings settings_for(const Request& request, Settings defaults) {
-  sample::Options& sampling = defaults.sampling;
-  sample::WalkOptions& walk = defaults.walk;
-  if (!request.are_links || request.op == Op::kInfer) sampling.negatives = 0;
-  if (request.op == Op::kInfer) {
-    sampling.direction = Direction::kIn;
-    sampling.subgraph = Subgraph::kDirectional;
+  for (const sample::Option& option : sample::option_table()) {
+    if (!suits(option, request)) option.reset(defaults);
   }
-  if (!request.are_links) sampling.exclude = Exclude::kNone;
+  sample::Options& sampling = defaults.sampling;
   if (request.times) sampling.before.reset();
   if (request.fanout) sampling.fanout = *request.fanout;
   sampling.seed = request.seed.value_or(sampling.seed);
-
-  const Fields fields{request};
-  fields.read("strategy", sampling.strategy, sample::kStrategies);
-  fields.read("direction", sampling.direction, sample::kDirections);
-  fields.read("subgraph", sampling.subgraph, sample::kSubgraphs);
-  fields.read("exclude", sampling.exclude, sample::kExclusions);
-  fields.read("disjoint", sampling.disjoint);
-  fields.read("negatives", sampling.negatives);
-  fields.read_number("before", sampling.before);
-  fields.read("strictly_before", sampling.strictly_before);
-  fields.read("class_names", defaults.class_names);
-  fields.read("length", walk.length);
-  fields.read("walks", walk.walks);
-  fields.read_number("p", walk.p);
-  fields.read_number("q", walk.q);
-  fields.read_number("restart", walk.restart);
+  for (const auto& [name, given] : request.settings) {
+    const sample::Option* option = sample::option_called(name);
+    if (option == nullptr) {
+      defaults.class_names = Conversion{name, given}(defaults.class_names);
+      continue;
+    }
+    const Conversion conversion{name, given, option->choices};
+    option->set(defaults,
+                std::visit([&](const auto& old) { return sample::OptionValue{conversion(old)}; },
+                           option->get(defaults)));
+  }
   sampling.strict_negatives &= sampling.negatives > 0;
   return defaults;
 }

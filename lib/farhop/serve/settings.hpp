@@ -6,9 +6,7 @@
 namespace farhop::serve {
 
 // How a request is read, drawn and answered.
-struct Settings {
-  sample::Options sampling;
-  sample::WalkOptions walk;
+struct Settings : sample::AllOptions {
   bool class_names = false;
   std::string date_format;  // empty: ISO 8601
 };

@@ -82,7 +82,7 @@ void SocketServer::stop_listening() {
 }
 
 void SocketServer::serve(Service& service, rma::Cluster& cluster, int threads) {
-  job::SharedStage shared{threads};
+  engine::SharedStage shared{threads};
   std::vector<std::future<void>> workers;
   const auto work_or_stop = [&] {
     try {
@@ -160,7 +160,7 @@ epoll_event SocketServer::next_event(Responder& responder) {
   }
 }
 
-void SocketServer::work(Service& service, job::SharedStage& shared, bool wants_help) {
+void SocketServer::work(Service& service, engine::SharedStage& shared, bool wants_help) {
   Responder responder{service, &shared};
   for (;;) {
     const epoll_event event = next_event(responder);

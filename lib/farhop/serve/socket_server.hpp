@@ -43,7 +43,7 @@ class SocketServer {
   bool accept_waiting();
   void let_clients_finish();
   void stop_listening();
-  void work(Service& service, job::SharedStage& shared, bool wants_help);
+  void work(Service& service, engine::SharedStage& shared, bool wants_help);
   epoll_event next_event(Responder& responder);
   bool watch(Client& client, int operation) const;
   std::size_t client_count();

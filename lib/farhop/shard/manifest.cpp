@@ -9,6 +9,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/ids.hpp"
 #include "farhop/shard/attached.hpp"
+#include "farhop/shard/batch_names.hpp"
 #include "farhop/shard/document.hpp"
 #include "farhop/shard/reader.hpp"
 
@@ -18,9 +19,6 @@ namespace {
 constexpr std::string_view kFormat = "farhop shards";
 // In the order of IdKind.
 constexpr std::array<std::string_view, 3> kIdKinds{"dense", "integer", "text"};
-constexpr std::array<std::string_view, 9> kBatchArrays{
-    "n_id",       "e_id",  "edge_index", "num_sampled_nodes", "num_sampled_edges",
-    "seed_index", "batch", "edge_label", "edge_label_index"};
 constexpr std::size_t kLongestName = 64;
 
 // Whether every node, id and edge position has a number. The sums are wide so as not to wrap.
@@ -102,7 +100,7 @@ void check_tensor_name(std::string_view name) {
   if (name.empty() || name.size() > kLongestName || !std::ranges::all_of(name, is_plain)) {
     reject("'{}' cannot name a tensor. Use up to {} letters, digits, _ and -.", name, kLongestName);
   }
-  if (std::ranges::count(kBatchArrays, name) != 0) {
+  if (is_batch_array(name)) {
     reject("'{}' cannot name a tensor, since batches use that name. Choose another.", name);
   }
 }

@@ -7,6 +7,7 @@
 #include "farhop/core/buffer.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/hash.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/shard/document.hpp"
 #include "farhop/shard/reader.hpp"
 #include "farhop/shard/tensor_files.hpp"
@@ -99,9 +100,8 @@ Catalog parse_saved(std::string_view text, const io::Path& folder, const Manifes
   const io::Path source = folder / kSavedIndexName;
   Catalog catalog = read_document(kFormat, text, source, [&](const Json& json) {
     if (from_hex(json.at("set_id")) == manifest.set_id) return;
-    reject(
-        "{} lists tensors of another shard set. Choose another --tensor-dir, or delete that file.",
-        source);
+    reject("{} lists tensors of another shard set. Choose another {}, or delete that file.", source,
+           option_name("tensor_dir"));
   });
   for (const auto& [name, array] : catalog.arrays) {
     if (!std::ranges::equal(array.pieces, manifest.parts, {}, &Piece::rows, &Part::nodes)) {
@@ -134,7 +134,7 @@ bool is_saved_by(std::uint32_t writer, std::string_view file) {
 
 void check_can_save(const io::Path& folder, const Manifest& manifest) {
   if (fs::exists(folder / kManifestName) && read_manifest(folder).set_id != manifest.set_id) {
-    reject("{} holds another shard set. Choose another --tensor-dir.", folder);
+    reject("{} holds another shard set. Choose another {}.", folder, option_name("tensor_dir"));
   }
   io::make_folder(folder);
   io::File::temporary(folder);

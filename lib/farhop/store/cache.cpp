@@ -55,6 +55,34 @@ void fill_lists(const Table& table, std::span<const NodeRecord> records, std::by
   }
 }
 
+bool fills(const rma::Cluster& cluster) { return cluster.rank() == cluster.host().ranks.front(); }
+
+// A host's memory for copies, handed out piece by piece.
+class Room {
+ public:
+  // Collective.
+  Room(rma::Cluster& cluster, std::uint64_t bytes)
+      : next_{rma::host_only_window(cluster, bytes, fills(cluster))} {}
+
+  std::byte* take(std::uint64_t bytes) {
+    return std::exchange(next_, next_ + round_up(bytes, kCacheLine));
+  }
+
+ private:
+  std::byte* next_;
+};
+
+void attach(const Table& table, const std::byte* data, const CacheWord* index) {
+  table.use_cache({data, table.row_bytes(), index, table.end_row()});
+}
+
+void copy_lists(const Table& table, std::span<const NodeRecord> lists, std::uint64_t edges,
+                Room& room) {
+  std::byte* data = room.take(edges * table.row_bytes());
+  fill_lists(table, lists, data);
+  attach(table, data, nullptr);
+}
+
 }  // namespace
 
 std::uint64_t Cache::Tables::fixed_bytes() const {
@@ -68,62 +96,53 @@ std::uint64_t Cache::Tables::list_bytes(std::uint64_t degree) const {
   return sizeof(NodeRecord) + degree * (graph.edges().row_bytes() + total_row_bytes(of_edges));
 }
 
-Cache::Cache(rma::Cluster& cluster, const Tables& tables, const Choice& choice) {
+Cache::Cache(rma::Cluster& cluster, const Tables& tables, const Choice& choice)
+    : cluster_{cluster}, lists_(choice.lists.size()) {
   const Graph& graph = tables.graph;
-  const int filler = cluster.host().ranks.front();
-  std::vector<NodeRecord> records(choice.lists.size());
-  cluster.agree([&] { fill_rows(graph.nodes(), choice.lists, writable_bytes_of(records).data()); });
-  Counts counts{choice.rows.size(), records.size(), 0};
-  for (const NodeRecord& record : records) counts.edges += record.degree;
-  counts = cluster.all_gather_values(counts)[filler];
+  cluster.agree([&] { fill_rows(graph.nodes(), choice.lists, writable_bytes_of(lists_).data()); });
+  Counts counts{choice.rows.size(), lists_.size(), 0};
+  for (const NodeRecord& record : lists_) counts.edges += record.degree;
+  counts = cluster.all_gather_values(counts)[cluster.host().ranks.front()];
+  edges_ = counts.edges;
   const bool empty = counts.rows + counts.lists == 0;
   if (!empty) {
     bytes_ = tables.fixed_bytes() + counts.rows * tables.row_bytes() +
              (counts.lists - counts.edges) * tables.list_bytes(0) +
              counts.edges * tables.list_bytes(1);
   }
-  const bool fills = cluster.rank() == filler;
-  memory_.emplace(cluster, bytes_, 0, fills ? bytes_ : 0);
+  Room room{cluster, bytes_};
 
   cluster.agree([&] {
     if (empty) return;
-    auto allocate = [next = memory_->data()](std::uint64_t bytes) mutable {
-      return std::exchange(next, next + round_up(bytes, kCacheLine));
-    };
     const auto make_index = [&](std::span<const NodeId> nodes) {
-      auto* index = reinterpret_cast<CacheWord*>(allocate(index_words(graph) * sizeof(CacheWord)));
-      if (fills) fill_index({index, index_words(graph)}, nodes);
+      auto* index = reinterpret_cast<CacheWord*>(room.take(index_words(graph) * sizeof(CacheWord)));
+      if (fills(cluster)) fill_index({index, index_words(graph)}, nodes);
       return index;
     };
-    const auto attach = [&](const Table& table, const std::byte* data, const CacheWord* index) {
-      table.use_cache({data, table.row_bytes(), index, table.end_row()});
-      attached_.push_back(&table);
-    };
-
     const CacheWord* row_index = make_index(choice.rows);
     for (const Table* table : tables.of_nodes) {
-      std::byte* data = allocate(counts.rows * table->row_bytes());
+      std::byte* data = room.take(counts.rows * table->row_bytes());
       fill_rows(*table, choice.rows, data);
       attach(*table, data, row_index);
     }
-    std::vector<const Table*> of_edges = tables.of_edges;
-    of_edges.push_back(&graph.edges());
-    for (const Table* table : of_edges) {
-      std::byte* data = allocate(counts.edges * table->row_bytes());
-      fill_lists(*table, records, data);
-      attach(*table, data, nullptr);
-    }
+    for (const Table* table : tables.of_edges) copy_lists(*table, lists_, edges_, room);
+    copy_lists(graph.edges(), lists_, edges_, room);
+
+    std::vector<NodeRecord> records = lists_;
     EdgePosition copy = graph.edges().end_row();
     for (NodeRecord& record : records)
       record.first_edge = std::exchange(copy, copy + record.degree);
-    std::byte* data = allocate(counts.lists * sizeof(NodeRecord));
+    std::byte* data = room.take(counts.lists * sizeof(NodeRecord));
     std::ranges::copy(bytes_of(records), data);
     attach(graph.nodes(), data, make_index(choice.lists));
   });
 }
 
-Cache::~Cache() {
-  for (const Table* table : attached_) table->use_cache({});
+void Cache::add_edge_tables(const std::vector<const Table*>& tables) const {
+  Room room{cluster_, edges_ * total_row_bytes(tables) + tables.size() * kCacheLine};
+  cluster_.agree([&] {
+    for (const Table* table : tables) copy_lists(*table, lists_, edges_, room);
+  });
 }
 
 }  // namespace farhop::store

@@ -1,16 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
-#include "farhop/rma/host_memory.hpp"
 #include "farhop/store/store.hpp"
 
 namespace farhop::store {
 
-// One read-only copy for each host of some rows and neighbour lists that other hosts hold. While it
-// lives, every Fetch of these tables uses it.
+// One read-only copy for each host of some rows and neighbour lists that other hosts hold. Every
+// Fetch of these tables then uses it. Its memory is freed like a window's.
 class Cache {
  public:
   struct Tables {
@@ -36,16 +34,19 @@ class Cache {
 
   // Collective. Each host's first rank makes the choice, and fills the cache.
   Cache(rma::Cluster& cluster, const Tables& tables, const Choice& choice);
-  Cache(const Cache&) = delete;
-  ~Cache();
+
+  // Collective. Copies the cached lists' rows of tables that were made after the cache, and that
+  // are read at sampled edges' positions. Their room is not counted in bytes().
+  void add_edge_tables(const std::vector<const Table*>& tables) const;
 
   // On this host.
   std::uint64_t bytes() const { return bytes_; }
 
  private:
+  rma::Cluster& cluster_;
   std::uint64_t bytes_ = 0;
-  std::optional<rma::HostMemory> memory_;
-  std::vector<const Table*> attached_;
+  std::uint64_t edges_ = 0;
+  std::vector<NodeRecord> lists_;  // where the originals lie; only the rank that fills has them
 };
 
 }  // namespace farhop::store

@@ -10,7 +10,7 @@ namespace farhop::store {
 
 // A Fetch for rows that are read once, in order. A large request goes in a fixed number of pieces,
 // the next travelling while one is read, so remote rows land in a few megabytes that stay in the
-// cache, and not in memory the size of the batch.
+// CPU cache, and not in memory the size of the batch.
 template <class Index>
 class PiecewiseFetch {
  public:

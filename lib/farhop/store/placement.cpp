@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/core/text.hpp"
 
 namespace farhop::store {
@@ -31,15 +32,15 @@ std::vector<std::size_t> even_runs(std::span<const std::uint64_t> weights, std::
 
 std::vector<std::vector<int>> eligible_ranks(std::span<const rma::Host> hosts, Holders limits) {
   if (std::cmp_greater(limits.hosts, hosts.size())) {
-    reject("--store-hosts is {}, but the job has {}. Lower it, or start more hosts.", limits.hosts,
-           counted(hosts.size(), "host"));
+    reject("{} is {}, but the job has {}. Lower it, or start more hosts.",
+           option_name("store_hosts"), limits.hosts, counted(hosts.size(), "host"));
   }
   if (limits.hosts > 0) hosts = hosts.first(limits.hosts);
   std::size_t available = 0;
   for (const rma::Host& host : hosts) available += host.ranks.size();
   if (std::cmp_greater(limits.ranks, available)) {
-    reject("--store-ranks is {}, but only {} can hold shards. Lower it, or start more ranks.",
-           limits.ranks, counted(available, "rank"));
+    reject("{} is {}, but only {} can hold shards. Lower it, or start more ranks.",
+           option_name("store_ranks"), limits.ranks, counted(available, "rank"));
   }
   std::size_t wanted = limits.ranks > 0 ? limits.ranks : available;
   std::vector<std::vector<int>> eligible(std::min(hosts.size(), wanted));

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/io/hdf5.hpp"
 #include "farhop/io/publish.hpp"
 #include "farhop/rma/calls.hpp"
@@ -43,6 +44,8 @@ Saving::Saving(const Store& store)
   }
   cluster_.barrier();
 }
+
+void Saving::close() const { cluster_.calls().remove(visibility_call_); }
 
 std::size_t Saving::counter_of(const Tensor& tensor) const {
   return 2 * (&tensor - store_.tensors().data());
@@ -83,8 +86,8 @@ void Saving::require_shared_folder() const {
   if (is_made) fs::remove(folder, ignored);
   reject(
       "{} does not see the folder {} that rank 0 sees, so nothing was saved. Save from rank 0, or "
-      "give a --tensor-dir that all hosts share.",
-      cluster_.name_of(cluster_.rank()), folder);
+      "give a {} that all hosts share.",
+      cluster_.name_of(cluster_.rank()), folder, option_name("tensor_dir"));
 }
 
 std::string Saving::rescue(const shard::TensorToSave& tensor) const {

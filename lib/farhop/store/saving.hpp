@@ -20,6 +20,8 @@ class Saving {
   void count_change(const Tensor& tensor) const;
   // As Store::save.
   std::vector<std::string> save();
+  // Once no rank will save again.
+  void close() const;
 
  private:
   struct Version {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/core/parallel.hpp"
 #include "farhop/io/paths.hpp"
 #include "farhop/shard/attached.hpp"
@@ -94,9 +95,9 @@ void Shards::check_new_name(const std::string& name, bool overwrite) const {
   }
   if (!overwrite && is_saved(shard::tensor_array(shard::Domain::kNodes, name))) {
     reject(
-        "a tensor {} is saved in {} already. Pass --overwrite to start it afresh, or choose "
+        "a tensor {} is saved in {} already. Pass {} to start it afresh, or choose "
         "another name.",
-        name, saved_folder_);
+        name, saved_folder_, option_name("overwrite"));
   }
 }
 

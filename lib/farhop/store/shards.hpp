@@ -35,6 +35,8 @@ class Shards {
   shard::Saver saver(std::uint32_t id) const;
   // The set's own, then the saved ones.
   std::vector<shard::TensorInfo> tensors() const;
+  // Of the set, or saved.
+  const shard::Array& array_named(const std::string& array) const;
   // Refuses a name for a new tensor that the set has, or without `overwrite` one that is saved.
   void check_new_name(const std::string& name, bool overwrite) const;
 
@@ -53,7 +55,6 @@ class Shards {
 
  private:
   bool is_saved(const std::string& array) const { return saved_.arrays.contains(array); }
-  const shard::Array& array_named(const std::string& array) const;
   const io::Path& folder_of(const std::string& array) const;
 
   rma::Cluster& cluster_;

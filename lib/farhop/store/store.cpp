@@ -79,6 +79,10 @@ std::vector<std::string> Store::save() const {
   return saving_ ? saving_->save() : std::vector<std::string>{};
 }
 
+void Store::close() const {
+  if (saving_) saving_->close();
+}
+
 const Tensor* Store::find(std::string_view name) const {
   const auto found = std::ranges::find(tensors_, name, &Tensor::name);
   return found == tensors_.end() ? nullptr : &*found;

@@ -51,6 +51,8 @@ class Store {
   // folder. Returns the names of those whose saved rows are this job's. If another job's work is in
   // the way, it keeps both and throws an Error that says where.
   std::vector<std::string> save() const;
+  // Stops answering other ranks' saves, once the store's windows have been freed.
+  void close() const;
 
   // How many tensor rows this rank has read from other hosts.
   std::uint64_t remote_rows() const;

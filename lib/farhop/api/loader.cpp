@@ -1,0 +1,142 @@
+#include "farhop/api/loader.hpp"
+
+#include <algorithm>
+
+#include "farhop/api/state.hpp"
+#include "farhop/core/fail.hpp"
+#include "farhop/engine/contents.hpp"
+#include "farhop/engine/even_split.hpp"
+#include "farhop/engine/link_times.hpp"
+#include "farhop/engine/loader.hpp"
+#include "farhop/io/date.hpp"
+
+namespace farhop {
+
+struct api::LoaderState {
+  std::shared_ptr<const BatchOrigin> origin;
+  std::optional<engine::Seeds> seeds;
+  engine::HeldSource held;
+  std::optional<engine::Loader> loader;
+};
+
+struct api::EpochState {
+  std::shared_ptr<const LoaderState> loader;
+  std::unique_ptr<engine::Prefetcher> batches;
+};
+
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+using DescribeSeeds = std::function<engine::SeedOptions(const api::StoreState&)>;
+
+void check(const LoaderOptions& options) {
+  sample::check_fanout(options.sampling.fanout);
+  for (const int count : {options.threads, options.prefetch}) {
+    if (count >= 0 && count <= kMostThreads) continue;
+    reject("threads and prefetch take 0 to {}, not {}.", kMostThreads, count);
+  }
+}
+
+// Adds input_id and seed_time, where no tensor has taken the name.
+void carry_pygs_columns(engine::SeedOptions& seeds, const std::vector<std::string>& tensors) {
+  const auto carry = [&](std::string_view name) {
+    if (std::ranges::count(tensors, name) + std::ranges::count(seeds.carried, name) > 0) return;
+    seeds.carried.emplace_back(name);
+  };
+  carry(engine::kInputId);
+  if (seeds.has_seed_time()) carry(engine::kSeedTime);
+}
+
+std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOptions& options,
+                                              const DescribeSeeds& describe_seeds) {
+  const std::shared_ptr<const api::StoreState> source = api::Access::state(store.graph());
+  engine::OpenGraph& graph = *source->graph;
+  const api::Use use{*graph.lifetime()};
+  const auto state = std::make_shared<api::LoaderState>();
+  state->origin = std::make_shared<api::BatchOrigin>(
+      api::BatchOrigin{source, api::options_of(options.sampling)});
+  const sample::Options& sampling = state->origin->options;
+  const std::vector<std::string> tensors = options.tensors.value_or(store.tensor_names());
+  engine::ArrayChoice arrays;
+
+  // All that can be refused is done in the check, so that ranks that build an index fail together.
+  state->held = graph.hold_source({sampling}, [&] {
+    check(options);
+    sample::Source::check_store(graph.store(), sampling);
+    arrays = engine::arrays_with(graph.store(), tensors);
+    engine::SeedOptions seeds = describe_seeds(*source);
+    seeds.sampling = sampling;
+    seeds.batch_size = options.batch_size;
+    seeds.order = options.order;
+    seeds.warn = graph.options().warn;
+    engine::check_carried_names(seeds, tensors);
+    carry_pygs_columns(seeds, tensors);
+    engine::check_seed_options(seeds);
+    engine::check_seed_times(seeds, graph.manifest());
+    state->seeds.emplace(graph.store(), seeds, engine::Seeds::kOwn);
+    if (options.split == Split::kEven) {
+      engine::even_batches(state->seeds->size(), graph.cluster().size(), options.batch_size);
+    }
+  });
+  doubt_link_times(*state->held.source, *state->seeds, sampling, graph.options().warn);
+  state->loader.emplace(
+      *state->held.source, *state->seeds,
+      engine::LoaderOptions{.sampling = sampling,
+                            .shuffle = options.shuffle,
+                            .split = options.split,
+                            .arrays = arrays,
+                            .threads = options.threads > 0 ? options.threads : graph.threads(),
+                            .ahead = static_cast<std::size_t>(options.prefetch)});
+  return state;
+}
+
+}  // namespace
+
+Loader::Loader(const Store& store, const NodeList& seeds, const LoaderOptions& options)
+    : state_{make_loader(store, options, [&](const api::StoreState& source) {
+        return engine::SeedOptions{
+            .list = engine::SeedList{.nodes = api::find_nodes(source, seeds.nodes),
+                                     .times = seeds.times}};
+      })} {}
+
+Loader::Loader(const Store& store, const LinkList& seeds, const LoaderOptions& options)
+    : state_{make_loader(store, options, [&](const api::StoreState& source) {
+        return engine::SeedOptions{.are_links = true,
+                                   .list = engine::SeedList{api::find_nodes(source, seeds.sources),
+                                                            api::find_nodes(source, seeds.targets),
+                                                            seeds.labels, seeds.times}};
+      })} {}
+
+Loader::Loader(const Store& store, const SeedFile& seeds, const LoaderOptions& options)
+    : state_{make_loader(store, options, [&](const api::StoreState&) {
+        if (!seeds.date_format.empty()) io::check_date_format(seeds.date_format);
+        return engine::SeedOptions{.file = seeds.path,
+                                   .are_links = seeds.links,
+                                   .times = seeds.times,
+                                   .date_format = seeds.date_format,
+                                   .carried = seeds.columns};
+      })} {}
+
+std::uint64_t Loader::size() const { return state_->loader->batches(); }
+
+Epoch Loader::epoch(std::uint64_t number) const {
+  engine::Lifetime& lifetime = *state_->held.lifetime;
+  const api::Use use{lifetime};
+  return api::Access::make<Epoch>(std::make_shared<api::EpochState>(
+      api::EpochState{state_, state_->loader->prefetch(number, lifetime)}));
+}
+
+void Loader::close() const { state_->origin->store->graph->release(state_->held); }
+
+Epoch::Epoch(const api::Access& /*key*/, std::shared_ptr<api::EpochState> state)
+    : state_{std::move(state)} {}
+
+std::optional<Batch> Epoch::next() const {
+  const api::Use use{*state_->loader->held.lifetime};
+  engine::Prefetcher::Batch whole = state_->batches->next();
+  if (!whole) return std::nullopt;
+  return api::make_batch(state_->loader->origin, std::move(whole));
+}
+
+}  // namespace farhop

@@ -1,0 +1,1 @@
+farhop_layer(engine PUBLIC farhop_sample farhop_model)

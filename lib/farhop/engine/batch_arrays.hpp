@@ -1,0 +1,89 @@
+// The arrays of a batch as PyG's loaders give them. This is the one place that knows their layout:
+// files, replies and the library's batches are all made from it.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "farhop/engine/carried_column.hpp"
+#include "farhop/sample/batch.hpp"
+#include "farhop/store/piecewise_fetch.hpp"
+#include "farhop/store/store.hpp"
+
+namespace farhop::engine {
+
+// One array, whose values are made as they are asked for. They can be asked for once.
+struct BatchArray {
+  using Bytes = std::span<const std::byte>;
+
+  std::string_view name;
+  DType dtype = DType::kInt64;
+  std::vector<std::uint64_t> shape;
+  bool is_pulled = false;  // its values may still be on their way from other hosts
+
+  // One of these gives the values. `fill` is called in order, for whole units from the `first` on.
+  Bytes ready;
+  std::function<void(std::uint64_t first, std::span<std::byte> out)> fill;
+  std::uint64_t unit_bytes = sizeof(std::int64_t);
+  std::function<TextIds()> texts;
+
+  bool is_text() const { return texts != nullptr; }
+  // These are for numbers. The first makes the whole array in `out`.
+  void copy_to(Buffer<std::byte>& out) const;
+  // This one makes it in `slab`, a piece at a time, and so keeps it in the CPU's cache.
+  void stream(Buffer<std::byte>& slab, const std::function<void(Bytes)>& take) const;
+};
+
+// Visits the pulled arrays last, so that their rows travel while the others are made.
+template <class Visit>
+void for_each_when_ready(std::span<const BatchArray> arrays, Visit visit) {
+  for (const bool is_pulled : {false, true}) {
+    for (const BatchArray& array : arrays) {
+      if (array.is_pulled == is_pulled) visit(array);
+    }
+  }
+}
+
+// What a batch holds besides its structure.
+struct ArrayChoice {
+  bool ids = true;  // n_id
+  std::vector<const store::Tensor*> tensors;
+};
+
+// Refuses a name that the store has not loaded.
+ArrayChoice arrays_with(const store::Store& store, const std::vector<std::string>& tensors);
+
+// One thread uses it at a time; it keeps its buffers between batches.
+class BatchArrays {
+ public:
+  BatchArrays(const store::Store& store, const ArrayChoice& choice);
+
+  // Starts all of the batch's pulls, which then share a round trip, and lists its arrays. The list
+  // holds until the next call, and needs the arguments to stay as they are.
+  std::span<const BatchArray> start(const sample::Batch& batch,
+                                    std::span<const CarriedValues> carried = {});
+
+ private:
+  struct TensorPull {
+    const store::Tensor* tensor = nullptr;
+    store::PiecewiseFetch<NodeId> of_nodes;
+    store::PiecewiseFetch<EdgePosition> of_edges;
+  };
+
+  void add_ids(const sample::Batch& batch);
+  void add_structure(const sample::Batch& batch);
+  void add_tensor(const sample::Batch& batch, TensorPull& pull);
+
+  const store::Store& store_;
+  bool with_ids_;
+  store::PiecewiseFetch<NodeId> ids_;
+  std::deque<TensorPull> pulls_;
+  std::vector<std::int64_t> nodes_per_hop_;
+  std::vector<std::int64_t> edges_per_hop_;
+  std::vector<BatchArray> arrays_;
+};
+
+}  // namespace farhop::engine

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "farhop/store/table.hpp"
+
+namespace farhop::engine {
+
+// How many batches each rank has if they share the seeds evenly, in batches of at most that size.
+// Refuses seeds that are too few for every batch to have one.
+std::uint64_t even_batches(std::uint64_t seeds, int ranks, std::uint64_t batch_size);
+
+// The places of the seeds that `rank` takes. The ranks' shares differ by one seed at most, and
+// together have each place once. A rank keeps as many of the places that it has in `preferred` as
+// fit its share. That lists all places, or none.
+store::Layout even_share(std::uint64_t seeds, int ranks, int rank, const store::Layout& preferred);
+
+}  // namespace farhop::engine

@@ -1,0 +1,98 @@
+#include "farhop/engine/row_tasks.hpp"
+
+#include "farhop/engine/batch_forward.hpp"
+#include "farhop/engine/scores.hpp"
+#include "farhop/engine/walk_rows.hpp"
+#include "farhop/sample/walker.hpp"
+
+namespace farhop::engine {
+namespace {
+
+const RowType kScore{DType::kFloat32};
+
+struct TableLane {
+  explicit TableLane(const Seeds& seeds) : reader{seeds} {}
+
+  std::span<const std::byte> read(const store::Table& table, std::span<const NodeId> nodes,
+                                  std::uint64_t bytes) {
+    rows.resize(nodes.size() * bytes);
+    fetch.start(table, nodes, bytes).pack(0, rows);
+    return rows;
+  }
+
+  Seeds::Reader reader;
+  store::NodeFetch fetch;
+  Buffer<std::byte> rows;
+  std::vector<float> scores;
+};
+
+struct InferLane {
+  InferLane(const Loader& loader, const Inference& inference)
+      : worker{loader}, forward{inference} {}
+
+  Loader::Worker worker;
+  BatchForward forward;
+  std::vector<float> scores;
+};
+
+struct WalkLane {
+  WalkLane(const Seeds& seeds, const sample::Source& source, std::size_t length)
+      : reader{seeds}, walker{source}, rows{source.store().ids(), length} {}
+
+  Seeds::Reader reader;
+  sample::Walker walker;
+  WalkRows rows;
+};
+
+}  // namespace
+
+RowTask copy_rows(const Seeds& seeds, const store::Table& table, const RowType& row) {
+  const auto make_lane = [&]() -> RowTask::Lane {
+    return [&, lane = std::make_shared<TableLane>(seeds)](std::uint64_t batch) {
+      return lane->read(table, lane->reader.batch(batch).nodes, row.bytes());
+    };
+  };
+  return {"writing", row, make_lane};
+}
+
+RowTask score_rows(const Seeds& links, const store::Table& table, const RowType& row) {
+  const auto make_lane = [&]() -> RowTask::Lane {
+    return [&, lane = std::make_shared<TableLane>(links)](std::uint64_t batch) {
+      const sample::Query some = lane->reader.batch(batch);
+      std::vector<NodeId> ends(some.nodes.begin(), some.nodes.end());
+      ends.insert(ends.end(), some.targets.begin(), some.targets.end());
+      const std::span<const float> rows = as_floats(lane->read(table, ends, row.bytes()));
+      return bytes_of(score_links(rows, row.width(), lane->scores));
+    };
+  };
+  return {"scoring", kScore, make_lane};
+}
+
+RowTask infer_rows(Work& work, const Loader& loader, const Inference& inference) {
+  const auto make_lane = [&]() -> RowTask::Lane {
+    return [&, lane = std::make_shared<InferLane>(loader, inference)](std::uint64_t index) {
+      const sample::Batch& batch = lane->worker.draw({.batch = index});
+      work.count_edges(batch.sources.size());
+      const std::span<const float> rows = lane->forward.run(batch);
+      if (!loader.seeds().are_links()) return bytes_of(rows);
+      return bytes_of(score_links(rows, inference.output().width(), lane->scores));
+    };
+  };
+  return {"inferring", loader.seeds().are_links() ? kScore : inference.output(), make_lane};
+}
+
+RowTask walk_rows(Work& work, const Seeds& seeds, const sample::Source& source,
+                  const sample::AllOptions& options) {
+  const auto make_lane = [&]() -> RowTask::Lane {
+    return [&, lane = std::make_shared<WalkLane>(seeds, source, options.walk.length)](
+               std::uint64_t batch) {
+      const auto nodes = lane->walker.walk(lane->reader.batch(batch).nodes, options.sampling,
+                                           options.walk, {.batch = batch});
+      work.count_edges(lane->walker.steps());
+      return bytes_of(lane->rows.of(nodes));
+    };
+  };
+  return {"walking", WalkRows::row_type(options.walk), make_lane};
+}
+
+}  // namespace farhop::engine

@@ -1,0 +1,80 @@
+#include "farhop/engine/shared_stage.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <thread>
+
+#include "farhop/model/gemm.hpp"
+
+namespace farhop::engine {
+namespace {
+
+// Threads on one stage. With more, the pieces of a small request would spend their time on loading
+// the weights.
+constexpr int kMostSharers = 4;
+
+model::Neighborhoods piece_of(model::Neighborhoods nodes, std::size_t first, std::size_t count) {
+  nodes.targets = nodes.targets.subspan(first, count);
+  if (!nodes.loop_scale.empty()) nodes.loop_scale = nodes.loop_scale.subspan(first, count);
+  if (nodes.offsets.empty()) return nodes;
+  nodes.offsets = nodes.offsets.subspan(first, count + 1);
+  nodes.sources = nodes.sources.first(nodes.offsets.back());
+  return nodes;
+}
+
+}  // namespace
+
+struct SharedStage::Offer {
+  bool take_pieces(model::Workspace& workspace) {
+    const std::size_t size = nodes.targets.size();
+    bool took = false;
+    try {
+      for (std::size_t first = 0; next < size && (first = next.fetch_add(rows)) < size;) {
+        took = true;
+        stage.run(piece_of(nodes, first, std::min(rows, size - first)),
+                  out + first * stage.output_bytes(), workspace);
+      }
+    } catch (...) {
+      if (!failed.test_and_set()) failure = std::current_exception();
+    }
+    return took;
+  }
+
+  const model::Stage& stage;
+  const model::Neighborhoods& nodes;
+  std::byte* out;
+  std::size_t rows;  // of a piece
+  std::atomic<std::size_t> next = 0;
+  std::atomic_flag failed;
+  std::exception_ptr failure;
+};
+
+SharedStage::SharedStage(int threads) : sharers_(std::min(threads, kMostSharers)) {}
+
+void SharedStage::run(const model::Stage& stage, const model::Neighborhoods& nodes, std::byte* out,
+                      model::Workspace& workspace) {
+  using model::Gemm;
+  const std::size_t size = nodes.targets.size();
+  if (sharers_ == 1 || size <= Gemm::kRowStep || taken_.test_and_set()) {
+    return stage.run(nodes, out, workspace);
+  }
+  const std::size_t pieces = sharers_ * divide_up(size, sharers_ * Gemm::kMaxRows);
+  Offer offer{stage, nodes, out, round_up(divide_up(size, pieces), Gemm::kRowStep)};
+  offer_ = &offer;
+  offer.take_pieces(workspace);
+  offer_ = nullptr;
+  while (helpers_ != 0) std::this_thread::yield();
+  taken_.clear();
+  if (offer.failure) std::rethrow_exception(offer.failure);
+}
+
+bool SharedStage::help(model::Workspace& workspace) {
+  if (offer_ == nullptr) return false;
+  ++helpers_;
+  Offer* const offer = offer_;
+  const bool helped = offer != nullptr && offer->take_pieces(workspace);
+  --helpers_;
+  return helped;
+}
+
+}  // namespace farhop::engine

@@ -1,0 +1,150 @@
+#include "farhop/job/serve_job.hpp"
+
+#include <fmt/ranges.h>
+#include <boost/algorithm/string/replace.hpp>
+
+#include <algorithm>
+#include <csignal>
+#include <numeric>
+
+#include "farhop/core/fail.hpp"
+#include "farhop/core/stop_signal.hpp"
+#include "farhop/engine/contents.hpp"
+#include "farhop/serve/socket_server.hpp"
+#include "farhop/serve/stream_server.hpp"
+#include "farhop/shard/saved.hpp"
+
+namespace farhop::job {
+namespace {
+
+using serve::SocketServer;
+using serve::StreamServer;
+
+io::Path own_path(const rma::Cluster& cluster, const std::string& pattern) {
+  constexpr std::string_view kMark = "{rank}";
+  if (cluster.size() > 1 && pattern.find(kMark) == std::string::npos) {
+    reject("{} ranks can't share {}. Put {} in the path, as in '{}.{}'.", cluster.size(), pattern,
+           kMark, pattern, kMark);
+  }
+  return boost::replace_all_copy(pattern, kMark, std::to_string(cluster.rank()));
+}
+
+serve::StreamPaths own_stream(const rma::Cluster& cluster, const ServeJob& job) {
+  return {own_path(cluster, job.requests), own_path(cluster, job.replies)};
+}
+
+void check_model(const ServeJob& job, const model::Model& model, const shard::Manifest& manifest) {
+  const std::vector<std::int64_t>& fanout = job.defaults.sampling.fanout;
+  if (!fanout.empty()) engine::check_hops(fanout.size(), model.hops());
+  // Any warning comes with the first request.
+  if (job.defaults.class_names)
+    engine::Predictor{model, manifest}.require_names([](const std::string&) {});
+}
+
+// Requests may pull any node tensor, and need of the edge tensors only those that the options name.
+store::Contents contents_for(const ServeJob& job, const store::Shards& shards) {
+  store::Contents contents =
+      engine::contents_for(shards, {.new_tensors = job.new_tensors, .overwrite = job.overwrite});
+  if (job.save_on_exit && job.new_tensors.empty() && shards.saved_tensors().empty()) {
+    reject("--save-on-exit would have nothing to save. Add --new-tensor NAME:WIDTH.");
+  }
+  contents.saved_are_writable = true;
+  std::erase_if(contents.tensors, [](const shard::TensorInfo& tensor) {
+    return tensor.domain == shard::Domain::kEdges;
+  });
+  return contents;
+}
+
+// Collective. Requests are unknown in advance, so every node counts as equally likely a seed, and
+// only the user can say that a cache will pay.
+void fill_cache(engine::OpenGraph& graph, const ServeJob& job, const sample::Source& source,
+                const std::optional<engine::Inference>& inference) {
+  if (!graph.options().cache_bytes) return;
+  std::vector<std::int64_t> fanout = job.defaults.sampling.fanout;
+  if (fanout.empty()) fanout.assign(inference ? inference->hops() : 1, sample::kEveryEdge);
+  graph.fill_cache(
+      inference ? tables_for_inference(source, *inference) : engine::tables_for_batches(source),
+      {engine::Seeds{graph.store(), {}}, fanout});
+}
+
+// Collective.
+void answer_requests(Run& run, serve::Service& service, const ServeJob& job) {
+  rma::Cluster& cluster = run.graph().cluster();
+  std::optional<StreamServer> stream;
+  std::optional<SocketServer> socket;
+  // Not before, so that Ctrl-C still ends a long load at once.
+  catch_terminal_signals();
+  cluster.agree([&] {
+    if (job.socket.empty()) {
+      stream.emplace(own_stream(cluster, job));
+    } else {
+      socket.emplace(own_path(cluster, job.socket));
+    }
+  });
+  run.graph().note(fmt::format("serving {} with {}", socket ? job.socket : job.requests,
+                               counted(cluster.size(), "rank")));
+  run.work().run([&] {
+    if (socket) socket->serve(service, cluster, run.graph().threads());
+    if (stream) std::move(*stream).serve(service, cluster);
+  });
+}
+
+}  // namespace
+
+Report run_job(rma::Cluster& cluster, const ServeJob& job) {
+  std::signal(SIGPIPE, SIG_IGN);
+  Run run{cluster, job.run};
+  engine::OpenGraph& graph = run.graph();
+  store::Shards& shards = graph.shards();
+  shards.open_saved(job.tensor_dir);
+  std::optional<model::Model> model;
+  if (!job.model.empty()) model.emplace(engine::load_model(cluster, job.model, job.model_options));
+  const store::Contents contents = cluster.agree_on([&] {
+    std::vector<shard::TensorInfo> model_reads;
+    if (model) {
+      model_reads = engine::tensors_for(*model, job.model, shards);
+      check_model(job, *model, shards.manifest());
+    }
+    if (job.socket.empty()) {
+      StreamServer::check(own_stream(cluster, job), job.overwrite);
+    } else {
+      SocketServer::check(own_path(cluster, job.socket));
+    }
+    store::Contents wanted = contents_for(job, shards);
+    for (const shard::TensorInfo& tensor : model_reads) wanted.add(tensor);
+    sample::Source::add_needs(wanted, shards, job.defaults.sampling, job.defaults.walk);
+    return wanted;
+  });
+  if (job.save_on_exit)
+    cluster.agree_on_root([&] { shard::check_can_save(shards.saved_folder(), shards.manifest()); });
+  if (model) {
+    graph.note(fmt::format("model: {}", model->description()));
+    if (model->gives_embeddings()) graph.note(engine::kNoteOnEmbeddings);
+    if (cluster.is_root())
+      engine::doubt_edge_weights(*model, shards.manifest(), job.run.graph.warn);
+  }
+
+  run.load(contents);
+  std::optional<engine::Inference> inference;
+  if (model)
+    inference.emplace(graph.store(), *model, model::Workload::kBatches, job.model_options.gcn_norm);
+  const sample::Source& source = graph.source(job.defaults);
+  fill_cache(graph, job, source, inference);
+  serve::Service service{run.work(), source, inference ? &*inference : nullptr, job.defaults};
+  if (job.defaults.sampling.before_is_date && cluster.is_root())
+    service.doubts().check_dates(source);
+  answer_requests(run, service, job);
+
+  if (job.save_on_exit) {
+    cluster.agree_on_root([&] {
+      const std::vector<std::string> names = service.save();
+      graph.note(names.empty() ? "this server has changed no tensor, so none was saved"
+                               : fmt::format("up to date in {}: {}", shards.saved_folder(),
+                                             fmt::join(names, ", ")));
+    });
+  }
+  const std::vector<std::uint64_t> nodes = cluster.all_gather_values(service.nodes());
+  return run.finish(std::reduce(nodes.begin(), nodes.end()));
+}
+
+}  // namespace farhop::job

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "farhop/job/run.hpp"
+#include "farhop/model/options.hpp"
+#include "farhop/serve/settings.hpp"
+
+namespace farhop::job {
+
+struct ServeJob {
+  RunOptions run;
+  // Either the first two or the third. In each, {rank} stands for the rank's number.
+  std::string requests;
+  std::string replies;
+  std::string socket;
+  io::Path model;  // empty: infer requests fail
+  model::Options model_options;
+  serve::Settings defaults;  // no fanout: exact
+  std::vector<store::NewTensor> new_tensors;
+  io::Path tensor_dir;  // empty: the shard folder
+  bool save_on_exit = false;
+  bool overwrite = false;
+};
+
+// Collective. Returns once every rank's stream has ended, or any rank has had a stop signal. The
+// report's batches are the requests that succeeded. SIGPIPE is ignored from here on.
+Report run_job(rma::Cluster& cluster, const ServeJob& job);
+
+}  // namespace farhop::job

@@ -1,0 +1,114 @@
+#include "farhop/output/save_as.hpp"
+
+#include "farhop/core/fail.hpp"
+#include "farhop/engine/scores.hpp"
+#include "farhop/shard/own_files.hpp"
+#include "farhop/shard/reader.hpp"
+#include "farhop/shard/saved.hpp"
+
+namespace farhop::output {
+
+namespace {
+
+shard::Catalog saved_now(const store::Shards& shards) {
+  const io::Path& folder = shards.saved_folder();
+  return shard::parse_saved(shard::read_saved_text(folder), folder, shards.manifest());
+}
+
+}  // namespace
+
+io::Path receipt_of(const SaveAs& save, const io::Path& graph) {
+  shard::check_tensor_name(save.name);
+  return (save.tensor_dir.empty() ? graph : save.tensor_dir) /
+         fmt::format("{}{}", save.name, shard::kReceiptEnding);
+}
+
+std::string receipt_text(const store::Shards& shards, const SaveAs& save) {
+  const std::string file = shard::saved_file_of(saved_now(shards), save.name);
+  return file.empty() ? "" : fmt::format("{}{} in {}\n", shard::kReceiptStart, save.name, file);
+}
+
+void prepare_save(engine::OpenGraph& graph, const SaveAs& save, const OutputOptions& output) {
+  store::Shards& shards = graph.shards();
+  shards.open_saved(save.tensor_dir);
+  graph.cluster().agree_on_root([&] {
+    shard::check_can_save(shards.saved_folder(), shards.manifest());
+    shards.check_new_name(save.name, output.overwrite || output.resume);
+    const io::Path receipt = receipt_of(save, shards.folder());
+    if (shard::is_receipt(receipt)) {
+      if (io::read_text(receipt) != receipt_text(shards, save)) std::filesystem::remove(receipt);
+    } else if (output.path == receipt && std::filesystem::exists(receipt) &&
+               !std::filesystem::exists(io::record_path_of(receipt))) {
+      reject("{} is in the way, and farhop did not make it. Move it, or pass --out.", receipt);
+    }
+  });
+}
+
+void check_save_name(const engine::OpenGraph& graph, const SaveAs& save, const Output& output) {
+  graph.cluster().agree_on_root([&] {
+    // A job that was killed at its very end may have saved the tensor itself.
+    const std::string file = shard::saved_file_of(saved_now(graph.shards()), save.name);
+    const bool is_own = output.work().is_resuming() && shard::is_saved_by(output.job_id(), file);
+    graph.shards().check_new_name(save.name, output.work().options().overwrite || is_own);
+  });
+}
+
+void check_still_saved(const engine::OpenGraph& graph, const SaveAs& save, const Output& output) {
+  graph.cluster().agree_on_root([&] {
+    const store::Shards& shards = graph.shards();
+    shard::Catalog saved = saved_now(shards);
+    const std::string file = shard::saved_file_of(saved, save.name);
+    // The files of farhop 0.1.0 don't show their job.
+    const bool is_replaced = output.work().finished().value().has_checksums &&
+                             !shard::is_saved_by(output.job_id(), file);
+    if (file.empty() || is_replaced) {
+      reject(
+          "--out is finished, but {} has no saved tensor {} of this job. Pass --overwrite to "
+          "compute both again.",
+          shards.saved_folder(), save.name);
+    }
+    std::erase_if(saved.files, [&](const auto& named) { return named.first != file; });
+    std::erase_if(saved.arrays,
+                  [&](const auto& named) { return named.second.pieces.front().file != file; });
+    try {
+      shard::verify(shards.saved_folder(), saved, shards.manifest().set_id, graph.threads());
+    } catch (const InputError&) {
+      reject("the saved tensor {} in {} is damaged. Pass --overwrite to compute it again.",
+             save.name, shards.saved_folder() / file);
+    }
+  });
+}
+
+void save_table(const engine::OpenGraph& graph, const SaveAs& save, const RowType& row,
+                const store::Table& table, const Output& output) {
+  graph.cluster().agree_on_root([&] {
+    store::RangeFetch fetch;
+    const auto read = [&](std::uint64_t first, std::span<std::byte> out) {
+      const std::uint64_t count = out.size() / row.bytes();
+      const Row rows = fetch.get(table, first, count);
+      for (std::uint64_t i = 0; i < count; ++i) {
+        std::copy_n(rows + i * table.row_bytes(), row.bytes(), &out[i * row.bytes()]);
+      }
+    };
+    const shard::Saved saved =
+        shard::save_tensors(graph.shards().saver(output.job_id()), {{{save.name, row, read}}});
+    if (!saved.conflicts.empty()) fail("{}", saved.conflicts);
+  });
+  graph.note(fmt::format("saved the tensor {} in {}", save.name, graph.shards().saved_folder()));
+}
+
+void save_result(const engine::OpenGraph& graph, const SaveAs& save, const engine::Seeds& seeds,
+                 const RowResult& result) {
+  // The rows come in the input's order, and the table puts them in the shards'.
+  const store::Table table{graph.cluster(), graph.shards().node_layout(), result.row().bytes()};
+  graph.cluster().barrier();
+  graph.cluster().agree_on_root([&] {
+    result.read(seeds, [&](const RowResult::Block& block) {
+      store::push_floats(table, block.seeds.nodes, engine::as_floats(block.rows),
+                         store::Update::kReplace);
+    });
+  });
+  save_table(graph, save, result.row(), table, result.output());
+}
+
+}  // namespace farhop::output
