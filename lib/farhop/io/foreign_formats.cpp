@@ -25,9 +25,17 @@ Format by_pandas(std::string_view name, std::string_view reader) {
           fmt::format("Convert it with pandas.{}(FILE).to_csv('table.csv', index=False)", reader)};
 }
 
+// These formats keep a frame's index, which index=False would drop.
+Format by_pandas_with_index(std::string_view name, std::string_view reader) {
+  Format format = by_pandas(name, reader);
+  format.cure += ".\nIf the ids are the frame's index, leave out index=False";
+  return format;
+}
+
 Format by_networkx(std::string_view name, std::string_view reading) {
   return {name, fmt::format("Convert it with networkx.to_pandas_edgelist(networkx.{})"
-                            ".to_csv('edges.csv', index=False)",
+                            ".to_csv('edges.csv', index=False).\n"
+                            "If the graph is undirected, partition that with --undirected",
                             reading)};
 }
 
@@ -44,8 +52,8 @@ std::optional<Format> binary_format(std::string_view start) {
   }
   // Some of the marks are words, with which a table may start.
   if (start.find('\0') == std::string_view::npos && is_utf8(start.substr(0, 16))) return {};
-  if (has("PAR1")) return by_pandas("Parquet", "read_parquet");
-  if (has("ARROW1") || has("FEA1")) return by_pandas("Feather (Arrow)", "read_feather");
+  if (has("PAR1")) return by_pandas_with_index("Parquet", "read_parquet");
+  if (has("ARROW1") || has("FEA1")) return by_pandas_with_index("Feather (Arrow)", "read_feather");
   if (has("ORC")) return by_pandas("ORC", "read_orc");
   if (has("\xd0\xcf\x11\xe0")) return by_pandas("an Excel workbook (.xls)", "read_excel");
   if (has("MATLAB 7.3")) {
@@ -59,7 +67,7 @@ std::optional<Format> binary_format(std::string_view start) {
   }
   if (has("SQLite format")) {
     return Format{"an SQLite database",
-                  "Save a table with sqlite3 -csv -header FILE 'select * from NAME'"};
+                  "Save a table with sqlite3 -csv -header FILE 'select * from NAME' > table.csv"};
   }
   if (has("\x80") && start.size() > 1 && start[1] >= 2 && start[1] <= 5) {
     return Format{"a Python pickle", "Load it in Python, and save its arrays with np.save"};
@@ -111,6 +119,9 @@ std::optional<Format> text_format(std::string_view start) {
   if (opens("{\"", "[{\"") || (opens("[[", "[(") && (has("],[") || has("),(")))) {
     return Format{"JSON or a printed list",
                   "Load it in Python, and save the rows with pandas' to_csv"};
+  }
+  if (opens("```")) {
+    return Format{"a code block of Markdown", "Remove the lines of ``` above and below the table"};
   }
   if (opens("versionhttps://git-lfs")) return Format{"a pointer of Git LFS", "Run git lfs pull"};
   if (is_dimacs(start)) {
