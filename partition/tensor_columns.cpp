@@ -156,6 +156,13 @@ TensorColumns choose_tensor_columns(const io::TextTable& table, const TensorSour
     reject("{0} is an edge list. Pick the columns of {1}, as in {1}={0}:3.", table.path(),
            source.name);
   }
+  if ((source.name == "x" || source.name == "y") && source.id_column != "none" &&
+      table.width() == 1 && io::named_id_column(names)) {
+    reject(
+        "{0} has only a column of ids, {1}, and no values for {2}.\n"
+        "Name another file, or if these are the values, pass --id-column {2}=none.",
+        table.path(), io::column_label(table, 0), source.name);
+  }
   // A table of nodes often holds both, and labels among the features would spoil every result.
   const bool one_label = std::ranges::count_if(names, is_label_name) == 1;
   for (std::size_t column = starts_with_index(table) ? 1 : 0; column < table.width(); ++column) {

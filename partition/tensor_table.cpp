@@ -8,15 +8,25 @@
 namespace farhop::partition {
 namespace {
 
+constexpr std::size_t kMostColumnsShown = 20;
+
+// Several are listed in the tensor's order, since a model depends on it.
+std::string name_columns(const io::TextTable& table, std::span<const std::size_t> columns) {
+  const std::string last = io::column_label(table, columns.back());
+  if (columns.size() == 1) return "column " + last;
+  std::string list;
+  for (const std::size_t column : columns.first(std::min(columns.size(), kMostColumnsShown) - 1)) {
+    list += io::column_label(table, column) + ", ";
+  }
+  if (columns.size() > kMostColumnsShown) list += "..., ";
+  return fmt::format("{} columns, in the order {}{}", columns.size(), list, last);
+}
+
 std::string describe(const io::TextTable& table, const TensorColumns& columns) {
-  const std::vector<std::size_t>& values = columns.values;
-  const std::string last = io::column_label(table, values.back());
   return fmt::format(
-      "{}; {}{}", table.description(),
+      "{}; {}values in {}", table.description(),
       columns.id ? fmt::format("ids in column {}, ", io::column_label(table, *columns.id)) : "",
-      values.size() == 1 ? "values in column " + last
-                         : fmt::format("values in {} columns from {} to {}", values.size(),
-                                       io::column_label(table, values.front()), last));
+      name_columns(table, columns.values));
 }
 
 }  // namespace

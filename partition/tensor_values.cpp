@@ -1,8 +1,10 @@
 #include "partition/tensor_values.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/locale/encoding_utf.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -28,6 +30,38 @@ std::string folded(std::string name) {
   std::erase_if(name, [](char c) { return c == ' ' || c == '_' || c == '.'; });
   if (!name.ends_with('-')) std::erase(name, '-');
   return boost::to_lower_copy(name);
+}
+
+// Characters with which a name looks like one that has other bytes. Names are not normalized, so
+// that classes get the numbers that sorting them in Python gives.
+constexpr auto kLookAlikes = std::to_array<std::pair<char32_t, char32_t>>({
+    {0x00a0, 0x00a0},  // the no-break space
+    {0x0300, 0x036f},  // separate accents
+    {0x1160, 0x11ff},  // separate parts of Korean syllables
+    {0x3099, 0x309a},  // separate voicing marks of kana
+    {0xff10, 0xff19},  // full-width digits and letters
+    {0xff21, 0xff3a},
+    {0xff41, 0xff5a},
+});
+
+bool has_look_alike(const std::string& name) {
+  return std::ranges::any_of(boost::locale::conv::utf_to_utf<char32_t>(name), [](char32_t code) {
+    return std::ranges::any_of(kLookAlikes, [&](const auto& range) {
+      return range.first <= code && code <= range.second;
+    });
+  });
+}
+
+void warn_of_unicode_forms(const TensorSource& source, const std::vector<std::string>& names,
+                           const Messages& say) {
+  const auto odd = std::ranges::find_if(names, has_look_alike);
+  if (odd == names.end()) return;
+  say.warn(fmt::format(
+      "{}: the class {} has separate accents, full-width characters or a no-break space. A name "
+      "that looks the same without them is another class, and may get another number.\n"
+      "Convert the names with Python's unicodedata.normalize('NFKC', name), or pass --classes {} "
+      "to keep them.",
+      source.path, io::shown(*odd), source.name));
 }
 
 void note_similar_names(const io::Path& file, const std::vector<std::string>& names,
@@ -166,7 +200,10 @@ shard::Classes TensorValues::number_classes(const Messages& say) {
   say.note(fmt::format("{}: {}, numbered in sorted order: {}{}", name,
                        counted(names.size(), "class name"), list,
                        names.size() > kMostClassesShown ? ", and so on" : ""));
-  if (!source_.classes) note_similar_names(name, names, say);
+  if (!source_.classes) {
+    note_similar_names(name, names, say);
+    warn_of_unicode_forms(source_, names, say);
+  }
   if (!missing_as_.empty()) {
     say.note(fmt::format("{}: {} is taken as a missing label, -1", name, io::shown(missing_as_)));
   }

@@ -6,10 +6,14 @@ import pytest
 from cures import PAIRS, ROWS, TEN, Case, X, follow_cure, lines, npy, write
 from stored_graph import refusal
 
+TABLE = "id,a,b/1,.5,4/2,1.5,5/3,2.5,7"
+MARKET = "%%MatrixMarket matrix coordinate pattern general/3 3 5/" + PAIRS.replace(",", " ")
+# The last column is empty in all the rows from which the columns are settled.
+LATE = [(node, node + 0.5, 1 if node == 70 else "") for node in range(1, 71)]
 SHUFFLED = [3, 0, 4, 9, 2, 1, 8, 5, 7, 6]
 
 
-def of_x(saying, x, mended="id,a,b/1,.5,4/2,1.5,5/3,2.5,7", **more):
+def of_x(saying, x, mended=TABLE, **more):
     return Case(saying, x=x, words="--features x", mended={"x": mended}, **more)
 
 
@@ -132,10 +136,136 @@ CASES = [
     of_x("is no list of 2", "id\tv/1\t.5 4/2\t1.5 5/3\t2.5 7 1", "id\tv/1\t.5 4/2\t1.5 5/3\t2.5 7"),
     of_x("announces 3 rows", "3 2/1 .5 4/2 1.5 5", "3 2/1 .5 4/2 1.5 5/3 2.5 7"),
     of_x("no column of values", "id,label/1,0/2,1/3,0"),
+    of_x("only a column of ids", "id/1/2/3"),
+    Case(
+        "only a column of ids",
+        x="id/7/8/9",
+        words="--features x --first-id 1",
+        option="--id-column x=none",
+        rows={1: [7], 2: [8], 3: [9]},
+    ),
     of_x("holds no rows", "id,a,b"),
     of_x("rows are empty", npy(np.ones((3, 0)))),
     of_x("Give the tensor a row for each", npy(ROWS[:2])),
     of_x("NaN or infinite", "id,a,b/1,.5,4/2,1.5,5/3,,7", warns=True),
+    Case(
+        "Choose a smaller one",
+        x=npy(ROWS),
+        words=f"--features x --first-id {2**63 - 2}",
+        instead="--features x --first-id 1",
+    ),
+    Case(
+        "Without a column of ids",
+        "a,b/b,c/c,a",
+        npy(ROWS),
+        "--features x",
+        mended={"x": "id,u,v/a,.5,4/b,1.5,5/c,2.5,7"},
+        edges=[("a", "b"), ("b", "c"), ("c", "a")],
+        rows=dict(zip("abc", X.values(), strict=True)),
+    ),
+    Case(
+        "ids or values",
+        x="4,.5/5,1.5/7,2.5",
+        words="--features x --first-id 1",
+        option="--id-column x=none",
+        rows={node: row[::-1] for node, row in X.items()},
+    ),
+    Case(
+        "row numbers or",
+        "0,2",
+        ",p,a/0,4,.5/1,5,1.5/2,7,2.5",
+        "--features x",
+        "--id-column x=1",
+        edges=[(0, 2)],
+        rows={0: [4, 0.5], 1: [5, 1.5], 2: [7, 2.5]},
+    ),
+    Case(
+        "pandas",
+        x="0,1/1.5,5/2.5,7",
+        words="--features x --first-id 1",
+        option="--header x=no",
+        rows=X | {1: [0, 1]},
+    ),
+    Case(
+        "decimal commas",
+        x="3,7/1,4/2,5",
+        words="--features x",
+        option="--id-column x=1",
+        rows={1: [4], 2: [5], 3: [7]},
+    ),
+    Case(
+        "decimal commas",
+        x="0,4/0,5/1,7",
+        words="--features x --first-id 1",
+        option="--delimiter x=comma",
+        rows={1: [0, 4], 2: [0, 5], 3: [1, 7]},
+    ),
+    Case(
+        "Give --id-column a name",
+        x=TABLE,
+        words="--features x --id-column key",
+        instead="--features x --id-column id",
+    ),
+    Case("Give names or numbers", x=TABLE, words="--features x:0-1", instead="--features x:a,b"),
+    Case(
+        "are for one column",
+        x="id;a;b/1;.5 4;p/2;1.5 5;q/3;2.5 7;p",
+        words="--features x --separator x=space",
+        instead="--features x:2 --separator x=space",
+    ),
+    Case(
+        "needs its tensor's name",
+        x="id,a/1,.5:4/2,1.5:5/3,2.5:7",
+        words="--features x --separator :",
+        instead="--features x --separator x=:",
+    ),
+    Case(
+        "names no tensor",
+        x=TABLE,
+        words="--features x --header features=yes",
+        instead="--features x --header x=yes",
+    ),
+    Case(
+        "takes NAME=FILE",
+        x=TABLE,
+        words="--features x --node-data x",
+        instead="--features x --node-data z=x",
+    ),
+    Case(
+        "Rename one",
+        x=TABLE,
+        words="--features x --node-data x=x",
+        instead="--features x --node-data z=x",
+    ),
+    Case(
+        "right --delimiter",
+        x="a!b/.5!4/1.5!5/2.5!7",
+        words="--features x --first-id 1",
+        option="--delimiter x=!",
+    ),
+    Case(
+        "right --id-column",
+        x="name,k,a,b/p,1,.5,4/q,2,1.5,5/r,3,2.5,7",
+        words="--features x:a,b",
+        option="--id-column k",
+    ),
+    Case(
+        "Use the ids of the edges",
+        MARKET,
+        TABLE.replace("/3,", "/9,"),
+        "--features x",
+        mended={"x": TABLE},
+    ),
+    Case(
+        "more values than the first rows",
+        x=lines(LATE, "{},{},{}"),
+        words="--features x --id-column 1",
+        mended={"x": "id,a,b/" + lines(LATE, "{},{},{}")},
+        instead="--features x:a",
+        rows={node: [value] for node, value, _ in LATE},
+    ),
+    of_x("Add the rows", "id,a,b/1,.5,4/2,1.5,5"),
+    of_x("without grouping thousands. If", "id;a;b/1;.5;4/2;1.5;5/3;2.5;7 000 000"),
 ]
 
 

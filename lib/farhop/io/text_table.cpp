@@ -271,7 +271,10 @@ void TextTable::check_comments() const {
 }
 
 void TextTable::reject_line(std::uint64_t line, std::string_view message) const {
-  reject("{}, line {}: {}", path_, line, message);
+  const bool may_give_units = header_.line != 0 && !preview_.empty() &&
+                              line == preview_.front().line && is_words_above_numbers(preview_);
+  reject("{}, line {}: {}{}", path_, line, message,
+         may_give_units ? "\nIf the line gives units or continues the header, remove it." : "");
 }
 
 }  // namespace farhop::io
