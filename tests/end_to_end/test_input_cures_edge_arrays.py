@@ -1,6 +1,7 @@
 """The cures for edges in arrays and matrices. cures.py explains a case."""
 
 import gzip
+import os
 
 import h5py
 import numpy as np
@@ -11,6 +12,7 @@ from cures import EDGES, PAIRS, ROWS, Case, follow_cure, npy, npz, of_edges, sav
 
 ADJACENCY = scipy.sparse.coo_matrix((np.ones(5), np.transpose(EDGES) - 1))
 MATRIX = "%%MatrixMarket matrix coordinate pattern general/3 3 5/" + PAIRS.replace(",", " ")
+ENDLESS = {"descr": "<i8", "fortran_order": False, "shape": (2, 2**56)}
 
 
 def sparse(matrix):
@@ -71,10 +73,61 @@ CASES = [
         words="--format matrix",
         edges=[("a", "b")],
     ),
+    of_edges(
+        "the same names",
+        ",a,b/a,0,1/c,0,0",
+        ",a,b/a,0,1/b,0,0",
+        words="--format matrix",
+        edges=[("a", "b")],
+    ),
     of_edges("Write 0", "0 1/? 0", "0 1/0 0", words="--format matrix", edges=[(0, 1)]),
+    Case("leave out --delimiter", npy(EDGES), words="--delimiter tab", instead=""),
+    Case("leave out a prefix", npy(EDGES), words="--src-prefix u", instead=""),
+    Case(
+        "--src-prefix and --dst-prefix",
+        sparse(ADJACENCY.tocsr()[:1]),
+        mended={"e": "1,2/1,3"},
+        option="--src-prefix u --dst-prefix m",
+        edges=[("u1", "m2"), ("u1", "m3")],
+    ),
+    of_edges(
+        "other ids for the columns",
+        MATRIX.replace("3 3 5", "3 4 5"),
+        "1,11/2,13",
+        edges=[(1, 11), (2, 13)],
+    ),
+    of_edges("Save numbers", hdf5(data=np.array(EDGES, "S1")), hdf5(data=EDGES)),
+    of_edges(
+        "impossible shape", hdf5(shape=(2**40, 2**40), dtype=int, chunks=(1, 2)), hdf5(data=EDGES)
+    ),
+    of_edges("as HDF5", hdf5(data=EDGES)[:-9], hdf5(data=EDGES)),
+    of_edges(".npy header", npy(EDGES)[:30], npy(EDGES)),
+    of_edges("cut short for", gzip.compress(npy(EDGES)[:-1]), gzip.compress(npy(EDGES))),
+    of_edges("as a .npz file", npz(edges=EDGES)[:-9], npz(edges=EDGES)),
+    of_edges(
+        "Check the file, or free",
+        gzip.compress(saved(np.lib.format.write_array_header_1_0, ENDLESS)),
+        npy(EDGES),
+    ),
+    of_edges(
+        "Give it two axes",
+        npz(format="coo", shape=[3], data=[1], row=[0], col=[0]),
+        sparse(ADJACENCY),
+        words="--first-id 1",
+    ),
+    of_edges("should give the numbers", MATRIX.replace("3 3 5", "3 3"), MATRIX),
+    of_edges("not among the nodes", MATRIX.replace("3 3 5", "2 2 5"), MATRIX),
+    of_edges("after the last", MATRIX + "/1 1", MATRIX),
 ]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.saying)
 def test_the_cure_gives_the_right_graph(farhop, case):
     follow_cure(farhop, case)
+
+
+def test_a_count_of_nodes_that_no_memory_here_could_hold(farhop):
+    if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") > 128 * 2**30:
+        pytest.skip("this machine may hold as many nodes as farhop takes")
+    huge = MATRIX.replace("3 3 5", "4000000000 4000000000 5")
+    follow_cure(farhop, of_edges("Check the file, or use a larger", huge, MATRIX))

@@ -130,6 +130,50 @@ CASES = [
     of_edges(
         "gzip", gzip.compress(b"1,2\n" * 99)[:-9], gzip.compress(PAIRS.replace("/", "\n").encode())
     ),
+    Case(
+        "match the file's counts",
+        "21,20/" + lines(RING, "{},{}"),
+        option="--header no",
+        edges=[(21, 20), *RING],
+    ),
+    Case(
+        "mark decimals",
+        "a b 0,5/5 a 1,5",
+        words="--header no",
+        option="--delimiter comma",
+        edges=[("a b 0", "5"), ("5 a 1", "5")],
+    ),
+    Case(
+        "If each row is an edge",
+        "1,2,3,1,3/2,3,1,3,3",
+        option="--src-column 1 --dst-column 2",
+        edges=EDGES[:2],
+    ),
+    Case("takes yes or no", words="--header 0", instead="--header no"),
+    Case("takes tab, semicolon", words="--delimiter csv", instead="--delimiter comma"),
+    Case("Give it a value", words="--edges ''", instead="--edges e"),
+    Case("Check the path", words="--edges f", instead="--edges e"),
+    Case(
+        "or pass --format table",
+        words="--format adjlist --src-column 1 --dst-column 2",
+        instead="--format table --src-column 1 --dst-column 2",
+    ),
+    Case(
+        "pass --features",
+        "src,dst",
+        "id,a,b/1,.5,4/2,1.5,5/3,2.5,7",
+        option="--features x",
+        edges=[],
+    ),
+    of_edges("marks a missing id", "1,1/2,NA", "1,1", words="--src-prefix u", edges=[("u1", "1")]),
+    of_edges(
+        "Quote whole ids",
+        'a b"c"',
+        'a "b c"',
+        words="--format adjlist --delimiter space",
+        edges=[("a", "b c")],
+    ),
+    of_edges("a line of its own", b"1,2 " * 4_200_000),
 ]
 
 

@@ -22,6 +22,12 @@ def of_v(saying, column, values, mended=None, **more):
     )
 
 
+def of_dates(saying, date, wrong, right, seconds):
+    words = "--edge-data v=e:v --date-format v="
+    edges = with_column("/".join([date] * 5))
+    return Case(saying, edges, words=words + wrong, instead=words + right, values=[seconds] * 5)
+
+
 CASES = [
     of_v(
         "--date-format",
@@ -129,6 +135,18 @@ CASES = [
             ("another order", "--edge-data v=x:3 --edge-data v=e:3"),
             ("other columns", "--edge-data v=e:3 --edge-data v=x:2-3"),
         ]
+    ),
+    of_dates("another --date-format", "1970.02.01", "%Y.%m", "%Y.%d.%m", 86400),
+    of_dates("must be %I", "1970-01-01 01PM", "'%F %H%p'", "'%F %I%p'", 13 * 3600),
+    of_dates("A month is %m", "1970.02.01", "%Y.%M.%d", "%Y.%m.%d", 31 * 86400),
+    of_dates("spell out UTC", "1970-01-02 UTC", "'%F %Z'", "'%F UTC'", 86400),
+    of_dates("Use %z", "1970-01-02 +0100", "'%F %Z'", "'%F %z'", 23 * 3600),
+    Case(
+        "header or a class",
+        x="c/a/b/a/b",
+        words="--edge-data v=x",
+        option="--header v=no",
+        values=[2, 0, 1, 0, 1],
     ),
 ]
 
