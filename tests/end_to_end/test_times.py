@@ -101,6 +101,23 @@ def test_a_date_is_doubted_against_times_in_another_unit(farhop, first):
     assert quietly(farhop, time="time", before=first) == ""
 
 
+@pytest.mark.parametrize(
+    ("digits", "pattern"), [(20210215, "%Y%m%d"), (20210215103000, "%Y%m%d%H%M%S")]
+)
+def test_a_date_of_digits_alone_is_doubted_against_unix_seconds(farhop, digits, pattern):
+    graph, cure = star(farhop, SECONDS), f"--date-format {pattern}."
+    for given in {"before": digits}, {"seed_times": farhop.write("times.txt", 4 * [digits])}:
+        assert quietly(farhop, time="time", **given).count(cure) == 1
+        assert quietly(farhop, time="time", date_format=pattern, **given) == ""
+    assert edges_of_node_0(farhop, before=digits, date_format=pattern) == [0]
+    streams = {"requests": farhop.write("in", []), "replies": "out"}
+    assert cure in farhop.run("serve", graph, time="time", before=digits, **streams).stderr
+    assert quietly(farhop, time="time", before=99999999) == ""
+
+    star(farhop, [digits - 1, digits + 1], overwrite=True)
+    assert quietly(farhop, time="time", before=digits) == ""
+
+
 @pytest.mark.parametrize("times", [[-1, 0, 1], [-0.5, 0.0, 0.5]])
 def test_strictly_before_leaves_out_the_very_time(farhop, times):
     star(farhop, times)

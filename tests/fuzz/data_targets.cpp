@@ -13,8 +13,9 @@
 #include "farhop/io/text_table.hpp"
 #include "farhop/io/time_list.hpp"
 #include "fuzz/targets.hpp"
-#include "partition/cut_files.hpp"
+#include "partition/cut/assignment.hpp"
 #include "partition/input/edge_input.hpp"
+#include "partition/input/seed_list.hpp"
 #include "partition/input/tensor_join.hpp"
 #include "support/npy_bytes.hpp"
 

@@ -68,7 +68,7 @@ void require_one_each(std::size_t count, std::string_view what, std::uint64_t se
 SeedSpool::SeedSpool(const store::Store& store, const SeedOptions& options)
     : store_{store}, options_{options}, file_columns_(options.carried.size()) {
   options.list ? take_list(*options.list) : read_files();
-  if (options.sampling.before_is_date) sample::doubt_dates(time_tensor(), options.warn);
+  sample::doubt_before(store, options.sampling, options.warn);
 }
 
 bool SeedSpool::carries(std::string_view name) const {
@@ -111,6 +111,8 @@ void SeedSpool::read_files() {
 
   bool has_dates = false;
   io::read_time_list(options_.times, options_.file, options_.date_format, [&](io::GivenTime time) {
+    const bool is_first = query_[kTimes].size() == 0;
+    if (is_first && !time.is_date) sample::doubt_number(time_tensor(), time.value, options_.warn);
     has_dates |= time.is_date;
     add_time(time.value);
   });

@@ -131,8 +131,10 @@ Report run_job(rma::Cluster& cluster, const ServeJob& job) {
   const sample::Source& source = graph.source(job.defaults);
   fill_cache(graph, job, source, inference);
   serve::Service service{run.work(), source, inference ? &*inference : nullptr, job.defaults};
-  if (job.defaults.sampling.before_is_date && cluster.is_root())
-    service.doubts().check_dates(source);
+  if (cluster.is_root()) {
+    sample::doubt_before(graph.store(), job.defaults.sampling,
+                         service.doubts().warn_once(engine::RequestDoubts::kDates));
+  }
   answer_requests(run, service, job);
 
   if (job.save_on_exit) {

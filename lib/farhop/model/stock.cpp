@@ -142,7 +142,8 @@ class Recognizer {
       jump.name = "max";
       reject(
           "{} ends in a linear layer, and a state dict doesn't show what that is given.\nFor "
-          "jk='last', pass {},{}\nFor jk='max', pass {},{},{}",
+          "jk='last', pass {},{}\nFor jk='max', pass {},{},{}\nBoth assume act_first=False. "
+          "Otherwise, put each activation before its norm.",
           weights_.file().path(), option_name("layers", to_text(last)), to_text(head),
           option_name("layers", to_text(items_)), to_text(jump), to_text(head));
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "farhop/core/option_name.hpp"
+#include "farhop/io/date.hpp"
 
 namespace farhop::sample {
 namespace {
@@ -38,22 +39,49 @@ std::size_t count_revealed(const Batch& batch, const store::Tensor& times, const
   return revealed.size();
 }
 
+std::vector<double> first_times(const store::Tensor& times) {
+  const store::Table& table = *times.table;
+  std::vector<double> values(std::min(kTimesToLookAt, table.end_row() - table.first_row()));
+  if (values.empty()) return values;
+  convert(times.row.dtype, store::RangeFetch{}.get(table, table.first_row(), values.size()),
+          std::span{values});
+  return values;
+}
+
+bool is_seconds(double time) {
+  return std::abs(time) >= kLeastSeconds && std::abs(time) <= kMostSeconds;
+}
+
 }  // namespace
 
 void doubt_dates(const store::Tensor& times, const Notify& warn) {
-  const store::Table& table = *times.table;
-  std::vector<double> values(std::min(kTimesToLookAt, table.end_row() - table.first_row()));
-  if (values.empty()) return;
-  convert(times.row.dtype, store::RangeFetch{}.get(table, table.first_row(), values.size()),
-          std::span{values});
-  const auto is_seconds = [](double time) {
-    return std::abs(time) >= kLeastSeconds && std::abs(time) <= kMostSeconds;
-  };
-  if (std::ranges::any_of(values, is_seconds)) return;
+  const std::vector<double> values = first_times(times);
+  if (values.empty() || std::ranges::any_of(values, is_seconds)) return;
   warn(fmt::format(
       "a date stands for Unix seconds, but the tensor '{}' holds times such as {}.\nIf it has "
       "another unit, give numbers in that unit.",
       times.name, values.front()));
+}
+
+void doubt_number(const store::Tensor& times, Time time, const Notify& warn) {
+  const auto* number = std::get_if<std::int64_t>(&time);
+  if (number == nullptr) return;
+  const std::string digits = std::to_string(*number);
+  if (digits.size() != 8 && digits.size() != 14) return;
+  const std::string format = digits.size() == 8 ? "%Y%m%d" : "%Y%m%d%H%M%S";
+  if (!io::parse_date(digits, format)) return;
+  const std::vector<double> values = first_times(times);
+  if (2 * std::ranges::count_if(values, is_seconds) <= std::ssize(values)) return;
+  warn(fmt::format(
+      "the time {} is read as a number, but looks like a date, and the tensor '{}' seems to hold "
+      "Unix seconds.\nIf it is a date, {}.",
+      digits, times.name, flag_or_member("pass --date-format " + format, "give its Unix seconds")));
+}
+
+void doubt_before(const store::Store& store, const Options& options, const Notify& warn) {
+  if (!options.before) return;
+  const store::Tensor& times = *store.find(options.time);
+  options.before_is_date ? doubt_dates(times, warn) : doubt_number(times, *options.before, warn);
 }
 
 bool may_reveal_links(const Query& seeds, const Options& options) {

@@ -8,6 +8,10 @@ namespace farhop::sample {
 
 // For a time that was given as a date: the tensor's must then look like Unix seconds.
 void doubt_dates(const store::Tensor& times, const Notify& warn);
+// For a time that was given as a number: 20210215 is likely a date if the tensor has Unix seconds.
+void doubt_number(const store::Tensor& times, Time time, const Notify& warn);
+// Whichever of those fits the options' `before`, if they have one.
+void doubt_before(const store::Store& store, const Options& options, const Notify& warn);
 
 // Whether these seeds are links whose subgraphs could hold the links themselves at their own time.
 bool may_reveal_links(const Query& seeds, const Options& options);
