@@ -17,9 +17,10 @@ from reference import assert_close
 from serving import serve_sockets
 
 
-def test_the_client_needs_only_the_standard_library():
+@pytest.mark.parametrize("folder", ["python", "data"])
+def test_the_client_needs_only_the_standard_library(folder):
     code = "import farhop; farhop.Client"
-    subprocess.run([sys.executable, "-BS", "-c", code], cwd=ROOT / "data", check=True)
+    subprocess.run([sys.executable, "-BS", "-c", code], cwd=ROOT / folder, check=True)
 
 
 def test_the_client_makes_every_request_across_hosts(farhop, shards, demo):

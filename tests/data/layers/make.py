@@ -1,6 +1,6 @@
 """Exports a small model for each layer and option, with PyG's output on the awkward graph.
 
-Needs PyG. From the project's root: PYTHONPATH=data python tests/data/layers/make.py NAME...
+Needs PyG. From the project's root: PYTHONPATH=python python tests/data/layers/make.py NAME...
 """
 
 import sys

@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-PEERS = ROOT / "tests/bench/peers"
+ROOT = Path(__file__).resolve().parents[1]
+PEERS = ROOT / "bench/peers"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "farhop"
 TIME_LIMIT = 1800  # seconds for any one command
 
