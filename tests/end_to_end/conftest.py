@@ -2,16 +2,18 @@
 
 import functools
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("harness", "kinds", "reference", "resumable")
+pytest.register_assert_rewrite("harness", "interruptions", "kinds", "reference", "resumable")
 
 from graphs import AWKWARD, DEMO, load_graph  # noqa: E402
 from harness import Farhop, unavailable  # noqa: E402
 from kinds import random_graph  # noqa: E402
+from reference import random_model, save_model  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -48,6 +50,19 @@ def awkward():
     graph.node_data["half"] = rng.random((200, 3)).astype(np.float16)
     graph.edge_data["weight"] = np.load(AWKWARD / "weights.npy")
     return graph
+
+
+@pytest.fixture
+def graph(farhop, shards, awkward):
+    """The awkward graph's shards, in a copy that the test may change."""
+    return shutil.copytree(shards(awkward), farhop.folder / "graph")
+
+
+@pytest.fixture
+def other_model(farhop, awkward):
+    """A model for the awkward graph that is none of those in its folder."""
+    widths = [awkward.node_data["x"].shape[1], 8, 4]
+    return save_model(farhop.folder / "other.safetensors", random_model("sage", widths))
 
 
 @pytest.fixture(scope="session")

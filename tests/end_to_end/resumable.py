@@ -1,15 +1,18 @@
 """A job of each kind that can be resumed, on the demo graph."""
 
+import contextlib
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from graphs import DEMO
-from harness import TIME_LIMIT, read_batches
-from interruptions import wait_for_file
+from harness import read_batches
+from interruptions import gated
 from reference import assert_close, assert_same_batches, random_model, save_model
+
+STOPPED = 75  # the exit status
 
 
 @dataclass(frozen=True)
@@ -20,21 +23,29 @@ class Job:
     out: str
     options: dict
     first_saved: str = "segments/*.h5"
+    _unbroken: dict = field(default_factory=dict, init=False)  # results, by graph
 
     def start(self, farhop, graph, **options):
-        options = {"checkpoint_every": 0, "threads": 1, "report": "first.json"} | options
-        return farhop.start(self.command, graph, out=self.out, **self.options, **options)
+        return farhop.start(self.command, graph, **self._first_run(options))
 
-    def wait_for_work(self, farhop, process):
-        wait_for_file(process, farhop.folder, f"{self.out}.partial/saved/{self.first_saved}")
+    @contextlib.contextmanager
+    def held(self, farhop, graph, saves=1, **options):
+        """Runs it until it has saved so many steps, and gives the gate that holds it there."""
+        step = f"published *.partial/saved/{self.first_saved}"
+        with gated(farhop, step, self.command, graph, **self._first_run(options)) as gate:
+            gate.wait(saves)
+            yield gate
 
     def stop(self, farhop, graph, **options):
-        """Runs it until it has saved some work, and returns the folder of that."""
-        with self.start(farhop, graph, **options) as process:
-            self.wait_for_work(farhop, process)
-            process.send_signal(signal.SIGTERM)
-            assert process.wait(TIME_LIMIT) == 75
+        """Stops it once it has saved some work, and returns the folder of that."""
+        with self.held(farhop, graph, **options) as gate:
+            gate.process.send_signal(signal.SIGTERM)
+            assert gate.await_stop() == STOPPED
         return farhop.folder / f"{self.out}.partial/saved"
+
+    def _first_run(self, options):
+        saving = {"out": self.out, "checkpoint_every": 0, "threads": 1, "report": "first.json"}
+        return saving | self.options | options
 
     def run(self, farhop, graph, **options):
         return farhop.run(self.command, graph, **({"out": self.out} | self.options | options))
@@ -48,10 +59,17 @@ class Job:
         else:
             assert_close(ours, theirs, within=1e-5)
 
+    def unbroken_result(self, farhop, graph):
+        """What it gives if nothing interrupts it. That is computed once a session."""
+        if graph not in self._unbroken:
+            whole = farhop.folder / f"whole-{self.out}"
+            self.run(farhop, graph, out=whole, overwrite=True)
+            self._unbroken[graph] = self.read(whole)
+        return self._unbroken[graph]
+
     def assert_unbroken_result(self, farhop, graph):
-        ours, whole = farhop.folder / self.out, "whole-" + self.out
-        self.run(farhop, graph, out=whole)
-        self.assert_same(self.read(ours), self.read(farhop.folder / whole))
+        ours = farhop.folder / self.out
+        self.assert_same(self.read(ours), self.unbroken_result(farhop, graph))
         assert not Path(f"{ours}.partial").exists()
 
 

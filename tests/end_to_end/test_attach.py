@@ -12,11 +12,6 @@ from graphs import AWKWARD, renamed
 from harness import TIME_LIMIT, TWO_HOSTS
 
 
-@pytest.fixture
-def graph(farhop, shards, awkward):
-    return shutil.copytree(shards(awkward), farhop.folder / "graph")
-
-
 def saved(farhop, name, rows):
     np.save(farhop.folder / f"{name}.npy", rows)
     return f"{name}.npy"

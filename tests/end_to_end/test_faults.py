@@ -1,5 +1,6 @@
 """No endless waits: ranks that stop, die, lag or disagree, and launchers that go wrong."""
 
+import contextlib
 import os
 import pty
 import shutil
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import TIME_LIMIT, Layout, read_batches, user_environment
-from interruptions import Lingering, cut_link, pid_of_rank, with_prologue
+from interruptions import Lingering, cut_link, gated, pid_of_rank, with_prologue
 from reference import check_batch
 
 TIMEOUT = 1
@@ -31,6 +32,35 @@ def open_once_read(fifo, process):
     pytest.fail(f"the job never opened {fifo}")
 
 
+@contextlib.contextmanager
+def held_job(farhop, graph, working, **options):
+    """A job that is held after its first batch if `working`, and else waits for its seeds.
+
+    Gives the process, and a function that opens the gate, awaits the end and returns the messages.
+    """
+    options |= {"fanout": [10, 10, 10], "batch_size": 1, "threads": 1, "quiet": True}
+    options |= {"out": "batches", "checkpoint_every": 0}
+    if not working:
+        os.mkfifo(farhop.folder / "seeds")
+        options["nodes"] = "seeds"
+    with (
+        gated(farhop, "published */segments/*.h5", "sample", graph, **options) as gate,
+        contextlib.ExitStack() as stack,
+    ):
+        if working:
+            gate.wait()
+        else:
+            stack.enter_context(open_once_read(farhop.folder / "seeds", gate.process))
+
+        def outcome():
+            gate.open()
+            stderr = gate.process.communicate(timeout=options["timeout"] + 10)[1].decode()
+            print(stderr)
+            return stderr
+
+        yield gate.process, outcome
+
+
 def messages_in(stderr):
     return [line for line in stderr.splitlines() if line.startswith("farhop: ")]
 
@@ -46,23 +76,10 @@ def messages_in(stderr):
     ids=["stopped_at_start", "root_stopped_at_work", "stopped_at_work", "killed"],
 )
 def test_a_silent_rank_ends_the_job(farhop, shards, demo, blow, rank, working, gather):
-    seeds = farhop.folder / "seeds"
-    os.mkfifo(seeds)
-    options = {"nodes": seeds, "fanout": [10, 10, 10], "batch_size": 1, "discard": True}
-    options |= {"timeout": TIMEOUT, "gather": gather, "threads": 1, "quiet": True}
-    with (
-        farhop.start("sample", shards(demo), on=Lingering(ranks=1, hosts=3), **options) as job,
-        open_once_read(seeds, job) as writer,
-    ):
-        victim = pid_of_rank(job, rank)
-        if working:  # on far more than it can finish
-            os.set_blocking(writer.fileno(), True)
-            writer.write("".join(f"{node}\n" for node in range(1000)) * 1000)
-            writer.close()
-            time.sleep(1)
-        os.kill(victim, blow)
-        stderr = job.communicate(timeout=TIMEOUT + 10)[1].decode()
-    print(stderr)
+    options = {"on": Lingering(ranks=1, hosts=3), "timeout": TIMEOUT, "gather": gather}
+    with held_job(farhop, shards(demo), working, **options) as (job, outcome):
+        os.kill(pid_of_rank(job, rank), blow)
+        stderr = outcome()
     assert job.returncode != 0
     if blow == signal.SIGSTOP:
         [message] = messages_in(stderr)
@@ -73,24 +90,11 @@ def test_a_silent_rank_ends_the_job(farhop, shards, demo, blow, rank, working, g
     ("hosts", "ranks", "cut"), [(4, 1, 0), (4, 1, 1), (4, 1, 2), (4, 1, 3), (2, 3, 1)]
 )
 def test_a_cut_link_ends_every_rank_and_the_launcher(farhop, shards, demo, hosts, ranks, cut):
-    seeds = farhop.folder / "seeds"
-    os.mkfifo(seeds)
-    options = {"nodes": seeds, "fanout": [10, 10, 10], "batch_size": 1, "discard": True}
     # Long enough that ranks which timed out one after another would be too late.
-    timeout = TIMEOUT if ranks == 1 else 3
-    options |= {"timeout": timeout, "threads": 1, "quiet": True}
-    with (
-        farhop.start("sample", shards(demo), on=Lingering(ranks, hosts), **options) as job,
-        open_once_read(seeds, job) as writer,
-    ):
-        if cut % 2 == 0:  # at work, on far more than it can finish
-            os.set_blocking(writer.fileno(), True)
-            writer.write("".join(f"{node}\n" for node in range(1000)) * 1000)
-            writer.close()
-            time.sleep(1)
+    options = {"on": Lingering(ranks, hosts), "timeout": TIMEOUT if ranks == 1 else 3}
+    with held_job(farhop, shards(demo), working=cut % 2 == 0, **options) as (job, outcome):
         cut_link(pid_of_rank(job, cut * ranks))
-        stderr = job.communicate(timeout=timeout + 10)[1].decode()
-    print(stderr)
+        stderr = outcome()
     assert job.returncode != 0
     assert "a broken link" in stderr
 
@@ -108,6 +112,7 @@ def test_a_rank_that_never_finishes_starting_ends_the_job(farhop, shards, awkwar
 def test_a_rank_that_is_slow_to_start_and_one_that_is_slow_to_load_are_waited_for(
     farhop, shards, awkward
 ):
+    """The two delays are the faults under test. Nothing else is timed by them."""
     seeds = farhop.folder / "seeds"
     os.mkfifo(seeds)
     late = with_prologue(farhop, 2, "sleep 2")

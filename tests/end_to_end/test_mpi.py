@@ -3,15 +3,14 @@
 import json
 import os
 import re
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from graphs import graph_of
-from harness import TIME_LIMIT, Layout, only_open_mpi, only_tcp
-from interruptions import with_prologue
+from harness import Layout, only_open_mpi, only_tcp
+from interruptions import preloadable, with_prologue
 from reference import check_batch
 
 PAIR = Layout(ranks=1, hosts=2)
@@ -27,13 +26,10 @@ def card(state):
 
 
 @pytest.fixture(scope="module")
-def faulty(tmp_path_factory):
+def faulty():
     """faulty(fault) is a pair of hosts whose MPI has that fault."""
-    library = tmp_path_factory.mktemp("faulty") / "faulty_mpi.so"
-    source = Path(__file__).with_name("faulty_mpi.c")
     compiler = os.environ.get("FARHOP_TEST_MPICC", "mpicc")
-    command = [compiler, "-shared", "-fPIC", "-o", library, source]
-    subprocess.run(command, check=True, timeout=TIME_LIMIT)
+    library = preloadable(Path(__file__).with_name("faulty_mpi.c"), compiler)
     return lambda farhop, fault: with_prologue(
         farhop, "*", f"export LD_PRELOAD={library} FAULT='{fault}'"
     )

@@ -4,19 +4,17 @@ import json
 import os
 import select
 import signal
-import subprocess
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pytest
 
-from harness import ALONE, THREE_RANKS, TIME_LIMIT, Layout, read_batches
-from interruptions import pid_of_rank, wait_for_file
+from harness import THREE_RANKS, TIME_LIMIT, Layout, read_batches
+from interruptions import cut_link, pid_of_rank
 from reference import assert_same_batches, random_model, save_model
-from resumable import EXACT, JOBS, SAMPLE, SAMPLED, SMALL_BATCHES, save_deep_model
+from resumable import EXACT, JOBS, SAMPLE, SAMPLED, SMALL_BATCHES, STOPPED, save_deep_model
 
 TWO_HOSTS = Layout(ranks=1, hosts=2)
-STOPPED = 75
 
 
 @pytest.fixture
@@ -32,12 +30,9 @@ def report_in(farhop, name):
 @pytest.mark.parametrize("blow", [signal.SIGUSR1, signal.SIGKILL], ids=["stopped", "killed"])
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
 def test_a_job_on_two_hosts_is_finished_by_three_ranks(farhop, graph, job, blow):
-    with job.start(farhop, graph, on=TWO_HOSTS) as process:
-        wait_for_file(process, farhop.folder, f"{job.out}.partial")
-        victim = pid_of_rank(process, 1)
-        job.wait_for_work(farhop, process)
-        os.kill(victim, blow)
-        status = process.wait(TIME_LIMIT)
+    with job.held(farhop, graph, on=TWO_HOSTS) as gate:
+        os.kill(pid_of_rank(gate.process, 1), blow)
+        status = gate.await_stop()
     assert status != 0
     assert (status == STOPPED) == (blow == signal.SIGUSR1)
     assert not (farhop.folder / job.out).exists()
@@ -58,12 +53,9 @@ def test_a_job_on_two_hosts_is_finished_by_three_ranks(farhop, graph, job, blow)
 
 @pytest.mark.parametrize("job", [SAMPLED, EXACT], ids=["sampled", "exact"])
 def test_a_job_that_saves_a_tensor_is_resumed(farhop, graph, job):
-    saving = replace(job, out="saved/emb.job")
     options = {"save_as": "emb", "tensor_dir": "saved", **job.options}
-    with farhop.start("infer", graph, checkpoint_every=0, threads=1, **options) as process:
-        saving.wait_for_work(farhop, process)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(TIME_LIMIT) == STOPPED
+    job.stop(farhop, graph, out=None, **options)
+    assert (farhop.folder / "saved/emb.job.partial/saved").is_dir()
     assert not (farhop.folder / "saved/tensors.json").exists()
     farhop.run("infer", graph, resume=True, on=TWO_HOSTS, **options)
     farhop.run("pull", graph, tensor="emb", tensor_dir="saved", out=job.out)
@@ -128,12 +120,10 @@ def test_a_damaged_pass_is_named(farhop, graph):
 
 
 def test_a_second_job_on_one_output_is_refused(farhop, graph):
-    with SAMPLE.start(farhop, graph, on=ALONE) as process:
-        SAMPLE.wait_for_work(farhop, process)
-        process.send_signal(signal.SIGSTOP)
+    with SAMPLE.held(farhop, graph) as gate:
         said = SAMPLE.run(farhop, graph, overwrite=True, status=2).stderr
-        process.send_signal(signal.SIGCONT)
-        assert process.wait(TIME_LIMIT) == 0
+        gate.open()
+        assert gate.process.wait(TIME_LIMIT) == 0
     assert "another job is writing" in said
     SAMPLE.assert_unbroken_result(farhop, graph)
 
@@ -142,19 +132,17 @@ def test_a_cut_link_ends_the_job_and_resume_finishes_it(farhop, graph):
     timeout, log = 1, farhop.folder / "log"
     with (
         log.open("w") as errors,
-        SAMPLE.start(farhop, graph, on=TWO_HOSTS, timeout=timeout, stderr=errors) as process,
+        SAMPLE.held(farhop, graph, on=TWO_HOSTS, timeout=timeout, stderr=errors) as gate,
     ):
-        wait_for_file(process, farhop.folder, "batches.partial")
-        pids = [pid_of_rank(process, rank) for rank in range(2)]
+        pids = [pid_of_rank(gate.process, rank) for rank in range(2)]
         ends = [os.pidfd_open(pid) for pid in pids]
-        SAMPLE.wait_for_work(farhop, process)
-        cut = ["nsenter", "--net", "--target", str(pids[1]), "ip", "link", "set", "eth0", "down"]
-        subprocess.run(cut, check=True)
+        cut_link(pids[1])
+        gate.open()
         deadline = time.monotonic() + timeout + 10
         for end in ends:
             assert select.select([end], [], [], max(deadline - time.monotonic(), 0))[0]
             os.close(end)
-        assert process.wait(max(deadline - time.monotonic(), 0)) != 0
+        assert gate.process.wait(max(deadline - time.monotonic(), 0)) != 0
     assert "has not answered" in log.read_text()
     SAMPLE.run(farhop, graph, resume=True)
     SAMPLE.assert_unbroken_result(farhop, graph)
@@ -168,8 +156,7 @@ class ListingSharedMemory(Layout):
 
 
 def test_a_graceful_stop_leaves_nothing_in_shared_memory(farhop, graph):
-    with SAMPLE.start(farhop, graph, on=ListingSharedMemory(ranks=3, hosts=1)) as process:
-        SAMPLE.wait_for_work(farhop, process)
-        os.kill(pid_of_rank(process, 2), signal.SIGUSR1)
-        listing, _ = process.communicate(timeout=TIME_LIMIT)
-    assert (process.returncode, listing) == (STOPPED, b"")
+    with SAMPLE.held(farhop, graph, on=ListingSharedMemory(ranks=3, hosts=1)) as gate:
+        os.kill(pid_of_rank(gate.process, 2), signal.SIGUSR1)
+        assert gate.await_stop() == STOPPED
+        assert gate.process.communicate(timeout=TIME_LIMIT)[0] == b""

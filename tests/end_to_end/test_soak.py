@@ -5,7 +5,6 @@ takes every Nth from the Ith on, so that several runs can go side by side.
 """
 
 import contextlib
-import functools
 import json
 import os
 import random
@@ -43,17 +42,6 @@ def shared(program, tmp_path_factory, demo):
     for value in 1, 2:
         np.save(farhop.folder / f"{value}.npy", np.full((2000, 2048), value, np.float32))
     return farhop
-
-
-@pytest.fixture(scope="module")
-def unbroken(shared, shards, demo):
-    @functools.cache
-    def result_of(kind):
-        job = JOBS[kind]
-        job.run(shared, shards(demo), out=f"{kind}-{job.out}")
-        return job.read(shared.folder / f"{kind}-{job.out}")
-
-    return result_of
 
 
 def processes_of(job, victim):
@@ -235,6 +223,7 @@ def test_a_kill_leaves_no_wrong_or_partial_result(
     elif kind == "save":
         kill_save(farhop, shards(demo), rng)
     else:
-        outcome = kill_resumable(farhop, shards(demo), JOBS[kind], unbroken(kind), rng)
+        job, graph = JOBS[kind], shards(demo)
+        outcome = kill_resumable(farhop, graph, job, job.unbroken_result(shared, graph), rng)
         record_property("outcome", outcome)
     shutil.rmtree(farhop.folder)

@@ -12,15 +12,14 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, unavailable, why_no_hosts
+from interruptions import preloadable
 
 
 @pytest.mark.parametrize("module", ["test_stored_results.py", "test_stored_tensors.py"])
 def test_without_attributes_or_locks(tmp_path, module):
     if reason := why_no_hosts():
         unavailable(reason)
-    shim, ramfs = tmp_path / "granted_locks.so", tmp_path / "ramfs"
-    source = ROOT / "tests/tools/granted_locks.c"
-    subprocess.run([os.environ.get("CC", "cc"), "-shared", "-fPIC", "-o", shim, source], check=True)
+    shim, ramfs = preloadable(ROOT / "tests/tools/granted_locks.c"), tmp_path / "ramfs"
     ramfs.mkdir()
     private = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
     mounted = ["sh", "-c", 'mount -t ramfs ramfs "$0" && exec "$@"', ramfs]

@@ -4,9 +4,7 @@ import json
 import os
 import random
 import shutil
-import signal
 import subprocess
-from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -15,7 +13,7 @@ import pytest
 from damage import DAMAGES, flip_a_bit
 from graphs import AWKWARD
 from harness import ROOT, TIME_LIMIT, Layout, read_batches, user_environment
-from reference import assert_same_batches, random_model, save_model
+from reference import assert_same_batches
 from resumable import EXACT, SAMPLE, SAMPLED, WALK, save_deep_model
 
 SAGE = AWKWARD / "models/sage.safetensors"
@@ -27,17 +25,6 @@ RESULTS = {
     "walks.csv": ("walk", {"length": 3, "walks": 2}),
     "batches": ("sample", BATCHES | {"epochs": 2}),
 }
-
-
-@pytest.fixture
-def graph(farhop, shards, awkward):
-    return shutil.copytree(shards(awkward), farhop.folder / "graph")
-
-
-@pytest.fixture
-def other_model(farhop, awkward):
-    widths = [awkward.node_data["x"].shape[1], 8, 4]
-    return save_model(farhop.folder / "other.safetensors", random_model("sage", widths))
 
 
 def needs_attributes(farhop):
@@ -139,8 +126,7 @@ def test_a_result_with_only_the_first_releases_attribute_counts_if_whole(farhop,
 )
 def test_damaged_segments_are_computed_again(farhop, shards, demo, job, on):
     graph, rng = shards(demo), random.Random(0)
-    late = replace(job, first_saved="segments/batches-000008.h5")
-    segments = sorted((late.stop(farhop, graph) / "segments").iterdir())
+    segments = sorted((job.stop(farhop, graph, saves=len(DAMAGES) + 3) / "segments").iterdir())
     for damage, segment in zip(DAMAGES, segments, strict=False):
         damage(segment, rng)
     said = job.run(farhop, graph, resume=True, on=on).stderr
@@ -181,18 +167,18 @@ def test_the_first_releases_work_is_refused_for_an_unknown_key_and_mended_if_cut
 def test_two_jobs_on_one_output_leave_one_whole_result(farhop, shards, demo):
     """The second is refused where locks hold, and elsewhere takes over."""
     graph = shards(demo)
-    with SAMPLE.start(farhop, graph, seed=1) as first:
-        SAMPLE.wait_for_work(farhop, first)
-        first.send_signal(signal.SIGSTOP)
-        work = set(farhop.folder.glob("batches.partial/attempt-*"))
+    with SAMPLE.held(farhop, graph, seed=1) as first:
+        [work] = farhop.folder.glob("batches.partial/attempt-*")
         SAMPLE.run(farhop, graph, status=2)
-        assert all(folder.exists() for folder in work)
-        with SAMPLE.start(farhop, graph, overwrite=True) as second:
-            while second.poll() is None and any(folder.exists() for folder in work):
-                os.sched_yield()
-            first.send_signal(signal.SIGCONT)
-            statuses = first.wait(TIME_LIMIT), second.wait(TIME_LIMIT)
-    assert statuses in [(0, 2), (1, 0)]
+        assert work.exists()
+        with SAMPLE.held(farhop, graph, saves=0, overwrite=True) as second:
+            has_taken_over = second.is_reached()
+            assert work.exists() != has_taken_over
+            first.open()
+            first.process.wait(TIME_LIMIT)
+            second.open()
+            statuses = first.process.returncode, second.process.wait(TIME_LIMIT)
+    assert statuses == ((1, 0) if has_taken_over else (0, 2))
     SAMPLE.run(farhop, graph, out="whole", seed=int(statuses[0] == 0))
     assert_same_batches(*(read_batches(farhop.folder / out) for out in ("batches", "whole")))
 

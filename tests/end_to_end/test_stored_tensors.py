@@ -5,7 +5,6 @@ import random
 import re
 import shutil
 import signal
-import subprocess
 from dataclasses import replace
 
 import h5py
@@ -15,25 +14,13 @@ import pytest
 from damage import flip_a_bit
 from graphs import AWKWARD
 from harness import TIME_LIMIT, Farhop, Layout
-from interruptions import wait_for_file
-from reference import random_model, save_model
+from interruptions import gated
 from resumable import SAMPLED
 from serving import serve_files, serve_sockets
 
 SAGE = AWKWARD / "models/sage.safetensors"
 TWO_HOSTS = Layout(ranks=1, hosts=2)
 SAVE = {"op": "save"}
-
-
-@pytest.fixture
-def graph(farhop, shards, awkward):
-    return shutil.copytree(shards(awkward), farhop.folder / "graph")
-
-
-@pytest.fixture
-def other_model(farhop, awkward):
-    widths = [awkward.node_data["x"].shape[1], 8, 4]
-    return save_model(farhop.folder / "other.safetensors", random_model("sage", widths))
 
 
 def pull(farhop, graph, tensor, **options):
@@ -156,19 +143,25 @@ def test_a_receipt_does_not_replace_a_file_of_the_users(farhop, graph):
     farhop.refuses("infer", graph, **options, saying=["emb.job is in the way"])
 
 
-def test_attaches_that_overlap_all_count(farhop, graph):
-    np.save(farhop.folder / "wide.npy", np.ones((200, 20_000), np.float32))
-    np.save(farhop.folder / "thin.npy", np.arange(200))
+@pytest.mark.parametrize(
+    "step", ["syncing */attached-*.h5", "publishing */manifest.json"], ids=["early", "late"]
+)
+def test_attaches_that_overlap_all_count(farhop, graph, step):
+    np.save(farhop.folder / "rows.npy", np.arange(200))
     with contextlib.ExitStack() as stack:
-        slow = stack.enter_context(farhop.start("attach", graph, node_data="a=wide.npy"))
-        wait_for_file(slow, graph, "attached-*.h5")
-        slow.send_signal(signal.SIGSTOP)
-        starts = (farhop.start("attach", graph, node_data=f"{name}=thin.npy") for name in "bcdef")
-        others = [stack.enter_context(start) for start in starts]
-        with contextlib.suppress(subprocess.TimeoutExpired):  # where locks hold, they wait
-            others[-1].wait(0.5)
-        slow.send_signal(signal.SIGCONT)
-        assert [process.wait(TIME_LIMIT) for process in (slow, *others)] == [0] * 6
+
+        def attach(name, at):
+            start = gated(farhop, at, "attach", graph, node_data=f"{name}=rows.npy")
+            return stack.enter_context(start)
+
+        slow = attach("a", step)
+        slow.wait()
+        others = [attach(name, "awaiting *") for name in "bcdef"]
+        # Where locks hold they all wait for the first, and elsewhere they all overtake it.
+        assert len({gate.is_reached() for gate in others}) == 1
+        for gate in slow, *others:
+            gate.open()
+        assert [gate.process.wait(TIME_LIMIT) for gate in (slow, *others)] == [0] * 6
     farhop.run("info", graph, verify=True)
     assert farhop.info(graph)["tensors"].keys() >= set("abcdef")
     assert (len(list(graph.glob("attached-*"))), list(graph.glob("*.tmp"))) == (6, [])
