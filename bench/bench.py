@@ -3,6 +3,9 @@
 In each round every side of a row runs once, in turn, so that a machine's slow spells fall on all
 of them. A ratio is of medians, and its spread is the range of the rounds' own ratios. The exit
 status is 1 if a goal is missed.
+
+With --against, each row's farhop side is run in turn with another build's, and no peer. The exit
+status is then 1 if this build is worse by more than noise.
 """
 
 import argparse
@@ -11,17 +14,18 @@ import math
 import os
 import re
 import sys
-import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from contenders import Figures, Job
+from against import ROUNDS, Comparison
+from contenders import Figures, measure_once, obstacle
 from rows import ROWS, Goal, Row
 from scale import warm_memory
 from workload import ROOT, Workload, run, say
 
+PEER_ROUNDS = 5
 Rounds = dict[str, list[Figures]]  # by the contender's label
 
 
@@ -36,19 +40,6 @@ class Ratio:
     met: bool
 
 
-def obstacle(row: Row, program: Path) -> str | None:
-    """Why this machine or this version of the program can't run the row."""
-    if row.cpu_flags and not set(row.cpu_flags) & set(Path("/proc/cpuinfo").read_text().split()):
-        return f"the CPU has none of {', '.join(row.cpu_flags)}"
-    for job in row.ours:
-        if isinstance(job, Job):
-            command, *words = job.arguments.split()
-            known = re.findall(r"--[\w-]+", run([program, command, "--help"]))
-            if unknown := [word for word in words if word.startswith("--") and word not in known]:
-                return f"the program has no {unknown[0]}"
-    return None
-
-
 def alternate(row: Row, workload: Workload, count: int) -> Rounds:
     rounds: Rounds = {}
     for number in range(1, count + 1):
@@ -56,9 +47,7 @@ def alternate(row: Row, workload: Workload, count: int) -> Rounds:
         for contender in [*row.peers, *row.ours]:
             if row.warms_memory:
                 warm_memory()
-            with tempfile.TemporaryDirectory(dir=workload.folder) as scratch:
-                figures = contender.measure(workload, Path(scratch))
-            rounds.setdefault(contender.label, []).append(figures)
+            rounds.setdefault(contender.label, []).append(measure_once(contender, workload))
     return rounds
 
 
@@ -111,7 +100,8 @@ def check_ceiling(rounds: Rounds, figure: str, ceiling: float) -> bool:
 
 def run_row(row: Row, workload: Workload, count: int) -> dict[str, Any]:
     print(f"\n{row.title}", flush=True)
-    if reason := obstacle(row, workload.program):
+    reasons = [row.unfit_cpu(), *(obstacle(side, workload) for side in row.ours)]
+    if reason := next(filter(None, reasons), None):
         print(f"  not measured: {reason}")
         return {"not_measured": reason}
     rounds = alternate(row, workload, count)
@@ -129,7 +119,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("./run bench", description=__doc__)
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
-    add("--rounds", type=int, default=5, metavar="N", help="default: %(default)s")
+    add("--rounds", type=int, metavar="N", help=f"default: {PEER_ROUNDS}; with --against, {ROUNDS}")
     add("--graph-seed", type=int, default=0, metavar="N", help="use another graph of this kind")
     add(
         "--mixing",
@@ -139,14 +129,19 @@ def parse_arguments() -> argparse.Namespace:
         help="the share of edges that ignore communities; 1 leaves none (default: %(default)s)",
     )
     add("--program", type=Path, metavar="FILE", help="measure this farhop instead of building one")
+    add("--against", type=Path, metavar="FILE", help="compare with this farhop, not with the peers")
+    add("--quick", action="store_true", help="with --against: each row's first side, in few rounds")
     add("--json", type=Path, metavar="FILE", help="also save every figure here")
     args = parser.parse_args()
     if unknown := [name for name in args.rows if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]}; choose from {', '.join(ROWS)}")
-    if args.rounds < 1:
+    if args.rounds is not None and args.rounds < 1:
         parser.error("--rounds must be at least 1")
-    if args.program and not args.program.is_file():
-        parser.error(f"--program: there is no file {args.program}")
+    if args.quick and not args.against:
+        parser.error("--quick needs --against")
+    for option, program in ("--program", args.program), ("--against", args.against):
+        if program and not program.is_file():
+            parser.error(f"{option}: there is no file {program}")
     return args
 
 
@@ -170,12 +165,22 @@ def main() -> int:
         "cpu": re.findall(r"Model name:\s*(.*)", run(["lscpu"], {"LC_ALL": "C"}))[0],
         "cores": cores,
     }
+    comparison = None
+    if args.against:
+        other = replace(workload, program=args.against.resolve())
+        comparison = Comparison(workload, other, args.rounds, args.quick)
+        setting["against"] = str(other.program)
     print(", ".join(f"{key}: {value}" for key, value in setting.items()))
     results = {}
     for name in args.rows or ROWS:
-        results[name] = run_row(ROWS[name], workload, args.rounds)
+        if comparison:
+            results[name] = comparison.run_row(name, ROWS[name])
+        else:
+            results[name] = run_row(ROWS[name], workload, args.rounds or PEER_ROUNDS)
         if args.json:
             args.json.write_text(json.dumps(setting | {"rows": results}, indent=2) + "\n")
+    if comparison:
+        print("", *(f"{name:<25}{row['verdict']}" for name, row in results.items()), sep="\n")
     return 0 if all(result.get("met", True) for result in results.values()) else 1
 
 

@@ -3,7 +3,9 @@
 import contextlib
 import json
 import random
+import re
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +27,11 @@ class Contender(Protocol):
     def label(self) -> str: ...
 
     def measure(self, workload: Workload, scratch: Path) -> Figures: ...
+
+
+def measure_once(contender: Contender, workload: Workload) -> Figures:
+    with tempfile.TemporaryDirectory(dir=workload.folder) as scratch:
+        return contender.measure(workload, Path(scratch))
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,16 @@ class Job:
         run([*launcher, workload.program, command, graph, *options, *common])
         report = json.loads(path.read_text())
         return {key: value for key, value in report.items() if isinstance(value, int | float)}
+
+
+def obstacle(contender: Contender, workload: Workload) -> str | None:
+    """Why this build of farhop can't run a side."""
+    if isinstance(contender, Job):
+        command, *words = contender.arguments.split()
+        known = re.findall(r"--[\w-]+", run([workload.program, command, "--help"]))
+        if unknown := [word for word in words if word.startswith("--") and word not in known]:
+            return f"{workload.program} has no {unknown[0]}"
+    return None
 
 
 @dataclass(frozen=True)

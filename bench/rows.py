@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from contenders import Contender, DistDgl, Job, LoadedRanks, Partition, Peer, ShardFiles
 from pull_latency import Owner
@@ -29,6 +30,12 @@ class Row:
     goals: Sequence[Goal]
     cpu_flags: Sequence[str] = ()  # if given, the CPU must have one of them
     ceilings: Mapping[str, float] = field(default_factory=dict)  # on every side's median, by figure
+
+    def unfit_cpu(self) -> str | None:
+        flags = Path("/proc/cpuinfo").read_text().split()
+        if self.cpu_flags and not set(self.cpu_flags) & set(flags):
+            return f"the CPU has none of {', '.join(self.cpu_flags)}"
+        return None
 
     @property
     def needs_graph(self) -> bool:

@@ -78,6 +78,7 @@ class Workload:
     graph_seed: int
     mixing: float
     scale: int = 1  # times the standard number of nodes
+    partitioner: Path | None = None  # makes the shards, if not `program`
 
     STANDARD_MIXING = 0.2
 
@@ -113,13 +114,16 @@ class Workload:
         return ["--edges", edges, "--features", features]
 
     def shards(self, parts: int, edge_data: str = "") -> Path:
-        """The graph as this program partitions it. Shards older than the program are made again."""
+        """The graph's shards. Those that another build has made are made again."""
         folder = self.folder / f"shards{parts}{edge_data}"
-        manifest = folder / "manifest.json"
-        if not manifest.exists() or manifest.stat().st_mtime < self.program.stat().st_mtime:
+        program, record = self.partitioner or self.program, folder.with_suffix(".maker")
+        maker = f"{program} {program.stat().st_mtime_ns}\n"
+        if not (folder.exists() and record.exists() and record.read_text() == maker):
+            record.unlink(missing_ok=True)
             say(f"Partitioning in {parts}")
             options = ["--parts", parts, "--out", folder, "--overwrite"]
             if edge_data:
                 options += ["--edge-data", f"{edge_data}={self.folder / edge_data}.npy"]
-            run([self.program, "partition", *self.inputs(), *options])
+            run([program, "partition", *self.inputs(), *options])
+            record.write_text(maker)
         return folder

@@ -18,3 +18,7 @@ foreach(module ${modules})
 endforeach()
 # Sixteen ranks leave no core for another test.
 set_tests_properties(end_to_end.cache PROPERTIES RUN_SERIAL ON)
+
+add_test(NAME bench COMMAND ${FARHOP_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider
+                            ${PROJECT_SOURCE_DIR}/bench/test_against.py)
+set_tests_properties(bench PROPERTIES LABELS end_to_end TIMEOUT 60)
