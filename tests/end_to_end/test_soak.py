@@ -211,7 +211,7 @@ def kill_save(farhop, graph, rng):
     "number", range(SHARE, KILLS, SHARES), ids=lambda n: f"{n}-{KINDS[n % len(KINDS)]}"
 )
 def test_a_kill_leaves_no_wrong_or_partial_result(
-    farhop, shards, demo, shared, unbroken, record_property, number
+    farhop, shards, demo, shared, record_property, number
 ):
     kind, rng = KINDS[number % len(KINDS)], random.Random(number)
     for name in "raw", "deep.safetensors", "1.npy", "2.npy":
