@@ -5,6 +5,7 @@ import json
 import random
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -64,6 +65,20 @@ class DistDgl(Peer):
         return super().measure(workload, scratch)
 
 
+def launcher_of(ranks: int, across_hosts: bool) -> list[object]:
+    launcher: list[object] = [*MPIRUN, "-n", ranks]
+    if not across_hosts:
+        return launcher
+    hosts = ",".join(f"host{i}" for i in range(ranks))
+    return [ROOT / "tests/tools/testhosts", ranks, *launcher, "--host", hosts]
+
+
+def layout_name(ranks: int, threads: int, across_hosts: bool) -> str:
+    if across_hosts:
+        return f"{ranks} hosts"
+    return f"{ranks} ranks" if ranks > 1 else f"{threads} threads"
+
+
 @dataclass(frozen=True)
 class Job:
     """A farhop command under mpirun, on 2 parts. Its figures are those of --report.
@@ -81,24 +96,15 @@ class Job:
 
     @property
     def label(self) -> str:
-        if self.name:
-            return self.name
-        if self.across_hosts:
-            return f"farhop, {self.ranks} hosts"
-        return (
-            f"farhop, {self.ranks} ranks" if self.ranks > 1 else f"farhop, {self.threads} threads"
-        )
+        return self.name or f"farhop, {layout_name(self.ranks, self.threads, self.across_hosts)}"
 
     def measure(self, workload: Workload, scratch: Path) -> Figures:
-        fifth = (workload.folder / "features.npy").stat().st_size // 5
+        fifth = workload.fifth_of_features()
         command, *options = (
             word.format(data=workload.folder, scratch=scratch, fifth_of_features=fifth)
             for word in self.arguments.split()
         )
-        launcher: list[object] = [*MPIRUN, "-n", self.ranks]
-        if self.across_hosts:
-            hosts = ",".join(f"host{i}" for i in range(self.ranks))
-            launcher = [ROOT / "tests/tools/testhosts", self.ranks, *launcher, "--host", hosts]
+        launcher = launcher_of(self.ranks, self.across_hosts)
         if self.delay_ms:
             launcher = ["env", f"TESTHOSTS_DELAY_MS={self.delay_ms}", *launcher]
         path = scratch / "report.json"
@@ -109,8 +115,42 @@ class Job:
         return {key: value for key, value in report.items() if isinstance(value, int | float)}
 
 
+@dataclass(frozen=True)
+class Loader:
+    """An epoch of whole batches with features from the library, by loader.cpp, on 2 parts."""
+
+    ranks: int = 2
+    threads: int = 1
+    across_hosts: bool = False
+    order: str = "given"
+    cache: str = "auto"  # or bytes, or {fifth_of_features}
+
+    @property
+    def label(self) -> str:
+        return f"Loader, {layout_name(self.ranks, self.threads, self.across_hosts)}"
+
+    @staticmethod
+    def program(workload: Workload) -> Path:
+        return workload.program.with_name("bench_loader")
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        seeds, listed = workload.seeds(), scratch / "seeds.txt"
+        listed.write_text("".join(f"{seed}\n" for seed in seeds))
+        cache = self.cache.format(fifth_of_features=workload.fifth_of_features())
+        command = [self.program(workload), workload.shards(2), listed, self.threads]
+        output = run([*launcher_of(self.ranks, self.across_hosts), *command, self.order, cache])
+        ranks = [json.loads(line) for line in output.splitlines()]
+        figures = {key: max(r[key] for r in ranks) for key in ("load_seconds", "work_seconds")}
+        figures |= {key: sum(r[key] for r in ranks) for key in ("seeds", "sampled_edges")}
+        if figures["seeds"] < len(seeds):
+            sys.exit(f"The loader gave {figures['seeds']} of the {len(seeds)} seeds.")
+        return figures | {"total_seconds": figures["load_seconds"] + figures["work_seconds"]}
+
+
 def obstacle(contender: Contender, workload: Workload) -> str | None:
     """Why this build of farhop can't run a side."""
+    if isinstance(contender, Loader) and not contender.program(workload).exists():
+        return f"there is no {contender.program(workload)}"
     if isinstance(contender, Job):
         command, *words = contender.arguments.split()
         known = re.findall(r"--[\w-]+", run([workload.program, command, "--help"]))

@@ -1,6 +1,5 @@
 """farhop's side of the request row: a client that times one request after another."""
 
-import ast
 import contextlib
 import json
 import os
@@ -10,23 +9,15 @@ import struct
 import subprocess
 import sys
 import time
-from array import array
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import quantiles
 
-from contenders import MPIRUN, Figures
-from workload import ROOT, Workload, run
+from contenders import Figures, launcher_of
+from workload import Workload, run
 
 REQUESTS = 2000  # as in peers/pyg_bench.py
 TIME_LIMIT = 60  # seconds for any one reply
-
-
-def first_seeds(workload: Workload) -> list[int]:
-    """Reads the .npy file by hand, since this side of the benchmark has no NumPy."""
-    header, values = (workload.folder / "seeds.npy").read_bytes()[10:].split(b"\n", 1)
-    assert ast.literal_eval(header.decode())["descr"] == "<i8"
-    return array("q", values)[:REQUESTS].tolist()
 
 
 def time_requests(server: socket.socket, seeds: list[int]) -> list[float]:
@@ -55,7 +46,7 @@ class Server:
         return "farhop, 2 hosts" if self.across_hosts else f"farhop, ranks: {self.ranks}"
 
     def measure(self, workload: Workload, scratch: Path) -> Figures:
-        seeds, times = first_seeds(workload), list[float]()
+        seeds, times = workload.seeds()[:REQUESTS], list[float]()
 
         def ask(job: subprocess.Popen) -> None:
             with socket.socket(socket.AF_UNIX) as server, contextlib.chdir(scratch):
@@ -69,9 +60,7 @@ class Server:
                 rank = server.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
                 os.kill(struct.unpack("3i", rank)[0], signal.SIGUSR1)
 
-        launcher: list[object] = [*MPIRUN, "-n", self.ranks]
-        if self.across_hosts:
-            launcher = [ROOT / "tests/tools/testhosts", 2, *launcher, "--host", "host0,host1"]
+        launcher = launcher_of(self.ranks, self.across_hosts)
         command = [workload.program, "serve", workload.shards(2), "--socket", "sock.{rank}"]
         options = ["--model", workload.folder / "sage.safetensors", "--fanout", "15,10,5"]
         options += ["--threads", 2 // self.ranks]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from contenders import Contender, DistDgl, Job, LoadedRanks, Partition, Peer, ShardFiles
+from contenders import Contender, DistDgl, Job, LoadedRanks, Loader, Partition, Peer, ShardFiles
 from pull_latency import Owner
 from request_client import Server
 from scale import LoadedHosts, TenTimes
@@ -55,12 +55,22 @@ def on_one_host(arguments: str, edge_data: str = "") -> list[Job]:
     return [job, replace(job, ranks=1, threads=2)]
 
 
+def on_two_hosts(cache: str) -> list[Contender]:
+    return [
+        Loader(across_hosts=True, order="local", cache=cache),
+        Job(f"{SAMPLE} --order local --cache {cache}", across_hosts=True, name=DISCARDING),
+    ]
+
+
 def at_ten_times(title: str, arguments: str, goals: Sequence[Goal]) -> Row:
     return Row(title, [Job(arguments, name="standard")], [TenTimes(Job(arguments))], goals)
 
 
 SAMPLED = "--nodes {data}/seeds.npy --fanout 15,10,5"
 SAMPLE = f"sample {SAMPLED} --discard"
+# With features this never holds a whole batch, as the peers do. So beside them it is only shown,
+# for its traffic and to compare builds by, and the goal is the Loader's.
+DISCARDING = "sample --discard"
 LOCAL_STRUCTURE = f"{SAMPLE} --no-features --order local"
 SOME = "--seeds 10240"  # the peer's time is then scaled to all seeds
 SEED_TIMES = "--seed-times {data}/seed_times.npy"
@@ -83,19 +93,19 @@ ROWS = {
     "features": Row(
         "Sampling with features",
         [Peer("DGL", "dgl", "sample --api classic")],
-        on_one_host(SAMPLE),
+        [Loader(), Loader(ranks=1, threads=2), Job(SAMPLE, name=DISCARDING)],
         faster(4),
     ),
     "hosts": Row(
         "Sampling with features on two hosts over TCP",
         [DIST_DGL],
-        [Job(f"{SAMPLE} --order local --cache 0", across_hosts=True)],
+        on_two_hosts(cache="0"),
         faster(2),
     ),
     "hosts-cached": Row(
         "Sampling on two hosts, each with a cache of 20% of the features",
         [DIST_DGL],
-        [Job(SAMPLE + " --order local --cache {fifth_of_features}", across_hosts=True)],
+        on_two_hosts(cache="{fifth_of_features}"),
         faster(3),
     ),
     "sampled-inference": Row(

@@ -1,11 +1,13 @@
 """What the benchmark makes once and keeps in the cache: the peers, the graphs and their shards."""
 
+import ast
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,6 +110,16 @@ class Workload:
         ]
         run([python, PEERS / "make_graph.py", self.folder, *shape])
         run([python, PEERS / "make_model.py", self.folder])
+
+    def seeds(self) -> list[int]:
+        """Reads the .npy file by hand, since this side of the benchmark has no NumPy."""
+        header, values = (self.folder / "seeds.npy").read_bytes()[10:].split(b"\n", 1)
+        assert ast.literal_eval(header.decode())["descr"] == "<i8"
+        return array("q", values).tolist()
+
+    def fifth_of_features(self) -> int:
+        """In bytes."""
+        return (self.folder / "features.npy").stat().st_size // 5
 
     def inputs(self) -> list[object]:
         edges, features = self.folder / "edge_index.npy", self.folder / "features.npy"
