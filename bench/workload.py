@@ -1,17 +1,19 @@
 """What the benchmark makes once and keeps in the cache: the peers, the graphs and their shards."""
 
+import ast
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-PEERS = ROOT / "tests/bench/peers"
+ROOT = Path(__file__).resolve().parents[1]
+PEERS = ROOT / "bench/peers"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "farhop"
 TIME_LIMIT = 1800  # seconds for any one command
 
@@ -78,6 +80,7 @@ class Workload:
     graph_seed: int
     mixing: float
     scale: int = 1  # times the standard number of nodes
+    partitioner: Path | None = None  # makes the shards, if not `program`
 
     STANDARD_MIXING = 0.2
 
@@ -108,18 +111,31 @@ class Workload:
         run([python, PEERS / "make_graph.py", self.folder, *shape])
         run([python, PEERS / "make_model.py", self.folder])
 
+    def seeds(self) -> list[int]:
+        """Reads the .npy file by hand, since this side of the benchmark has no NumPy."""
+        header, values = (self.folder / "seeds.npy").read_bytes()[10:].split(b"\n", 1)
+        assert ast.literal_eval(header.decode())["descr"] == "<i8"
+        return array("q", values).tolist()
+
+    def fifth_of_features(self) -> int:
+        """In bytes."""
+        return (self.folder / "features.npy").stat().st_size // 5
+
     def inputs(self) -> list[object]:
         edges, features = self.folder / "edge_index.npy", self.folder / "features.npy"
         return ["--edges", edges, "--features", features]
 
     def shards(self, parts: int, edge_data: str = "") -> Path:
-        """The graph as this program partitions it. Shards older than the program are made again."""
+        """The graph's shards. Those that another build has made are made again."""
         folder = self.folder / f"shards{parts}{edge_data}"
-        manifest = folder / "manifest.json"
-        if not manifest.exists() or manifest.stat().st_mtime < self.program.stat().st_mtime:
+        program, record = self.partitioner or self.program, folder.with_suffix(".maker")
+        maker = f"{program} {program.stat().st_mtime_ns}\n"
+        if not (folder.exists() and record.exists() and record.read_text() == maker):
+            record.unlink(missing_ok=True)
             say(f"Partitioning in {parts}")
             options = ["--parts", parts, "--out", folder, "--overwrite"]
             if edge_data:
                 options += ["--edge-data", f"{edge_data}={self.folder / edge_data}.npy"]
-            run([self.program, "partition", *self.inputs(), *options])
+            run([program, "partition", *self.inputs(), *options])
+            record.write_text(maker)
         return folder
