@@ -24,3 +24,7 @@ dependencies:
   - numpy
   - scipy
   - h5py
+  - sqlite
+  - zstd
+  - bzip2
+  - xz

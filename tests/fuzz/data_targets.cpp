@@ -15,7 +15,6 @@
 #include "fuzz/targets.hpp"
 #include "partition/cut/assignment.hpp"
 #include "partition/input/edge_input.hpp"
-#include "partition/input/seed_list.hpp"
 #include "partition/input/tensor_join.hpp"
 #include "support/npy_bytes.hpp"
 
