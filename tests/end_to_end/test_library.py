@@ -14,9 +14,9 @@ from reference import assert_close, forward_batch, load_model
 THREE_HOSTS = Layout(ranks=1, hosts=3)
 
 
-def first_block(language):
+def blocks(language):
     page = (ROOT / "docs/library.md").read_text()
-    return re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1]
+    return re.findall(f"```{language}\n(.*?)```", page, re.DOTALL)
 
 
 def cmake(*words):
@@ -38,8 +38,10 @@ def prefix(program, tmp_path_factory):
 def built(prefix, tmp_path_factory):
     source = tmp_path_factory.mktemp("project")
     shutil.copytree(ROOT / "tests/consumer", source / "consumer")
-    (source / "loop.cpp").write_text(first_block("cpp"))
-    (source / "CMakeLists.txt").write_text(first_block("cmake") + "add_subdirectory(consumer)\n")
+    (source / "loop.cpp").write_text(blocks("cpp")[0])
+    (source / "train.cpp").write_text(blocks("cpp")[1])
+    train = "add_executable(train train.cpp)\ntarget_link_libraries(train farhop::farhop)\n"
+    (source / "CMakeLists.txt").write_text(f"{blocks('cmake')[0]}{train}add_subdirectory(consumer)")
     cmake("-S", source, "-B", source / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     cmake("--build", source / "build", "--parallel", "2")
     return source / "build"
@@ -82,6 +84,13 @@ def test_the_manuals_loop_answers_uneven_requests(built, farhop, shards, awkward
         assert replies[:, 2] == pytest.approx(awkward.node_data["x"][first_seeds, 0], rel=1e-5)
     [batch] = farhop.sample("graph", [199], fanout=[15, 10, 5])
     assert replies[-1, :2].tolist() == [len(batch["n_id"]), len(batch["e_id"])]
+
+
+def test_the_manuals_loader_shares_the_seeds_evenly(built, tour):
+    tour.write("train.txt", range(100))
+    said = Farhop(built / "train", tour.folder).run(on=THREE_HOSTS).stdout
+    counts = re.findall(r"(\d+) batches an epoch, (\d+) seeds", said)
+    assert sorted(counts) == [("3", "66"), ("3", "66"), ("3", "68")]
 
 
 def test_the_library_agrees_with_the_program_and_refuses_misuse(tour, farhop, awkward):
