@@ -36,17 +36,18 @@ void time_epoch(int argc, char** argv) {
   const int threads = std::stoi(argv[3]);
   const auto order =
       std::string{argv[4]} == "local" ? farhop::Order::kLocal : farhop::Order::kGiven;
-  std::optional<std::size_t> cache_bytes;
+  std::optional<std::uint64_t> cache_bytes;
   if (std::string{argv[5]} != "auto") cache_bytes = std::stoull(argv[5]);
   const std::vector<std::int64_t> fanout{15, 10, 5};
 
   farhop::Cluster cluster{argc, argv};
   const auto load_start = Clock::now();
-  farhop::Store store{cluster,
-                      argv[1],
-                      {.tensors = std::vector<std::string>{"x"},
-                       .threads = threads,
-                       .cache = {.bytes = cache_bytes, .fanout = fanout, .seeds = seeds}}};
+  farhop::Store store{
+      cluster,
+      argv[1],
+      {.tensors = std::vector<std::string>{"x"},
+       .threads = threads,
+       .cache = {.bytes = cache_bytes, .fanout = fanout, .seeds = seeds, .order = order}}};
   farhop::Loader loader{store,
                         farhop::NodeList{seeds},
                         {.sampling = {.fanout = fanout},
