@@ -2,6 +2,7 @@
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 
 #include <limits>
 
@@ -61,7 +62,8 @@ std::size_t Arguments::choice(const std::string& name,
 
 std::vector<std::string> Arguments::names(const std::string& name) const {
   std::vector<std::string> list;
-  boost::split(list, text(name), boost::is_any_of(",; "));
+  boost::split(list, text(name), boost::is_any_of(",;"));
+  for (std::string& each : list) boost::trim(each);
   std::erase(list, "");
   if (list.empty())
     reject("--{} takes names with commas between them, not '{}'.", name, text(name));
@@ -86,7 +88,7 @@ std::map<std::string, std::string> Arguments::all() const {
   return given;
 }
 
-std::uint64_t Arguments::seed(const std::string& name) const {
+std::uint64_t Arguments::unsigned_integer(const std::string& name) const {
   return number_in<std::uint64_t>(name, text(name), 0, std::numeric_limits<std::uint64_t>::max());
 }
 

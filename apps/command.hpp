@@ -35,6 +35,7 @@ class Arguments {
   // Each of these refuses an option that has no value.
   std::string text(const std::string& name) const;
   std::int64_t integer(const std::string& name, std::int64_t least, std::int64_t most) const;
+  std::uint64_t unsigned_integer(const std::string& name) const;
   double number(const std::string& name, double least, double most) const;
   std::uint64_t bytes(const std::string& name) const;
   // The value's place among `choices`, in any letter case.
@@ -47,7 +48,7 @@ class Arguments {
   // Each option that has a value, with that value as text.
   std::map<std::string, std::string> all() const;
 
-  std::uint64_t seed(const std::string& name = "seed") const;
+  std::uint64_t seed() const { return unsigned_integer("seed"); }
   // Prints a line to standard error, unless --quiet.
   Notify notes() const;
   // Prints "warning: " and a line, even under --quiet. For a result that may be wrong.

@@ -43,7 +43,7 @@ void check_extra_columns(const job::InferJob& job) {
   }
   for (const std::string& name : job.seeds.carried) {
     if (!is_table) reject("--seed-columns needs a table. Give --out a .csv or .h5 file.");
-    output::check_column_name(name);
+    output::check_column_name(name, job.seeds.are_links);
   }
 }
 

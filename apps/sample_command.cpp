@@ -33,6 +33,11 @@ job::SampleJob job_of(const Arguments& arguments) {
   if (arguments.has("tensors") && arguments.flag("no-features")) {
     reject("--tensors says what is written. Leave out either it or --no-features.");
   }
+  if (arguments.has("tensor-dir") && !arguments.has("tensors")) {
+    reject(
+        "saved tensors are written only if they are named. Add --tensors, or leave out "
+        "--tensor-dir.");
+  }
   return {.run = run_options(arguments),
           .seeds = seed_options(arguments, sampling),
           .epochs = static_cast<std::uint64_t>(arguments.integer("epochs", 1, kMostEpochs)),

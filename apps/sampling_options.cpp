@@ -15,7 +15,7 @@ struct FlagReader {
   using Value = sample::OptionValue;
 
   Value operator()(bool /*old*/) const { return arguments.flag(name); }
-  Value operator()(std::uint64_t /*old*/) const { return arguments.seed(name); }
+  Value operator()(std::uint64_t /*old*/) const { return arguments.unsigned_integer(name); }
   Value operator()(std::int64_t /*old*/) const {
     using Limits = std::numeric_limits<std::int64_t>;
     if (!option.range) return arguments.integer(name, Limits::min(), Limits::max());
@@ -55,7 +55,7 @@ struct FlagReader {
 
 po::value_semantic* semantic_of(const sample::Option& option) {
   if (std::holds_alternative<bool>(option.get({}))) return flag();
-  const std::string initial = option.has(sample::kNoDefaultFlag) ? "" : option.text({});
+  const std::string initial = option.has(sample::kRequiredFlag) ? "" : option.text({});
   return value(option.placeholder, initial.empty() ? nullptr : initial.c_str());
 }
 

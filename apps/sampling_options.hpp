@@ -13,7 +13,7 @@ void add_seed_file_options(po::options_description& options);
 // Refuses seeds that don't fit the sampling.
 engine::SeedOptions seed_options(const Arguments& arguments, const sample::Options& sampling = {});
 
-// Adds the flags of those rows of the table of options that have any of these sample::Use.
+// Adds the flags of those rows of the table of options that have any of these sample::UsedBy.
 void add_table_options(po::options_description& options, unsigned uses);
 // Reads those of them that the command has.
 sample::AllOptions table_options(const Arguments& arguments);

@@ -93,6 +93,21 @@ TEST_CASE("links keep their labels and times through a shuffle") {
   store.close();
 }
 
+TEST_CASE("ranks that pass different seeds to an even split don't all get a loader") {
+  const Store store{*cluster, folder, {.new_tensors = {{"refusals", 1}}}};
+  const LoaderOptions options{
+      .sampling = {.fanout = {1}}, .split = Split::kEven, .tensors = {{"x", "input_id"}}};
+  CHECK(Loader{store, NodeList{{1, 2, 3, 4}}, options}.size() == 1);
+  try {
+    Loader{store, NodeList{{1, 2, 3, cluster->rank() == 1 ? 5 : 4}}, options};
+  } catch (const InputError&) {
+    store.tensor("refusals").push({0}, std::vector{1.0F}, Update::kAdd);
+  }
+  cluster->barrier();
+  CHECK((store.tensor("refusals").pull({0}).values<float>()[0] > 0) == (cluster->size() > 1));
+  store.close();
+}
+
 TEST_CASE("a model normalises batches as asked, and nodes always exactly") {
   const Store store{*cluster, folder};
   const Model by_graph{store, test::model_file("gcn")};

@@ -186,8 +186,12 @@ void share_mpi() {
       std::this_thread::sleep_for(100ms);
       show(round, store.tensor("y").pull({7, 0, 150}).to_floats());
     }
+    const farhop::Loader loader{
+        store, farhop::SeedFile{}, {.sampling = {.fanout = {2}}, .batch_size = 1}};
+    std::optional unfinished = loader.epoch();
     {
       const farhop::MpiLock lock;
+      unfinished.reset();
       show_error("locked", [&] { store.tensor("y").pull({7}); });
       MPI_Barrier(part);
     }

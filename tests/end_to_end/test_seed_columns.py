@@ -155,6 +155,9 @@ def test_a_column_called_like_a_tensor_is_taken_by_its_own_option(farhop, graph)
         ({"tensors": "z", "nodes": "seeds.npy"}, ["is an array"]),
         ({"tensors": "long", "nodes": "seeds.csv"}, ["line 2", "longer than 1024 bytes"]),
         ({"tensors": "twin", "nodes": "seeds.csv"}, ["several columns 'twin'"]),
+        ({"tensors": "x,batch"}, ["batches use that name"]),
+        ({"tensors": "Churn Label", "nodes": "seeds.csv"}, ["write _ for a space"]),
+        ({"tensor_dir": "saved"}, ["Add --tensors"]),
         ({"tensors": "seed_time"}, ["seed_time needs --time"]),
         ({"tensors": "x", "no_features": True}, ["either it or --no-features"]),
         ({"seed_columns": "batch", "nodes": "seeds.csv"}, ["batches use that name"]),
@@ -164,6 +167,23 @@ def test_what_cannot_be_written_is_refused(farhop, graph, options, saying):
     farhop.write("seeds.csv", ["node_id,long,twin,twin", f"1,{'x' * 1025},1,2"])
     np.save(farhop.folder / "seeds.npy", [1, 2])
     farhop.refuses("sample", graph, fanout=[1], out="out", saying=saying, **options)
+
+
+def test_a_column_that_may_not_be_what_was_meant_draws_a_warning(farhop, graph):
+    farhop.write("seeds.csv", ["node_id;half;Unit Price", "1;a;1,250", "2;b;3"])
+    options = {"nodes": "seeds.csv", "fanout": [1], "tensors": "half,unit_price"}
+    said = farhop.run("sample", graph, discard=True, quiet=True, **options).stderr
+    assert "its column 'half' is ignored" in said
+    assert "unit_price is kept as text, since its commas" in said
+    farhop.write("seeds.csv", ["node_id;Unit Price", "1;1,250", "2;3,5"])
+    assert farhop.sample(graph, **options)[0]["unit_price"].tolist() == [1.25, 3.5]
+
+
+def test_infer_keeps_the_label_column_that_it_warned_of(farhop, graph):
+    options = {"model": SAGE, "nodes": farhop.write("seeds.csv", ["node,target", "1,2"])}
+    assert "--seed-columns" in farhop.run("infer", graph, out="a.csv", **options).stderr
+    farhop.run("infer", graph, out="b.csv", seed_columns="target", **options)
+    assert (farhop.folder / "b.csv").read_text().endswith(",2\n")
 
 
 def test_infer_refuses_columns_that_its_result_has_no_room_for(farhop, graph):

@@ -1,9 +1,11 @@
 #include "farhop/api/loader.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "farhop/api/state.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/core/random.hpp"
 #include "farhop/engine/contents.hpp"
 #include "farhop/engine/even_split.hpp"
 #include "farhop/engine/link_times.hpp"
@@ -38,14 +40,29 @@ void check(const LoaderOptions& options) {
   }
 }
 
-// Adds input_id and seed_time, where no tensor has taken the name.
-void carry_pygs_columns(engine::SeedOptions& seeds, const std::vector<std::string>& tensors) {
+// Unless a tensor has taken the name.
+void carry_input_id_and_time(engine::SeedOptions& seeds, const std::vector<std::string>& tensors) {
   const auto carry = [&](std::string_view name) {
     if (std::ranges::count(tensors, name) + std::ranges::count(seeds.carried, name) > 0) return;
     seeds.carried.emplace_back(name);
   };
   carry(engine::kInputId);
   if (seeds.has_seed_time()) carry(engine::kSeedTime);
+}
+
+void check_even_split(const api::StoreState& store, const engine::Seeds& seeds,
+                      const LoaderOptions& options) {
+  engine::even_batches(seeds.size(), seeds.cluster().size(), options.batch_size);
+  const std::uint64_t order =
+      make_key(options.shuffle ? 1 : 0, options.shuffle ? options.sampling.seed : 0,
+               static_cast<std::uint64_t>(options.order));
+  if (store.even_splits->matches(make_key(seeds.checksum(), options.batch_size, order))) return;
+  reject(
+      "under Split::kEven every rank passes the same seeds, batch_size, shuffle, order and seed, "
+      "and "
+      "those of rank {} differ from another's.\nFor seeds that you have split yourself, use "
+      "Split::kNone.",
+      seeds.cluster().rank());
 }
 
 std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOptions& options,
@@ -57,7 +74,12 @@ std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOp
   state->origin = std::make_shared<api::BatchOrigin>(
       api::BatchOrigin{source, api::options_of(options.sampling)});
   const sample::Options& sampling = state->origin->options;
-  const std::vector<std::string> tensors = options.tensors.value_or(store.tensor_names());
+  std::vector<std::string> tensors = options.tensors.value_or(store.tensor_names());
+  // These may be listed, as in --tensors, though a batch has them anyway.
+  std::erase_if(tensors, [&](const std::string& name) {
+    return (name == engine::kInputId || name == engine::kSeedTime) &&
+           graph.store().find(name) == nullptr;
+  });
   engine::ArrayChoice arrays;
 
   // All that can be refused is done in the check, so that ranks that build an index fail together.
@@ -71,13 +93,11 @@ std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOp
     seeds.order = options.order;
     seeds.warn = graph.options().warn;
     engine::check_carried_names(seeds, tensors);
-    carry_pygs_columns(seeds, tensors);
+    carry_input_id_and_time(seeds, tensors);
     engine::check_seed_options(seeds);
     engine::check_seed_times(seeds, graph.manifest());
     state->seeds.emplace(graph.store(), seeds, engine::Seeds::kOwn);
-    if (options.split == Split::kEven) {
-      engine::even_batches(state->seeds->size(), graph.cluster().size(), options.batch_size);
-    }
+    if (options.split == Split::kEven) check_even_split(*source, *state->seeds, options);
   });
   doubt_link_times(*state->held.source, *state->seeds, sampling, graph.options().warn);
   state->loader.emplace(
@@ -89,6 +109,12 @@ std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOp
                             .threads = options.threads > 0 ? options.threads : graph.threads(),
                             .ahead = static_cast<std::size_t>(options.prefetch)});
   return state;
+}
+
+// Ending an epoch waits for its threads, which can't finish while this one holds an MpiLock.
+void end_epoch(api::EpochState* state) {
+  std::unique_ptr<api::EpochState> ending{state};
+  if (rma::holds_mpi_lock()) std::thread{[held = std::move(ending)] {}}.detach();
 }
 
 }  // namespace
@@ -123,8 +149,8 @@ std::uint64_t Loader::size() const { return state_->loader->batches(); }
 Epoch Loader::epoch(std::uint64_t number) const {
   engine::Lifetime& lifetime = *state_->held.lifetime;
   const api::Use use{lifetime};
-  return api::Access::make<Epoch>(std::make_shared<api::EpochState>(
-      api::EpochState{state_, state_->loader->prefetch(number, lifetime)}));
+  return api::Access::make<Epoch>(std::shared_ptr<api::EpochState>{
+      new api::EpochState{state_, state_->loader->prefetch(number, lifetime)}, end_epoch});
 }
 
 void Loader::close() const { state_->origin->store->graph->release(state_->held); }

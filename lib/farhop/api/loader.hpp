@@ -88,7 +88,8 @@ class Epoch {
 // an index, as for a NeighborSampler.
 //
 // Under Split::kNone, batch k of epoch e is what `farhop sample` writes as that batch for the same
-// seeds and options. Under Split::kEven, every rank must pass the same seeds and options.
+// seeds and options. Under Split::kEven, every rank must pass the same seeds and options, and
+// make such loaders in the same order. One that differs from an earlier rank is refused.
 class Loader {
  public:
   Loader(const Store& store, const NodeList& seeds, const LoaderOptions& options);

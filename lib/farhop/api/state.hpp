@@ -8,6 +8,7 @@
 #include "farhop/api/sampler.hpp"
 #include "farhop/api/session.hpp"
 #include "farhop/engine/open_graph.hpp"
+#include "farhop/engine/rank_comparison.hpp"
 #include "farhop/engine/whole_batch.hpp"
 
 namespace farhop::api {
@@ -30,6 +31,7 @@ struct StoreState {
   const store::Store& store() const { return graph->store(); }
 
   std::unique_ptr<engine::OpenGraph> graph;
+  std::unique_ptr<engine::RankComparison> even_splits;  // of the loaders' seeds
 };
 
 // What all batches of one sampler or loader have in common.

@@ -99,9 +99,11 @@ Store::Store(Cluster& cluster, const std::filesystem::path& folder, const StoreO
   engine::OpenGraph& open = *state->graph;
   open.shards().open_saved(options.tensor_dir);
   open.load(ranks.agree_on([&] { return contents_for(options, open.shards()); }));
-  // No rank may use a table that its owner has yet to make.
-  ranks.barrier();
   try {
+    state->lifetime().adopt(
+        [&] { state->even_splits = std::make_unique<engine::RankComparison>(ranks); });
+    // No rank may use a table that its owner has yet to make.
+    ranks.barrier();
     if (is_wanted(options.cache)) fill_cache(*state, options.cache);
   } catch (const rma::Agreed&) {
     open.close();

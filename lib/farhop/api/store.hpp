@@ -31,7 +31,9 @@ struct NewTensor {
 // Each host's copies of the remote rows and neighbour lists that its sampling needs most. There is
 // a cache if `bytes` or `fanout` is given, and the job has several hosts.
 struct CacheOptions {
-  // For each host. Default: as much as pays for the work that the other members describe.
+  // For each host. Default: as much as pays for the work that the other members describe. Each
+  // index of a sampler or loader adds 12 bytes for a cached edge, which neither this nor
+  // Store::cache_bytes counts.
   std::optional<std::uint64_t> bytes = {};
   std::vector<std::int64_t> fanout = {};  // default: one hop that takes every neighbour
   // The job's seeds, as each host's first rank gives them. Default: every node.

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <optional>
 
@@ -29,10 +30,13 @@ std::optional<double> float_in(std::string_view field) {
   // Digits that are no integer have leading zeros, or are too many.
   const bool is_code = field.find_first_of("0123456789") != std::string_view::npos &&
                        field.find_first_not_of("+-0123456789") == std::string_view::npos;
-  // Is 1,250 a decimal, or has it a separator of thousands?
-  const bool is_in_doubt = field.size() > 4 && field[field.size() - 4] == ',' &&
-                           !field.starts_with("0,") && !field.starts_with("-0,");
-  return is_code || is_in_doubt ? std::nullopt : io::parse_value(field);
+  return is_code ? std::nullopt : io::parse_value(field);
+}
+
+// Is 1,250 a decimal, or has it a separator of thousands?
+bool may_group_thousands(std::string_view number) {
+  return number.size() > 4 && number[number.size() - 4] == ',' && !number.starts_with("0,") &&
+         !number.starts_with("-0,");
 }
 
 template <class T>
@@ -54,13 +58,20 @@ TextIds CarriedValues::texts() const {
 
 void TypeFinder::add(std::string_view field) {
   all_integers_ = all_integers_ && integer_in(field).has_value();
-  all_floats_ = all_floats_ && float_in(field).has_value();
   longest_ = std::max(longest_, static_cast<std::uint32_t>(field.size()));
+  const std::optional<double> number = all_floats_ ? float_in(field) : std::nullopt;
+  all_floats_ = number.has_value();
+  if (!number) return;
+  has_number_ |= !std::isnan(*number);
+  if (field.find(',') == std::string_view::npos) return;
+  (may_group_thousands(field) ? has_unclear_comma_ : has_decimal_comma_) = true;
 }
 
 CarriedType TypeFinder::type() const {
   if (all_integers_) return {DType::kInt64};
-  return all_floats_ ? CarriedType{DType::kFloat64} : CarriedType{.text_bytes = longest_};
+  // With no number beside it, NA is more likely North America than a missing value.
+  const bool is_float = all_floats_ && !is_unclear() && (has_number_ || longest_ == 0);
+  return is_float ? CarriedType{DType::kFloat64} : CarriedType{.text_bytes = longest_};
 }
 
 void store_field(std::string_view field, CarriedType type, std::byte* out) {

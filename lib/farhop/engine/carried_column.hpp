@@ -38,16 +38,21 @@ struct CarriedValues {
   TextIds texts() const;
 };
 
-// Finds the type that holds all of a column's fields without loss: int64, else float64 with NaN for
+// Finds the type for a column's fields: int64, else float64 with NaN for
 // missing values, else text. A code such as 007 makes it text.
 class TypeFinder {
  public:
   void add(std::string_view field);
   CarriedType type() const;
+  // Whether it is text only because its commas may be decimal ones or group thousands.
+  bool is_unclear() const { return all_floats_ && has_unclear_comma_ && !has_decimal_comma_; }
 
  private:
   bool all_integers_ = true;
   bool all_floats_ = true;
+  bool has_number_ = false;
+  bool has_unclear_comma_ = false;
+  bool has_decimal_comma_ = false;
   std::uint32_t longest_ = 0;
 };
 

@@ -12,7 +12,7 @@ std::uint64_t even_batches(std::uint64_t seeds, int ranks, std::uint64_t batch_s
 
 // The places of the seeds that `rank` takes. The ranks' shares differ by one seed at most, and
 // together have each place once. A rank keeps as many of the places that it has in `preferred` as
-// fit its share. That lists all places, or none.
+// fit its share. `preferred` is empty, or gives every place to some rank.
 store::Layout even_share(std::uint64_t seeds, int ranks, int rank, const store::Layout& preferred);
 
 }  // namespace farhop::engine

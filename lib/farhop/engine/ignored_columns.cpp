@@ -1,6 +1,7 @@
 #include "farhop/engine/ignored_columns.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/option_name.hpp"
@@ -30,7 +31,8 @@ std::string cure_for_times(const SeedOptions& options) {
 }
 
 std::string cure_for_labels(const SeedOptions& options) {
-  if (options.are_links) return "The labels of links are read from a column called label.";
+  if (options.are_links)
+    return "The labels of links are read from a column called edge_label, or else label.";
   return fmt::format(
       "The labels of nodes come from the shards' tensor y, which partition --labels makes. To keep "
       "this column beside the seeds, name it in {}.",
@@ -41,22 +43,33 @@ std::string cure_for_labels(const SeedOptions& options) {
 
 void doubt_ignored_columns(const SeedOptions& options, const io::Path& table,
                            const io::Fields& names) {
-  const auto warn = [&](std::size_t column, const std::string& cure) {
-    options.warn(
-        fmt::format("{}: its column {} is ignored.\n{}", table, io::shown(names[column]), cure));
-  };
+  std::map<std::size_t, std::string> cures;  // by column; the first that is given stays
+  for (const std::string& name : options.shadowing) {
+    if (const auto column = io::column_called(names, name)) {
+      cures.emplace(
+          *column,
+          fmt::format("In --tensors, {} is the graph's tensor or the batch's own array. To write "
+                      "the column, name it in --seed-columns instead, or rename it.",
+                      name));
+    }
+  }
+  if (const auto column = io::column_called(names, std::string{kInputId});
+      column && std::ranges::count(options.carried, kInputId) != 0) {
+    cures.emplace(*column,
+                  "input_id is each seed's place in the list. To keep that column, rename it.");
+  }
   if (const auto column = io::named_time_column(names); column && !gives_times(options, table)) {
-    warn(*column, cure_for_times(options));
+    cures.emplace(*column, cure_for_times(options));
   }
   for (const char* name : {"label", "labels", "y", "class", "target"}) {
     const auto column = io::column_called(names, name);
     if (!column) continue;
-    warn(*column, cure_for_labels(options));
+    cures.emplace(*column, cure_for_labels(options));
     break;
   }
-  if (const auto column = io::column_called(names, std::string{kInputId});
-      column && std::ranges::count(options.carried, kInputId) != 0) {
-    warn(*column, "input_id is each seed's place in the list. To keep that column, rename it.");
+  for (const auto& [column, cure] : cures) {
+    options.warn(
+        fmt::format("{}: its column {} is ignored.\n{}", table, io::shown(names[column]), cure));
   }
 }
 

@@ -5,7 +5,8 @@
 
 namespace farhop::engine {
 
-// As sample::doubt_link_times, for links from all over the list.
+// Warns if links are sampled at times that leave them in their own subgraphs. It checks some runs
+// of links, spaced evenly over the list.
 void doubt_link_times(const sample::Source& source, const Seeds& seeds,
                       const sample::Options& options, const Notify& warn);
 

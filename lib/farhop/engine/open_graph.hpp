@@ -58,7 +58,7 @@ class OpenGraph {
       const sample::AllOptions& options, const std::function<void()>& check = [] {});
   // Collective if holding it was. Frees an index that nobody else holds.
   void release(const HeldSource& held);
-  // The same, held until the graph is closed.
+  // As hold_source, for a caller that never releases it.
   const sample::Source& source(const sample::AllOptions& options = {}) {
     return *hold_source(options).source;
   }

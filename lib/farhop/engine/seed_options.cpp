@@ -1,6 +1,7 @@
 #include "farhop/engine/seed_options.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/option_name.hpp"
@@ -10,6 +11,13 @@ namespace farhop::engine {
 namespace {
 
 void check_carried(const SeedOptions& seeds, const std::string& name) {
+  const auto is_sign = [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '-'; };
+  if (std::ranges::any_of(name, is_sign)) {
+    reject(
+        "'{}' can't name an array. Put commas between names, and write _ for a space or another "
+        "sign in a column's header.",
+        name);
+  }
   shard::check_tensor_name(name);
   if (std::ranges::count(seeds.carried, name) > 1) reject("the column {} is named twice.", name);
   if (name == kInputId) return;

@@ -29,11 +29,13 @@ struct SeedOptions {
   bool are_links = false;
   bool uses_labels = true;  // of links
   io::Path times;
-  std::string date_format;       // of their dates; empty: ISO 8601
-  std::optional<SeedList> list;  // in place of the files
-  // input_id, seed_time or columns of the file, and the end of the refusal of one that it lacks.
-  std::vector<std::string> carried;
+  std::string date_format;           // of their dates; empty: ISO 8601
+  std::optional<SeedList> list;      // in place of the files
+  std::vector<std::string> carried;  // input_id, seed_time or columns of the file
+  // What to tell a user who has named a column that isn't there.
   std::string cure_for_column = "Name a column of its header.";
+  // Names that the user asked for and that mean something else, even if the file has such a column.
+  std::vector<std::string> shadowing;
   sample::Options sampling;  // that the seeds are for
   std::uint64_t batch_size = 1024;
   Order order = Order::kGiven;

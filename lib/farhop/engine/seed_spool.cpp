@@ -107,6 +107,7 @@ void SeedSpool::read_files() {
   } else {
     size_ = store_.shards().manifest().nodes();
   }
+  describe_file_columns();
   if (!options_.has(kTimes)) return;
 
   bool has_dates = false;
@@ -120,6 +121,23 @@ void SeedSpool::read_files() {
   if (const std::uint64_t times = query_[kTimes].size() / sizeof(sample::Key); times != size_) {
     reject("{} has {} for {}. Give one for each, in their order.", options_.times,
            counted(times, "time"), counted(size_, "seed"));
+  }
+}
+
+void SeedSpool::describe_file_columns() const {
+  for (std::size_t i = 0; i < file_columns_.size(); ++i) {
+    if (file_columns_[i].fields.size() == 0) continue;
+    const CarriedType type = carried_type(i);
+    const std::string line =
+        fmt::format("{}: its column {} is kept as {}", options_.file, options_.carried[i],
+                    type.is_text() ? "text" : name_of(type.dtype));
+    if (file_columns_[i].types.is_unclear()) {
+      options_.warn(line +
+                    ", since its commas may be decimal ones or group thousands.\nFor numbers, save "
+                    "them with a decimal point and no other separator.");
+    } else {
+      options_.note(line);
+    }
   }
 }
 

@@ -36,6 +36,7 @@ class SeedSpool {
   const store::Tensor& time_tensor() const { return *store_.find(options_.sampling.time); }
   void read_files();
   io::OtherColumns other_columns();
+  void describe_file_columns() const;
   void take_list(const SeedList& list);
   void add_nodes(std::span<const NodeId> nodes);
   void add_links(std::span<const NodeId> sources, std::span<const NodeId> targets,

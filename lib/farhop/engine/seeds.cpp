@@ -22,9 +22,9 @@ std::uint64_t block_rows(const SeedColumn& column) {
 
 }  // namespace
 
-Seeds::Seeds(const store::Store& store, const SeedOptions& options, Keeping keeping)
+Seeds::Seeds(const store::Store& store, const SeedOptions& options, Storage storage)
     : shards_{store.shards()},
-      keeping_{keeping},
+      storage_{storage},
       batch_size_{options.batch_size},
       grouped_{options.order == Order::kLocal},
       given_(kQueryColumns) {
@@ -35,16 +35,16 @@ Seeds::Seeds(const store::Store& store, const SeedOptions& options, Keeping keep
 }
 
 void Seeds::on_reading_rank(const std::function<void()>& step) const {
-  keeping_ == kShared ? cluster().agree_on_root(step) : step();
+  storage_ == kSpread ? cluster().agree_on_root(step) : step();
 }
 
 template <class T>
 T Seeds::from_reading_rank(const T& value) const {
-  return keeping_ == kShared ? cluster().broadcast_value(value) : value;
+  return storage_ == kSpread ? cluster().broadcast_value(value) : value;
 }
 
 std::shared_ptr<SeedColumn> Seeds::make_column(std::uint64_t rows, std::uint64_t row_bytes) const {
-  return keeping_ == kShared ? std::make_shared<SeedColumn>(shards_, rows, row_bytes)
+  return storage_ == kSpread ? std::make_shared<SeedColumn>(shards_, rows, row_bytes)
                              : std::make_shared<SeedColumn>(rows, row_bytes);
 }
 
@@ -78,7 +78,7 @@ void Seeds::group_by_part() {
     std::exclusive_scan(group_starts_.begin(), group_starts_.end(), group_starts_.begin(),
                         std::uint64_t{0});
   });
-  if (keeping_ == kShared) cluster().broadcast_bytes(writable_bytes_of(group_starts_));
+  if (storage_ == kSpread) cluster().broadcast_bytes(writable_bytes_of(group_starts_));
   for (std::size_t column = 0; column < given_.size(); ++column) {
     if (given_[column] == nullptr) continue;
     batched_[column] = make_column(size(), given_[column]->row_bytes());

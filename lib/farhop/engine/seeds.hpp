@@ -20,13 +20,13 @@ namespace farhop::engine {
 // its position in the second.
 class Seeds {
  public:
-  enum Keeping {
-    kShared,  // collective: rank 0 reads the list, which is spread over the ranks
+  enum Storage {
+    kSpread,  // collective: rank 0 reads the list, which is spread over the ranks
     kOwn,     // this rank reads it, and keeps it for itself
   };
 
   // The options have passed check_seed_options, and the store has the tensor of their times.
-  Seeds(const store::Store& store, const SeedOptions& options, Keeping keeping = kShared);
+  Seeds(const store::Store& store, const SeedOptions& options, Storage storage = kSpread);
   Seeds(const Seeds&) = delete;
 
   rma::Cluster& cluster() const { return shards_.cluster(); }
@@ -76,7 +76,8 @@ class Seeds {
   // The query's, null where the seeds have none, and then the carried ones.
   using Columns = std::vector<std::shared_ptr<SeedColumn>>;
 
-  // These three hide who keeps the list.
+  // For a spread list these are collective, and rank 0 is the one that reads. For a rank's own list
+  // they involve no other rank.
   void on_reading_rank(const std::function<void()>& step) const;
   template <class T>
   T from_reading_rank(const T& value) const;
@@ -90,7 +91,7 @@ class Seeds {
   }
 
   const store::Shards& shards_;
-  Keeping keeping_;
+  Storage storage_;
   std::uint64_t batch_size_;
   bool grouped_;
   std::vector<CarriedColumn> carried_;

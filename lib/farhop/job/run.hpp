@@ -32,8 +32,9 @@ class Run {
   // Adds up the ranks' figures, and writes the report if one was asked for.
   Report finish(std::uint64_t seeds, Outcome outcome = Outcome::kDone,
                 std::optional<output::Accuracy> accuracy = {});
-  // In place of the last two, for an output that --resume has found finished. It loads only what is
-  // needed to check the seeds. `repeats` is the number of epochs, or of walks from each seed.
+  // Takes the place of load() and finish(), for an output that --resume has found finished. It
+  // loads only what is needed to check the seeds. `repeats` is the number of epochs, or of walks
+  // from each seed.
   Report confirm_finished(output::Output& finished, const engine::SeedOptions& options,
                           std::uint64_t repeats = 1);
 

@@ -32,12 +32,20 @@ std::vector<shard::TensorInfo> written_tensors(const SampleJob& job, const store
   return tensors;
 }
 
+bool is_written_anyway(const std::string& name, const engine::SeedOptions& seeds) {
+  if (name == "batch") return seeds.sampling.is_disjoint();
+  return shard::is_batch_array(name) && (seeds.are_links || !name.starts_with("edge_label"));
+}
+
 Plan plan_for(const SampleJob& job, const store::Shards& shards) {
   Plan plan{.seeds = job.seeds, .contents = {.tensors = written_tensors(job, shards)}};
   plan.tensors = engine::names_of(plan.contents.tensors);
   engine::check_carried_names(job.seeds, plan.tensors);
   for (const std::string& name : job.tensors.value_or(std::vector<std::string>{})) {
-    if (shard::is_batch_array(name) || std::ranges::count(plan.tensors, name) != 0) continue;
+    if (is_written_anyway(name, job.seeds) || std::ranges::count(plan.tensors, name) != 0) {
+      plan.seeds.shadowing.push_back(name);
+      continue;
+    }
     if (std::ranges::count(plan.seeds.carried, name) == 0) plan.seeds.carried.push_back(name);
     plan.seeds.cure_for_column = fmt::format(
         "--tensors takes the graph's tensors {}, input_id, seed_time and columns of the seeds' "

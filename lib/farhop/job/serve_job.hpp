@@ -11,7 +11,8 @@ namespace farhop::job {
 
 struct ServeJob {
   RunOptions run;
-  // Either the first two or the third. In each, {rank} stands for the rank's number.
+  // Either `requests` and `replies` are set, or `socket` is. In each, {rank} stands for the rank's
+  // number.
   std::string requests;
   std::string replies;
   std::string socket;

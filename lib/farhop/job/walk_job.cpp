@@ -8,7 +8,7 @@
 namespace farhop::job {
 namespace {
 
-// A thread holds 12 bytes for each.
+// A thread holds 12 bytes for each step of its batch.
 constexpr std::uint64_t kMostBatchSteps = 1 << 26;
 
 void check_batch_size(const engine::Seeds& seeds, const sample::WalkOptions& walk) {

@@ -27,7 +27,8 @@ Identity parse_identity(const std::string& text, const io::Path& source) {
   }
 }
 
-// An option at its default reads as one that the saved job's version didn't have.
+// An option at its default is recorded as empty text. That matches work which was saved before the
+// option existed.
 void add_options(Identity& identity, const sample::AllOptions& options, bool of_walks) {
   for (const sample::Option& option : sample::option_table()) {
     if (option.is_of_walks != of_walks) continue;

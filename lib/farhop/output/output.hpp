@@ -70,7 +70,7 @@ class Output {
   WorkFolders folders_;
   Attributes attributes_;
   std::vector<std::uint8_t> saved_batches_;  // a bit for each
-  // That this rank has committed; for rank 0, with those that it found.
+  // How many segments this rank has committed. Rank 0 adds those that were there at the start.
   std::atomic<std::uint64_t> segment_count_ = 0;
   std::mutex mutex_;
   std::shared_ptr<Segment> open_;

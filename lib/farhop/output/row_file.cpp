@@ -150,11 +150,11 @@ RowFormat row_format_of(const io::Path& path) {
   reject("--out {} doesn't show a format. End its name with .npy, .h5 or .csv.", path);
 }
 
-void check_column_name(const std::string& name) {
-  constexpr std::array<std::string_view, 6> kTaken{"node_id", "source",     "target",
-                                                   "output",  "prediction", "class_name"};
+void check_column_name(const std::string& name, bool of_links) {
+  const TextIds taken = of_links ? TextIds{"source", "target", "output"}
+                                 : TextIds{"node_id", "output", "prediction", "class_name"};
   // A spreadsheet would run a header that starts with a minus.
-  if (std::ranges::count(kTaken, name) == 0 && !name.starts_with("output_") &&
+  if (std::ranges::count(taken, name) == 0 && !name.starts_with("output_") &&
       !name.starts_with('-'))
     return;
   reject("'{}' can't name a column of the result. Rename that column of the seeds' file.", name);

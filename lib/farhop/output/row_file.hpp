@@ -17,7 +17,7 @@ enum class RowFormat { kNpy, kHdf5, kCsv };
 RowFormat row_format_of(const io::Path& path);
 
 // Refuses a name for a carried column that such a file may have for something else.
-void check_column_name(const std::string& name);
+void check_column_name(const std::string& name, bool of_links);
 
 struct RowFileShape {
   RowFormat format;

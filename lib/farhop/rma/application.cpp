@@ -76,8 +76,10 @@ void rma::refuse_second_start() {
       "farhop::Communicator.");
 }
 
+bool rma::holds_mpi_lock() { return locks_held > 0; }
+
 void rma::refuse_under_mpi_lock() {
-  if (locks_held == 0) return;
+  if (!holds_mpi_lock()) return;
   reject("farhop was called by a thread that holds an MpiLock. Hold it around MPI calls only.");
 }
 

@@ -11,6 +11,7 @@ namespace farhop::rma {
 void check_application(const Communicator& communicator);
 // Refuses to start an MPI that has been started before.
 void refuse_second_start();
+bool holds_mpi_lock();
 // Refuses a thread that holds an MpiLock: it would wait for the progress thread that it shuts out.
 void refuse_under_mpi_lock();
 

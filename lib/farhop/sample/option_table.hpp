@@ -13,7 +13,7 @@
 namespace farhop::sample {
 
 // The commands, and the ops of a request, that take an option.
-enum Use : unsigned { kSample = 1, kInfer = 2, kWalk = 4 };
+enum UsedBy : unsigned { kSample = 1, kInfer = 2, kWalk = 4 };
 
 enum Trait : unsigned {
   kPerRequest = 1,  // a request may set it
@@ -21,7 +21,7 @@ enum Trait : unsigned {
   // Format 1 records it in a job's identity even at its default. Not for new options, which would
   // keep older saved work from resuming.
   kAlwaysInIdentity = 4,
-  kNoDefaultFlag = 8,  // only the library has the default
+  kRequiredFlag = 8,  // its flag has no default, though the library's member has
 };
 
 // What an option that is given asks of another one.

@@ -47,7 +47,7 @@ struct OpRule {
   std::string_view name;
   FieldSet needed = 0;
   FieldSet optional = 0;
-  unsigned use = 0;  // its sample::Use, if it takes options of the table
+  unsigned use = 0;  // its sample::UsedBy, if it takes options of the table
 };
 
 struct Rules {
