@@ -13,6 +13,7 @@ void add_options(po::options_description& options) {
   add_table_options(options, sample::kSample);
   add_seed_options(options);
   add_seed_file_options(options);
+  add_negative_end_options(options);
   auto add = options.add_options();
   add("epochs", value("N", "1"), "Passes over the seeds, each with new draws");
   add("shuffle", flag(), "Put the seeds in a new random order in each epoch");

@@ -78,6 +78,18 @@ void add_seed_file_options(po::options_description& options) {
       "Also write these for each seed: input_id, seed_time, or columns of the seeds' file");
 }
 
+void add_negative_end_options(po::options_description& options) {
+  auto add = options.add_options();
+  add("negative-sources", value("FILE"),
+      "The nodes that the negatives' sources are drawn from, saved like --nodes. Default: all");
+  add("negative-targets", value("FILE"), "The same for their targets");
+}
+
+engine::NegativeEnds negative_ends(const Arguments& arguments) {
+  return {{{arguments.text_or_empty("negative-sources")},
+           {arguments.text_or_empty("negative-targets")}}};
+}
+
 engine::SeedOptions seed_options(const Arguments& arguments, const sample::Options& sampling) {
   const bool are_links = arguments.has("links");
   if (are_links && arguments.has("nodes")) reject("give either --nodes or --links.");
@@ -87,6 +99,7 @@ engine::SeedOptions seed_options(const Arguments& arguments, const sample::Optio
       .times = arguments.text_or_empty("seed-times"),
       .date_format = date_format(arguments),
       .sampling = sampling,
+      .negative_ends = negative_ends(arguments),
       .batch_size =
           static_cast<std::uint64_t>(arguments.integer("batch-size", 1, engine::kLargestBatch)),
       .order = static_cast<Order>(arguments.choice("order", {"given", "local"})),

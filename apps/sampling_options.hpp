@@ -10,6 +10,9 @@ namespace farhop::app {
 void add_seed_options(po::options_description& options);
 // --links, --seed-times and --seed-columns.
 void add_seed_file_options(po::options_description& options);
+// --negative-sources and --negative-targets.
+void add_negative_end_options(po::options_description& options);
+engine::NegativeEnds negative_ends(const Arguments& arguments);
 // Refuses seeds that don't fit the sampling.
 engine::SeedOptions seed_options(const Arguments& arguments, const sample::Options& sampling = {});
 

@@ -18,6 +18,7 @@ void add_options(po::options_description& options) {
   add("model", value("FILE"), "A PyG state dict, as safetensors. Only infer requests need it");
   add_model_options(options);
   add_table_options(options, sample::kSample | sample::kInfer | sample::kWalk);
+  add_negative_end_options(options);
   add("max-edges", value("N", "20000000"), "Refuse a request that reaches more edges");
   add("new-tensor", values("NAME:WIDTH"), "A writable float32 tensor of zeros. May be repeated");
   add("save-on-exit", flag(), "Save the writable tensors once all ranks have finished");
@@ -43,6 +44,7 @@ job::ServeJob job_of(const Arguments& arguments) {
       .model = arguments.text_or_empty("model"),
       .model_options = model_options(arguments),
       .defaults = {table_options(arguments), arguments.flag("class-names"), date_format(arguments)},
+      .negative_ends = negative_ends(arguments),
       .tensor_dir = tensor_dir(arguments),
       .save_on_exit = arguments.flag("save-on-exit"),
       .overwrite = arguments.flag("overwrite")};

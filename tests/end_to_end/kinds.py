@@ -44,6 +44,15 @@ def edges_of(batch: Arrays) -> list[Edge]:
     return [(*nodes[source], nodes[target][1], edge) for source, target, edge in pairs]
 
 
+def given_links(batch: Arrays) -> np.ndarray:
+    """The ids of their sources and targets, without the negatives."""
+    if "src_index" in batch:
+        return batch["n_id"][np.stack([batch["src_index"], batch["dst_pos_index"]])]
+    if "edge_label" in batch:
+        return batch["n_id"][batch["edge_label_index"]][:, batch["edge_label"] != 0]
+    return np.empty((2, 0), int)
+
+
 class Naive:
     """Redoes a batch. Where a draw is random it checks the batch's own, and goes on from that."""
 
@@ -78,7 +87,7 @@ class Naive:
         assert [{nodes[i] for i in layer} for layer in by_layer] == [set(each) for each in layers]
         self.check_edges(batch, expected)
         if "batch" in batch:
-            links = np.count_nonzero(batch.get("edge_label", [])) or len(nodes)
+            links = len(given_links(batch).T) or len(nodes)
             assert batch["batch"].tolist() == [tree % links for tree, _ in nodes]
         for name in batch.keys() & self.graph.edge_data.keys():
             assert np.array_equal(batch[name], self.graph.edge_data[name][batch["e_id"]])
@@ -86,8 +95,7 @@ class Naive:
     def exclude_links(self, batch: Arrays) -> None:
         self.excluded = set()
         if self.options.get("exclude"):
-            links = batch["n_id"][batch["edge_label_index"]][:, batch["edge_label"] == 1]
-            self.excluded = set(zip(*links.tolist(), strict=True))
+            self.excluded = set(zip(*given_links(batch).tolist(), strict=True))
         if self.options.get("exclude") == "both":
             self.excluded |= {(target, source) for source, target in self.excluded}
 

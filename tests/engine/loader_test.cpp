@@ -47,8 +47,8 @@ std::vector<Prefetcher::Batch> epoch_of(const Loader& loader, const Graph& graph
 
 Arrays arrays_of(const WholeBatch& batch) {
   Arrays arrays;
-  for (const WholeArray& array : batch.arrays)
-    arrays[array.name].assign(array.bytes.begin(), array.bytes.end());
+  for (const auto& array : batch.arrays)
+    arrays[array->name].assign(array->bytes.begin(), array->bytes.end());
   return arrays;
 }
 

@@ -26,9 +26,8 @@ std::string type_of(std::initializer_list<std::string_view> fields) {
 }
 
 Prefetcher::Batch numbered(std::uint64_t number) {
-  auto batch = std::make_shared<WholeBatch>();
-  batch->sampled.given_links = number;
-  return batch;
+  return std::make_shared<WholeBatch>(
+      WholeBatch{std::make_shared<sample::Batch>(sample::Batch{.given_links = number})});
 }
 
 }  // namespace
@@ -125,7 +124,7 @@ TEST_CASE("prefetched batches come in order, however they finish") {
     if (number == 5) {
       test::check_refusal([&] { batches.next(); }, "batch 5 is bad");
     } else {
-      CHECK(batches.next()->sampled.given_links == number);
+      CHECK(batches.next()->sampled->given_links == number);
     }
   }
   CHECK(batches.next() == nullptr);

@@ -1,9 +1,12 @@
 # The installed library. The layers are linked into it, so that its users need none of their
 # headers or dependencies.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(farhop_api SHARED ${sources})
+# The Python module links these too.
+add_library(farhop_handles OBJECT ${sources})
+target_link_libraries(farhop_handles PUBLIC farhop_engine)
+add_library(farhop_api SHARED)
 add_library(farhop::farhop ALIAS farhop_api)
-target_link_libraries(farhop_api PRIVATE farhop_engine)
+target_link_libraries(farhop_api PRIVATE farhop_handles)
 target_compile_features(farhop_api PUBLIC cxx_std_20)
 target_include_directories(farhop_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -18,8 +21,8 @@ set_target_properties(farhop_api PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 foreach(header farhop.hpp api/batch.hpp api/cluster.hpp api/loader.hpp api/model.hpp api/sampler.hpp
-               api/store.hpp core/dtype.hpp core/error.hpp model/options.hpp rma/own_mpi.hpp
-               sample/kinds.hpp sample/option_table.def)
+               api/store.hpp core/dtype.hpp core/error.hpp model/options.hpp rma/mpi_lock.hpp
+               rma/own_mpi.hpp sample/kinds.hpp sample/option_table.def)
   get_filename_component(folder farhop/${header} DIRECTORY)
   install(FILES ../${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
 endforeach()

@@ -2,11 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "farhop/api/state.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/engine/byte_spool.hpp"
-#include "farhop/engine/contents.hpp"
 
 namespace farhop {
 namespace {
@@ -18,25 +19,32 @@ std::shared_ptr<const api::NodesState> state_of(UserIds ids) {
 // Empty if the batch has no such array.
 template <class T = std::int64_t>
 std::span<const T> values_of(const api::BatchState& batch, std::string_view name) {
-  const engine::WholeArray* array = batch.whole->find(name);
+  const auto array = batch.whole->find(name);
   return array != nullptr ? engine::values_in<T>(array->bytes) : std::span<const T>{};
 }
 
-const engine::WholeArray& array_of(const api::BatchState& batch, const std::string& name) {
-  if (const engine::WholeArray* array = batch.whole->find(name)) return *array;
-  reject("the batch has no array '{}'. It has {}.", name, engine::names_of(batch.whole->arrays));
+std::vector<std::string> names_in(const api::BatchState& batch) {
+  std::vector<std::string> names(batch.whole->arrays.size());
+  std::ranges::transform(batch.whole->arrays, names.begin(), &engine::WholeArray::name);
+  return names;
+}
+
+std::shared_ptr<const engine::WholeArray> array_of(const api::BatchState& batch,
+                                                   const std::string& name) {
+  if (auto array = batch.whole->find(name)) return array;
+  reject("the batch has no array '{}'. It has {}.", name, names_in(batch));
 }
 
 UserIds ids_of(const api::NodesState& nodes) {
   if (!nodes.batch) return nodes.ids;
-  if (const engine::WholeArray* held = nodes.batch->whole->find("n_id")) {
+  if (const auto held = nodes.batch->whole->find("n_id")) {
     if (held->texts) return *held->texts;
     const auto ids = engine::values_in<std::int64_t>(held->bytes);
     return IntegerIds(ids.begin(), ids.end());
   }
   const api::StoreState& source = *nodes.batch->origin->store;
   const api::Use use{source.lifetime()};
-  return source.store().ids().ids_of(nodes.batch->whole->sampled.nodes);
+  return source.store().ids().ids_of(nodes.batch->whole->sampled->nodes);
 }
 
 }  // namespace
@@ -55,12 +63,12 @@ std::vector<NodeId> api::find_nodes(const StoreState& store, const Nodes& nodes)
   const NodesState& state = *Access::state(nodes);
   if (!state.batch) return store.store().ids().require(state.ids);
   if (state.batch->origin->store.get() != &store) return store.store().ids().require(ids_of(state));
-  const Buffer<NodeId>& found = state.batch->whole->sampled.nodes;
+  const Buffer<NodeId>& found = state.batch->whole->sampled->nodes;
   return {found.begin(), found.end()};
 }
 
 const sample::Batch& api::sampled_from(const StoreState& store, const BatchState& batch) {
-  if (batch.origin->store.get() == &store) return batch.whole->sampled;
+  if (batch.origin->store.get() == &store) return *batch.whole->sampled;
   reject("the batch was sampled from another Store. Sample it from this one's graph().");
 }
 
@@ -74,7 +82,7 @@ Nodes::Nodes(TextIds ids) : state_{state_of(std::move(ids))} {}
 Nodes::Nodes(std::initializer_list<std::string> ids) : Nodes(TextIds(ids)) {}
 
 std::size_t Nodes::size() const {
-  return state_->batch ? state_->batch->whole->sampled.nodes.size() : id_count(state_->ids);
+  return state_->batch ? state_->batch->whole->sampled->nodes.size() : id_count(state_->ids);
 }
 
 IntegerIds Nodes::integer_ids() const {
@@ -125,23 +133,25 @@ Integers Batch::input_id() const {
 }
 Rows Batch::seed_time() const { return array(std::string{engine::kSeedTime}); }
 
-std::vector<std::string> Batch::array_names() const {
-  return engine::names_of(state_->whole->arrays);
-}
+std::vector<std::string> Batch::array_names() const { return names_in(*state_); }
 
 Rows Batch::array(const std::string& name) const {
-  const engine::WholeArray& held = array_of(*state_, name);
-  if (held.texts) reject("the array {} is text. Use texts().", name);
+  const auto held = array_of(*state_, name);
+  if (held->texts) reject("the array {} is text. Use texts().", name);
   return api::Access::make<Rows>(std::make_shared<api::RowsState>(
-      api::RowsState{.type = {held.dtype, {held.shape.begin() + 1, held.shape.end()}},
-                     .size = held.shape.front(),
-                     .array = {state_->whole, &held}}));
+      api::RowsState{.type = {held->dtype, {held->shape.begin() + 1, held->shape.end()}},
+                     .size = held->shape.front(),
+                     .array = held}));
+}
+
+bool Batch::is_text(const std::string& name) const {
+  return array_of(*state_, name)->texts.has_value();
 }
 
 std::span<const std::string> Batch::texts(const std::string& name) const {
-  const engine::WholeArray& held = array_of(*state_, name);
-  if (!held.texts) reject("the array {} holds numbers. Use array().", name);
-  return *held.texts;
+  const auto held = array_of(*state_, name);
+  if (!held->texts) reject("the array {} holds numbers. Use array().", name);
+  return *held->texts;
 }
 
 Rows::Rows(const api::Access& /*key*/, std::shared_ptr<const api::RowsState> state)

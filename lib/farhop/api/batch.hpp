@@ -99,6 +99,7 @@ class Batch {
   // In a disjoint batch, the seed or link that each node belongs to.
   std::span<const std::int64_t> batch() const;
   // For links: 2 x L positions in nodes(), and L labels. Negatives come last, with the label 0.
+  // Triplets have the arrays src_index, dst_pos_index and dst_neg_index in their place.
   std::span<const std::int64_t> edge_label_index() const;
   std::span<const float> edge_label() const;
 
@@ -108,10 +109,11 @@ class Batch {
   Rows seed_time() const;
 
   // All of its arrays, by the names that `farhop sample` writes them under. A loader's batch also
-  // has n_id, its tensors and its seeds' columns. The rows keep the batch's memory alive.
+  // has n_id, its tensors and its seeds' columns. Rows keep their own array's memory, and no other.
   std::vector<std::string> array_names() const;
   Rows array(const std::string& name) const;
-  // For n_id or a column that is text, which array() refuses.
+  // For ids or a column that is text, which array() refuses. Text walks come one after another.
+  bool is_text(const std::string& name) const;
   std::span<const std::string> texts(const std::string& name) const;
 
  private:

@@ -1,10 +1,12 @@
 #include "farhop/api/cluster.hpp"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "farhop/api/session.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/core/option_name.hpp"
+#include "farhop/engine/meeting.hpp"
 #include "farhop/rma/calls.hpp"
 #include "farhop/rma/probe.hpp"
 
@@ -70,7 +72,23 @@ Cluster::~Cluster() { state_->abandon(); }
 void Cluster::finish() { state_->finish(); }
 int Cluster::rank() const { return state_->rank(); }
 int Cluster::size() const { return state_->size(); }
-void Cluster::barrier() { Use{*state_->lifetime()}.cluster().barrier(); }
+void Cluster::barrier() { engine::meet(Use{*state_->lifetime()}.cluster(), "a barrier"); }
+
+int Cluster::local_rank() const {
+  const Use use{*state_->lifetime()};
+  const std::vector<int>& ranks = use.cluster().host().ranks;
+  return static_cast<int>(std::ranges::find(ranks, rank()) - ranks.begin());
+}
+
+std::vector<std::string> Cluster::all_gather(const std::string& text) {
+  const Use use{*state_->lifetime()};
+  engine::meet(use.cluster(), "an exchange, as in opening a graph");
+  return use.cluster().all_gather(text);
+}
+
+void Cluster::abort(const std::string& message, int status) const {
+  state_->abort(message, status);
+}
 
 void Cluster::on(const std::string& name, Handler handler) {
   const Use use{*state_->lifetime()};

@@ -69,8 +69,14 @@ class Cluster {
 
   int rank() const;
   int size() const;
+  // Its place among the ranks of its host.
+  int local_rank() const;
   // Collective.
   void barrier();
+  // Collective. Gives every rank's text, in the order of the ranks.
+  std::vector<std::string> all_gather(const std::string& text);
+  // Prints the message, and ends every rank at once with that exit status.
+  [[noreturn]] void abort(const std::string& message, int status = 1) const;
 
   // Collective, so that no call can arrive before its handler. Sets or replaces the handler of a
   // name. Handlers run on threads of their own, up to 32 at once, until finish() returns or the

@@ -5,12 +5,15 @@
 
 #include "farhop/api/state.hpp"
 #include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/core/random.hpp"
 #include "farhop/engine/contents.hpp"
 #include "farhop/engine/even_split.hpp"
 #include "farhop/engine/link_times.hpp"
 #include "farhop/engine/loader.hpp"
+#include "farhop/engine/masks.hpp"
 #include "farhop/io/date.hpp"
+#include "farhop/rma/fork.hpp"
 
 namespace farhop {
 
@@ -33,7 +36,10 @@ constexpr int kMostThreads = 1024;
 using DescribeSeeds = std::function<engine::SeedOptions(const api::StoreState&)>;
 
 void check(const LoaderOptions& options) {
-  sample::check_fanout(options.sampling.fanout);
+  if (!options.walk) sample::check_fanout(options.sampling.fanout);
+  if (options.walk && (!options.sampling.fanout.empty() || options.tensors)) {
+    reject("a loader of walks takes no fanout and no tensors.");
+  }
   for (const int count : {options.threads, options.prefetch}) {
     if (count >= 0 && count <= kMostThreads) continue;
     reject("threads and prefetch take 0 to {}, not {}.", kMostThreads, count);
@@ -51,18 +57,40 @@ void carry_input_id_and_time(engine::SeedOptions& seeds, const std::vector<std::
 }
 
 void check_even_split(const api::StoreState& store, const engine::Seeds& seeds,
-                      const LoaderOptions& options) {
-  engine::even_batches(seeds.size(), seeds.cluster().size(), options.batch_size);
+                      const LoaderOptions& options, std::uint64_t seed) {
+  engine::even_batches(seeds.size(), seeds.cluster().size(), options.batch_size, options.drop_last);
   const std::uint64_t order =
-      make_key(options.shuffle ? 1 : 0, options.shuffle ? options.sampling.seed : 0,
+      make_key((options.shuffle ? 1 : 0) + (options.drop_last ? 2 : 0), options.shuffle ? seed : 0,
                static_cast<std::uint64_t>(options.order));
   if (store.even_splits->matches(make_key(seeds.checksum(), options.batch_size, order))) return;
   reject(
-      "under Split::kEven every rank passes the same seeds, batch_size, shuffle, order and seed, "
-      "and "
-      "those of rank {} differ from another's.\nFor seeds that you have split yourself, use "
-      "Split::kNone.",
-      seeds.cluster().rank());
+      "under {} every rank passes the same seeds, batch_size, shuffle, drop_last, order and seed, "
+      "and those of rank {} differ from another's.\nFor seeds that you have split yourself, use "
+      "{}.",
+      option_name("Split::kEven"), seeds.cluster().rank(), option_name("Split::kNone"));
+}
+
+engine::NegativeEnd negative_end(const api::StoreState& store, const std::optional<Nodes>& nodes) {
+  return nodes ? engine::NegativeEnd{.list = api::find_nodes(store, *nodes)}
+               : engine::NegativeEnd{};
+}
+
+std::vector<std::string> tensors_of(const Store& store, const LoaderOptions& options) {
+  if (options.walk) return {};
+  const std::vector<std::string> stored = store.tensor_names();
+  std::vector<std::string> tensors = options.tensors.value_or(stored);
+  // These may be listed, as in --tensors, though a batch has them anyway.
+  std::erase_if(tensors, [&](const std::string& name) {
+    return (name == engine::kInputId || name == engine::kSeedTime) &&
+           std::ranges::count(stored, name) == 0;
+  });
+  return tensors;
+}
+
+void check_walks(const sample::AllOptions& options, const engine::Seeds& seeds) {
+  if (seeds.are_links()) reject("walks start from nodes, not links.");
+  sample::check_for_walks(options.sampling, options.walk);
+  engine::WalkRows::check_batch_size(std::min(seeds.size(), seeds.batch_size()), options.walk);
 }
 
 std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOptions& options,
@@ -71,24 +99,23 @@ std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOp
   engine::OpenGraph& graph = *source->graph;
   const api::Use use{*graph.lifetime()};
   const auto state = std::make_shared<api::LoaderState>();
-  state->origin = std::make_shared<api::BatchOrigin>(
-      api::BatchOrigin{source, api::options_of(options.sampling)});
-  const sample::Options& sampling = state->origin->options;
-  std::vector<std::string> tensors = options.tensors.value_or(store.tensor_names());
-  // These may be listed, as in --tensors, though a batch has them anyway.
-  std::erase_if(tensors, [&](const std::string& name) {
-    return (name == engine::kInputId || name == engine::kSeedTime) &&
-           graph.store().find(name) == nullptr;
-  });
+  const sample::AllOptions all = options.walk
+                                     ? api::options_of(*options.walk)
+                                     : sample::AllOptions{api::options_of(options.sampling)};
+  const sample::Options& sampling = all.sampling;
+  state->origin = std::make_shared<api::BatchOrigin>(api::BatchOrigin{source, sampling});
+  const std::vector<std::string> tensors = tensors_of(store, options);
   engine::ArrayChoice arrays;
 
   // All that can be refused is done in the check, so that ranks that build an index fail together.
-  state->held = graph.hold_source({sampling}, [&] {
+  state->held = graph.hold_source(all, [&] {
     check(options);
     sample::Source::check_store(graph.store(), sampling);
     arrays = engine::arrays_with(graph.store(), tensors);
     engine::SeedOptions seeds = describe_seeds(*source);
     seeds.sampling = sampling;
+    seeds.negative_ends = {negative_end(*source, options.negative_sources),
+                           negative_end(*source, options.negative_targets)};
     seeds.batch_size = options.batch_size;
     seeds.order = options.order;
     seeds.warn = graph.options().warn;
@@ -97,7 +124,9 @@ std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOp
     engine::check_seed_options(seeds);
     engine::check_seed_times(seeds, graph.manifest());
     state->seeds.emplace(graph.store(), seeds, engine::Seeds::kOwn);
-    if (options.split == Split::kEven) check_even_split(*source, *state->seeds, options);
+    if (options.walk) check_walks(all, *state->seeds);
+    if (options.split == Split::kEven)
+      check_even_split(*source, *state->seeds, options, sampling.seed);
   });
   doubt_link_times(*state->held.source, *state->seeds, sampling, graph.options().warn);
   state->loader.emplace(
@@ -105,14 +134,18 @@ std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOp
       engine::LoaderOptions{.sampling = sampling,
                             .shuffle = options.shuffle,
                             .split = options.split,
+                            .drop_last = options.drop_last,
                             .arrays = arrays,
+                            .walk = options.walk ? std::optional{all.walk} : std::nullopt,
                             .threads = options.threads > 0 ? options.threads : graph.threads(),
                             .ahead = static_cast<std::size_t>(options.prefetch)});
   return state;
 }
 
-// Ending an epoch waits for its threads, which can't finish while this one holds an MpiLock.
+// Ending an epoch waits for its threads, which can't finish while this one holds an MpiLock, and
+// don't exist in a forked process.
 void end_epoch(api::EpochState* state) {
+  if (rma::is_forked()) return;
   std::unique_ptr<api::EpochState> ending{state};
   if (rma::holds_mpi_lock()) std::thread{[held = std::move(ending)] {}}.detach();
 }
@@ -124,6 +157,16 @@ Loader::Loader(const Store& store, const NodeList& seeds, const LoaderOptions& o
         return engine::SeedOptions{
             .list = engine::SeedList{.nodes = api::find_nodes(source, seeds.nodes),
                                      .times = seeds.times}};
+      })} {}
+
+Loader::Loader(const Store& store, const NodeMask& seeds, const LoaderOptions& options)
+    : state_{make_loader(store, options, [&](const api::StoreState& source) {
+        const auto* name = std::get_if<std::string>(&seeds.mask);
+        engine::SeedList list =
+            name != nullptr ? engine::seeds_in_stored_mask(source.store(), *name)
+                            : engine::seeds_in_mask(source.store(), std::get<0>(seeds.mask));
+        list.times = seeds.times;
+        return engine::SeedOptions{.list = std::move(list)};
       })} {}
 
 Loader::Loader(const Store& store, const LinkList& seeds, const LoaderOptions& options)
@@ -144,6 +187,7 @@ Loader::Loader(const Store& store, const SeedFile& seeds, const LoaderOptions& o
                                    .carried = seeds.columns};
       })} {}
 
+std::uint64_t Loader::seed_count() const { return state_->seeds->size(); }
 std::uint64_t Loader::size() const { return state_->loader->batches(); }
 
 Epoch Loader::epoch(std::uint64_t number) const {
@@ -157,6 +201,11 @@ void Loader::close() const { state_->origin->store->graph->release(state_->held)
 
 Epoch::Epoch(const api::Access& /*key*/, std::shared_ptr<api::EpochState> state)
     : state_{std::move(state)} {}
+
+bool Epoch::wait_for(Seconds time) const {
+  const api::Use use{*state_->loader->held.lifetime};
+  return state_->batches->wait_for(time);
+}
 
 std::optional<Batch> Epoch::next() const {
   const api::Use use{*state_->loader->held.lifetime};

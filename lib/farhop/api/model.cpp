@@ -106,7 +106,7 @@ std::vector<std::int64_t> Model::predict(const Rows& outputs) const {
 
 std::vector<float> Model::score(const Batch& links) const {
   if (links.edge_label().size() * 2 != links.seed_index().size()) {
-    reject("the batch's seeds are nodes, not links. Draw it with sample_links.");
+    reject("the batch's seeds are nodes or triplets, not links. Draw it with sample_links.");
   }
   const Rows ends = infer(links);
   std::vector<float> scores;

@@ -40,7 +40,7 @@ struct api::SamplerState {
   engine::RequestDoubts doubts;
   engine::HeldSource held;
   engine::Pool<SamplingWorker> workers;
-  engine::Pool<engine::WholeBatch> batches{kMostIdleBatches};
+  engine::BatchPool batches{kMostIdleBatches};
   engine::Pool<sample::Walker> walkers;
 };
 
@@ -51,15 +51,15 @@ sample::Options api::options_of(const SamplerOptions& options) {
   };
 }
 
-namespace {
-
-sample::AllOptions options_of(const WalkerOptions& options) {
+sample::AllOptions api::options_of(const WalkerOptions& options) {
   return {{.seed = options.seed, .weight = options.weight, .direction = options.direction},
           {
 #define FARHOP_WALK_OPTION(Type, name, ...) .name = options.name,
 #include "farhop/sample/option_table.def"
           }};
 }
+
+namespace {
 
 Batch draw(api::SamplerState& state, const Nodes& seeds, const Nodes* targets, BatchKey key,
            std::span<const Time> times) {
@@ -80,9 +80,7 @@ Batch draw(api::SamplerState& state, const Nodes& seeds, const Nodes* targets, B
     const sample::Query query{.nodes = nodes, .targets = ends, .times = keys};
     state.doubts.check_seeds(worker.sampler, source, query, options);
     worker.sampler.sample(query, options, {key.batch, key.epoch});
-    const std::shared_ptr<engine::WholeBatch> whole = state.batches.lend();
-    whole->take(worker.sampler, worker.arrays);
-    return api::make_batch(state.origin, whole);
+    return api::make_batch(state.origin, state.batches.take(worker.sampler, worker.arrays));
   });
 }
 
@@ -108,7 +106,7 @@ Batch NeighborSampler::sample_links(const Nodes& sources, const Nodes& targets, 
 void NeighborSampler::close() const { state_->graph.release(state_->held); }
 
 Walker::Walker(const Graph& graph, const WalkerOptions& options) {
-  const sample::AllOptions all = options_of(options);
+  const sample::AllOptions all = api::options_of(options);
   state_ = std::make_shared<api::SamplerState>(
       graph, all, [&] { sample::check_for_walks(all.sampling, all.walk); });
 }

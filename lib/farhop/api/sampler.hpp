@@ -2,7 +2,8 @@
 //
 // A constructor is collective if it needs an index: with a weight, a time, LABOR, an induced
 // subgraph, strict negatives, or a q other than 1. So is close() then. All that need the same index
-// share it, and it is freed once they have all been closed, or with its store.
+// share it, and it is freed once they have all been closed, or with its store. With
+// StoreOptions::indexes, none of this is collective.
 #pragma once
 
 #include <cstdint>

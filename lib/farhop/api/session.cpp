@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "farhop/core/fail.hpp"
+#include "farhop/engine/meeting.hpp"
+
 namespace farhop::api {
 
 Session::Session(std::unique_ptr<rma::Cluster> cluster, Notify warn)
@@ -16,9 +19,15 @@ Session::Session(std::unique_ptr<rma::Cluster> cluster, Notify warn)
 void Session::finish() {
   if (!cluster_) return;
   // Until all ranks are here, this one's handlers have calls to answer and need the stores.
-  Use{*lifetime_}.cluster().barrier();
+  engine::meet(Use{*lifetime_}.cluster(), "its end");
   lifetime_->end();
   std::exchange(cluster_, nullptr)->finish();
+}
+
+void Session::abort(const std::string& message, int status) const {
+  // With no Use, which a thread that holds an MpiLock can't have.
+  if (cluster_) cluster_->abort(message, status);
+  fail("the cluster has finished, so there is no job to end: {}", message);
 }
 
 void Session::abandon() {

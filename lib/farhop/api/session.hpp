@@ -23,6 +23,7 @@ class Session {
   void finish();
   // Leaves without the other ranks.
   void abandon();
+  [[noreturn]] void abort(const std::string& message, int status) const;
 
  private:
   std::unique_ptr<rma::Cluster> cluster_;

@@ -64,6 +64,7 @@ Batch make_batch(std::shared_ptr<const BatchOrigin> origin,
 // For the caller to fill.
 std::shared_ptr<RowsState> make_rows(const RowType& type, std::size_t size);
 sample::Options options_of(const SamplerOptions& options);
+sample::AllOptions options_of(const WalkerOptions& options);
 
 // The nodes in a store's own numbering. Refuses any that it doesn't have.
 std::vector<NodeId> find_nodes(const StoreState& store, const Nodes& nodes);

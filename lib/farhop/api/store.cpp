@@ -7,6 +7,7 @@
 #include "farhop/api/state.hpp"
 #include "farhop/core/fail.hpp"
 #include "farhop/engine/contents.hpp"
+#include "farhop/engine/meeting.hpp"
 
 namespace farhop {
 
@@ -24,22 +25,41 @@ bool is_wanted(const CacheOptions& cache) {
   return cache.bytes ? *cache.bytes > 0 : !cache.fanout.empty();
 }
 
+// Options that need all of these indexes.
+sample::AllOptions options_for(const IndexOptions& indexes) {
+  return {{.strategy = indexes.labor ? Strategy::kLabor : Strategy::kRandom,
+           .weight = indexes.weight,
+           .time = indexes.time,
+           .direction = indexes.direction,
+           .strict_negatives = indexes.neighbors},
+          {.q = indexes.neighbors ? 2.0 : 1.0}};
+}
+
+std::string describe(const std::optional<IndexOptions>& indexes) {
+  if (!indexes) return "on demand";
+  const auto [sampling, walk] = options_for(*indexes);
+  return fmt::format("[{}] in direction {}", sample::Source::describe_indexes(sampling, walk),
+                     static_cast<int>(indexes->direction));
+}
+
 std::string describe(const StoreOptions& options) {
   std::vector<std::pair<std::string, std::uint64_t>> new_tensors;
   new_tensors.reserve(options.new_tensors.size());
   for (const auto& [name, width] : options.new_tensors) new_tensors.emplace_back(name, width);
   return fmt::format(
       "(store_ranks {}, store_hosts {}, edges {}, tensors {}, new_tensors {}, "
-      "saved_are_writable {}, overwrite {}, out_edges {}, cache {})",
+      "saved_are_writable {}, overwrite {}, out_edges {}, cache {}, indexes {})",
       options.store_ranks, options.store_hosts, options.edges,
       options.tensors ? fmt::format("{}", *options.tensors) : "all", new_tensors,
-      options.saved_are_writable, options.overwrite, options.out_edges, is_wanted(options.cache));
+      options.saved_are_writable, options.overwrite, options.out_edges, is_wanted(options.cache),
+      describe(options.indexes));
 }
 
 void check(const StoreOptions& options) {
   if (std::min({options.store_ranks, options.store_hosts, options.threads}) < 0) {
     reject("store_ranks, store_hosts and threads can't be negative. Give 0 for the default.");
   }
+  if (options.indexes && !options.edges) reject("indexes are for sampling, and so need the edges.");
   if (!is_wanted(options.cache)) return;
   if (!options.edges) reject("a cache is for sampling, and so needs the edges.");
   if (!options.cache.fanout.empty()) sample::check_fanout(options.cache.fanout);
@@ -53,6 +73,10 @@ store::Contents contents_for(const StoreOptions& options, const store::Shards& s
   contents.edges = options.edges;
   contents.out_edges = options.out_edges;
   contents.saved_are_writable = options.saved_are_writable;
+  if (options.indexes) {
+    const auto [sampling, walk] = options_for(*options.indexes);
+    sample::Source::add_needs(contents, shards, sampling, walk);
+  }
   return contents;
 }
 
@@ -85,6 +109,7 @@ Store::Store(Cluster& cluster, const std::filesystem::path& folder, const StoreO
   const api::Session& session = *Access::state(cluster);
   const Use use{*session.lifetime()};
   rma::Cluster& ranks = use.cluster();
+  engine::meet(ranks, "opening a store");
   engine::require_same(ranks, describe(options));
   ranks.agree([&] { check(options); });
   const auto state = std::make_shared<api::StoreState>();
@@ -102,6 +127,7 @@ Store::Store(Cluster& cluster, const std::filesystem::path& folder, const StoreO
   try {
     state->lifetime().adopt(
         [&] { state->even_splits = std::make_unique<engine::RankComparison>(ranks); });
+    if (options.indexes) open.fix_indexes(options_for(*options.indexes));
     // No rank may use a table that its owner has yet to make.
     ranks.barrier();
     if (is_wanted(options.cache)) fill_cache(*state, options.cache);
@@ -130,6 +156,7 @@ Tensor Store::tensor(const std::string& name) const {
 }
 
 std::uint64_t Store::cache_bytes() const { return state_->graph->cache_bytes(); }
+int Store::threads() const { return state_->graph->threads(); }
 
 std::vector<std::string> Store::save() const {
   const Use use{state_->lifetime()};
@@ -146,6 +173,7 @@ std::uint64_t Graph::edge_count() const { return state_->graph->manifest().edges
 Tensor::Tensor(const api::Access& /*key*/, std::shared_ptr<const api::TensorState> state)
     : state_{std::move(state)} {}
 const RowType& Tensor::type() const { return state_->tensor->row; }
+bool Tensor::is_of_edges() const { return state_->tensor->domain == shard::Domain::kEdges; }
 bool Tensor::is_writable() const { return state_->tensor->writable; }
 
 Rows Tensor::pull(const Nodes& nodes) const {

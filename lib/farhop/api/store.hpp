@@ -44,6 +44,15 @@ struct CacheOptions {
   std::uint64_t epochs = 1;
 };
 
+// The indexes that a store builds as it opens. docs/sampling.md says which kinds need which.
+struct IndexOptions {
+  std::string weight = {};  // the names of tensors
+  std::string time = {};
+  bool labor = false;
+  bool neighbors = false;  // for strict negatives and a walk's q; it speeds up induced subgraphs
+  Direction direction = Direction::kIn;  // the edges that they cover
+};
+
 // The same on every rank, but for `tensor_dir`, `threads` and the cache's seeds.
 struct StoreOptions {
   // Only so many ranks (taken in turn from the hosts), or the ranks of so many hosts, hold shards.
@@ -67,6 +76,9 @@ struct StoreOptions {
   // For Direction::kOut and kBoth. The shards must have been made with --out-edges.
   bool out_edges = false;
   CacheOptions cache = {};
+  // With these, making a sampler, walker or loader is never collective, and one that needs another
+  // index is refused.
+  std::optional<IndexOptions> indexes = {};
 };
 
 class Graph {
@@ -86,6 +98,7 @@ enum class Update { kReplace, kAdd };
 class Tensor {
  public:
   const RowType& type() const;
+  bool is_of_edges() const;
   bool is_writable() const;
 
   // During a push, each element is one that the row has held, but the row may be half way through.
@@ -114,6 +127,8 @@ class Store {
   Tensor tensor(const std::string& name) const;
   // The size of this host's cache.
   std::uint64_t cache_bytes() const;
+  // What StoreOptions::threads came to.
+  int threads() const;
 
   // Not collective: this rank pulls the writable tensors that have changed, with every push that
   // has returned, and publishes them by one rename. Returns the names of the tensors whose saved

@@ -2,6 +2,7 @@
 // in the library.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,9 @@ namespace farhop {
 
 // From here on, messages are for users of the library.
 void name_options_for_library();
+// The same for users of Python, where these members have other names. Call it before any thread
+// can make a message.
+void name_options_for_python(std::map<std::string, std::string, std::less<>> keywords);
 
 // For "gcn_norm" this is --gcn-norm or gcn_norm, and with a value --gcn-norm batch or
 // gcn_norm = batch.

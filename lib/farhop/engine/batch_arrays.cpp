@@ -19,17 +19,17 @@ BatchArray as_it_is(std::string_view name, DType dtype, const Values& values) {
 
 // `fill(first, out)` gives the integers from the `first` on.
 template <class Fill>
-BatchArray integers(std::string_view name, Shape shape, Fill fill) {
-  return {.name = name,
-          .shape = std::move(shape),
-          .fill = [fill](std::uint64_t first, std::span<std::byte> out) {
-            fill(first, Integers{reinterpret_cast<std::int64_t*>(out.data()),
-                                 out.size() / sizeof(std::int64_t)});
-          }};
+BatchArray integers(std::string_view name, const Shape& shape, Fill fill) {
+  return {
+      .name = name, .shape = shape, .fill = [fill](std::uint64_t first, std::span<std::byte> out) {
+        fill(first, Integers{reinterpret_cast<std::int64_t*>(out.data()),
+                             out.size() / sizeof(std::int64_t)});
+      }};
 }
 
-BatchArray widened(std::string_view name, Shape shape, std::span<const sample::LocalId> values) {
-  return integers(name, std::move(shape), [values](std::uint64_t first, Integers out) {
+BatchArray widened(std::string_view name, const Shape& shape,
+                   std::span<const sample::LocalId> values) {
+  return integers(name, shape, [values](std::uint64_t first, Integers out) {
     std::copy_n(values.begin() + first, out.size(), out.begin());
   });
 }
@@ -86,6 +86,16 @@ void BatchArray::stream(Buffer<std::byte>& slab, const std::function<void(Bytes)
   }
 }
 
+BatchArray array_of(const CarriedValues& values) {
+  const CarriedColumn& column = *values.column;
+  BatchArray array{.name = column.name,
+                   .dtype = column.type.dtype,
+                   .shape = {values.size()},
+                   .ready = values.bytes};
+  if (column.type.is_text()) array.texts = [values] { return values.texts(); };
+  return array;
+}
+
 ArrayChoice arrays_with(const store::Store& store, const std::vector<std::string>& tensors) {
   ArrayChoice choice;
   for (const std::string& name : tensors) {
@@ -106,14 +116,7 @@ std::span<const BatchArray> BatchArrays::start(const sample::Batch& batch,
   if (with_ids_) add_ids(batch);
   add_structure(batch);
   for (TensorPull& pull : pulls_) add_tensor(batch, pull);
-  for (const CarriedValues& values : carried) {
-    const CarriedColumn& column = *values.column;
-    arrays_.push_back({.name = column.name,
-                       .dtype = column.type.dtype,
-                       .shape = {values.size()},
-                       .ready = values.bytes});
-    if (column.type.is_text()) arrays_.back().texts = [values] { return values.texts(); };
-  }
+  for (const CarriedValues& values : carried) arrays_.push_back(array_of(values));
   return arrays_;
 }
 
@@ -145,7 +148,27 @@ void BatchArrays::add_structure(const sample::Batch& batch) {
   if (const std::uint64_t links = batch.link_labels.size(); links > 0) {
     arrays_.push_back(widened("edge_label_index", {2, links}, batch.seed_index));
     arrays_.push_back(as_it_is("edge_label", DType::kFloat32, batch.link_labels));
+  } else if (batch.given_links > 0) {
+    add_triplets(batch);
   }
+}
+
+void BatchArrays::add_triplets(const sample::Batch& batch) {
+  const auto [source_name, target_name, negative_name] = kTripletArrays;
+  const std::uint64_t links = batch.given_links;
+  const std::span<const sample::LocalId> ends = batch.seed_index;
+  const std::span negatives = ends.subspan(2 * links);
+  const std::uint64_t each = negatives.size() / links;
+  arrays_.push_back(widened(source_name, {links}, ends));
+  arrays_.push_back(widened(target_name, {links}, ends.subspan(links)));
+  // As in PyG, a link's negatives are a row, unless it has only one.
+  arrays_.push_back(integers(negative_name, each == 1 ? Shape{links} : Shape{links, each},
+                             [=](std::uint64_t at, Integers out) {
+                               for (std::int64_t& value : out) {
+                                 value = negatives[at % each * links + at / each];
+                                 ++at;
+                               }
+                             }));
 }
 
 void BatchArrays::add_tensor(const sample::Batch& batch, TensorPull& pull) {

@@ -37,6 +37,8 @@ struct BatchArray {
   void stream(Buffer<std::byte>& slab, const std::function<void(Bytes)>& take) const;
 };
 
+BatchArray array_of(const CarriedValues& values);
+
 // Visits the pulled arrays last, so that their rows travel while the others are made.
 template <class Visit>
 void for_each_when_ready(std::span<const BatchArray> arrays, Visit visit) {
@@ -75,6 +77,7 @@ class BatchArrays {
 
   void add_ids(const sample::Batch& batch);
   void add_structure(const sample::Batch& batch);
+  void add_triplets(const sample::Batch& batch);
   void add_tensor(const sample::Batch& batch, TensorPull& pull);
 
   const store::Store& store_;

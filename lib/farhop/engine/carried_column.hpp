@@ -1,6 +1,7 @@
 // Columns that travel with the seeds into their batches or results, and that sampling doesn't read.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -14,6 +15,9 @@ namespace farhop::engine {
 // PyG's names for each seed's place in the list, and for its time.
 inline constexpr std::string_view kInputId = "input_id";
 inline constexpr std::string_view kSeedTime = "seed_time";
+// Its names for the parts of triplets. Unlike those of other arrays, a tensor may have them.
+inline constexpr std::array<std::string_view, 3> kTripletArrays{"src_index", "dst_pos_index",
+                                                                "dst_neg_index"};
 
 struct CarriedType {
   DType dtype = DType::kInt64;   // or kFloat64

@@ -8,7 +8,9 @@
 
 namespace farhop::engine {
 
-std::uint64_t even_batches(std::uint64_t seeds, int ranks, std::uint64_t batch_size) {
+std::uint64_t even_batches(std::uint64_t seeds, int ranks, std::uint64_t batch_size,
+                           bool drop_last) {
+  if (drop_last) return seeds / (ranks * batch_size);
   const std::uint64_t batches = divide_up(seeds, ranks * batch_size);
   if (seeds >= batches * ranks) return batches;
   reject(

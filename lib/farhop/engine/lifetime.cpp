@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/engine/meeting.hpp"
+#include "farhop/rma/fork.hpp"
 #include "farhop/rma/window.hpp"
 
 namespace farhop::engine {
@@ -15,6 +17,7 @@ Lifetime::Lifetime(std::shared_ptr<Lifetime> outer, std::string refusal)
     : cluster_{outer->cluster_}, outer_{std::move(outer)}, refusal_{std::move(refusal)} {}
 
 Lifetime::Use::Use(Lifetime& lifetime) : lifetime_{lifetime} {
+  rma::refuse_after_fork();
   rma::refuse_under_mpi_lock();
   lifetime.enter();
 }
@@ -60,7 +63,7 @@ void Lifetime::adopt(const std::function<void()>& step) {
 void Lifetime::close() {
   if (has_ended()) return;
   // Until all ranks are here, this one's handlers may have calls to answer.
-  Use{*this}.cluster().barrier();
+  meet(Use{*this}.cluster(), "close");
   end();
   free(std::exchange(windows_, {}));
 }

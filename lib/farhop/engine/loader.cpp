@@ -27,12 +27,12 @@ Loader::Loader(const sample::Source& source, const Seeds& seeds, LoaderOptions o
     : source_{source},
       seeds_{seeds},
       options_{std::move(options)},
-      batches_{seeds.batches()},
+      batches_{options_.drop_last ? seeds.size() / seeds.batch_size() : seeds.batches()},
       limits_{limits_for(seeds.cluster(), options_)},
       whole_batches_{limits_.ahead + kBatchesInUse} {
   if (options_.split == Split::kNone) return;
   const rma::Cluster& cluster = seeds.cluster();
-  batches_ = even_batches(seeds.size(), cluster.size(), seeds.batch_size());
+  batches_ = even_batches(seeds.size(), cluster.size(), seeds.batch_size(), options_.drop_last);
   batches_before_ = batches_ * cluster.rank();
   share_ = even_share(seeds.size(), cluster.size(), cluster.rank(), seeds.places_by_owner());
 }
@@ -44,6 +44,7 @@ void Loader::find_places(std::uint64_t batch, std::vector<std::uint64_t>& places
   }
   std::uint64_t total = 0;
   for (const store::RowRange& range : share_) total += range.rows;
+  if (options_.drop_last) total = batches_ * seeds_.batch_size();
   // The first batches have one seed more, where they can't all be equal.
   const std::uint64_t longer = total % batches_;
   std::uint64_t skip = total / batches_ * batch + std::min(batch, longer);
@@ -61,12 +62,8 @@ std::unique_ptr<Prefetcher> Loader::prefetch(std::uint64_t epoch, Lifetime& life
   return std::make_unique<Prefetcher>(
       batches_, limits_, [this, epoch, &lifetime](std::uint64_t batch) {
         const Lifetime::Use use{lifetime};
-        return workers_.with(*this, [&](Worker& worker) -> Prefetcher::Batch {
-          worker.draw({batch, epoch});
-          const std::shared_ptr<WholeBatch> whole = whole_batches_.lend();
-          worker.hand_over(*whole);
-          return whole;
-        });
+        return workers_.with(*this,
+                             [&](Worker& worker) { return worker.make_whole({batch, epoch}); });
       });
 }
 
@@ -74,12 +71,29 @@ Loader::Worker::Worker(const Loader& loader)
     : loader_{loader},
       reader_{loader.seeds_},
       sampler_{loader.source_},
-      arrays_{loader.source_.store(), loader.options_.arrays} {}
+      arrays_{loader.source_.store(), loader.options_.arrays} {
+  const LoaderOptions& options = loader.options_;
+  if (options.walk)
+    walks_.emplace(loader.source_, sample::AllOptions{options.sampling, *options.walk});
+}
+
+sample::BatchKey Loader::Worker::key_of_draws(sample::BatchKey key) const {
+  return {loader_.batches_before_ + key.batch, key.epoch};
+}
 
 const sample::Batch& Loader::Worker::draw(sample::BatchKey key) {
-  batch_ = &sampler_.sample(read_seeds(key), loader_.options_.sampling,
-                            {loader_.batches_before_ + key.batch, key.epoch});
+  batch_ = &sampler_.sample(read_seeds(key), loader_.options_.sampling, key_of_draws(key));
   return *batch_;
+}
+
+Prefetcher::Batch Loader::Worker::make_whole(sample::BatchKey key) {
+  const BatchPool& pool = loader_.whole_batches_;
+  if (walks_) {
+    const sample::Query seeds = read_seeds(key);
+    return pool.take(walks_->walk(seeds.nodes, key_of_draws(key), reader_.carried()));
+  }
+  draw(key);
+  return pool.take(sampler_, arrays_, reader_.carried());
 }
 
 sample::Query Loader::Worker::read_seeds(sample::BatchKey key) {

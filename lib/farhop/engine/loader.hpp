@@ -6,6 +6,7 @@
 #include "farhop/engine/pool.hpp"
 #include "farhop/engine/prefetcher.hpp"
 #include "farhop/engine/seeds.hpp"
+#include "farhop/engine/walk_arrays.hpp"
 #include "farhop/engine/whole_batch.hpp"
 
 namespace farhop::engine {
@@ -14,8 +15,10 @@ struct LoaderOptions {
   sample::Options sampling;
   bool shuffle = false;
   Split split = Split::kNone;
+  bool drop_last = false;  // whether every batch is full, and the seeds left over are left out
   ArrayChoice arrays;
-  // These two are for prefetch().
+  // The rest are for prefetch().
+  std::optional<sample::WalkOptions> walk;  // batches hold walks, and no subgraph
   int threads = 1;
   std::size_t ahead = 0;  // 0: enough to keep the threads busy
 };
@@ -38,12 +41,14 @@ class Loader {
     explicit Worker(const Loader& loader);
 
     const sample::Batch& draw(sample::BatchKey key);
-    // One of these may follow a draw. The first starts the batch's pulls.
+    // After a draw. It starts the batch's pulls.
     std::span<const BatchArray> arrays() { return arrays_.start(*batch_, reader_.carried()); }
-    void hand_over(WholeBatch& whole) { whole.take(sampler_, arrays_, reader_.carried()); }
+    // In place of those two.
+    Prefetcher::Batch make_whole(sample::BatchKey key);
 
    private:
     sample::Query read_seeds(sample::BatchKey key);
+    sample::BatchKey key_of_draws(sample::BatchKey key) const;
 
     const Loader& loader_;
     Seeds::Reader reader_;
@@ -51,6 +56,7 @@ class Loader {
     sample::NeighborSampler sampler_;
     const sample::Batch* batch_ = nullptr;
     BatchArrays arrays_;
+    std::optional<WalkArrays> walks_;
   };
 
   // Starts on an epoch's batches, each made during a use of `lifetime`. Both that and the loader
@@ -71,7 +77,7 @@ class Loader {
   std::uint64_t batches_before_ = 0;
   Prefetcher::Limits limits_;
   Pool<Worker> workers_;
-  Pool<WholeBatch> whole_batches_;
+  BatchPool whole_batches_;
 };
 
 }  // namespace farhop::engine

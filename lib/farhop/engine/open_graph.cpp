@@ -63,19 +63,29 @@ void OpenGraph::warn(const std::string& line) const {
 
 void OpenGraph::load(const store::Contents& contents) {
   lifetime_->adopt([&] { store_.emplace(*shards_, contents); });
-  if (contents.edges) plain_source_ = std::make_shared<sample::Source>(*store_);
+  if (contents.edges) common_source_ = std::make_shared<sample::Source>(*store_);
+}
+
+void OpenGraph::fix_indexes(const sample::AllOptions& options) {
+  common_source_ = build_index(options).source;
+  indexes_are_fixed_ = true;
 }
 
 HeldSource OpenGraph::hold_source(const sample::AllOptions& options,
                                   const std::function<void()>& check) {
+  if (indexes_are_fixed_) {
+    // First, so that a refused loader has read no seeds and taken no turn in a comparison.
+    sample::Source::check_store(*store_, options.sampling);
+    common_source_->require(options.sampling, options.walk);
+  }
   const auto check_all = [&] {
     check();
     sample::Source::check_store(*store_, options.sampling);
   };
   const std::string indexes = sample::Source::describe_indexes(options.sampling, options.walk);
-  if (indexes.empty()) {
+  if (indexes.empty() || indexes_are_fixed_) {
     check_all();
-    return {plain_source_, std::make_shared<Lifetime>(lifetime_, kIndexIsClosed)};
+    return {common_source_, std::make_shared<Lifetime>(lifetime_, kIndexIsClosed)};
   }
   cluster_.agree(check_all);
   require_same(cluster_, indexes);

@@ -50,8 +50,11 @@ class OpenGraph {
   // Collective, and called once.
   void load(const store::Contents& contents);
   const store::Store& store() const { return *store_; }
-  bool has_edges() const { return plain_source_ != nullptr; }
+  bool has_edges() const { return common_source_ != nullptr; }
 
+  // Collective, and called once at most. Builds the indexes that these options need, for all later
+  // sources to share. Holding one is then never collective, and is refused if it needs another.
+  void fix_indexes(const sample::AllOptions& options);
   // Collective if the options need an index, which all that need the same one then share. `check`
   // may refuse the options first.
   HeldSource hold_source(
@@ -87,7 +90,8 @@ class OpenGraph {
   int threads_ = 1;
   std::optional<store::Shards> shards_;
   std::optional<store::Store> store_;
-  std::shared_ptr<const sample::Source> plain_source_;
+  std::shared_ptr<const sample::Source> common_source_;  // for all that need no index of their own
+  bool indexes_are_fixed_ = false;
   std::map<std::string, Index> indexes_;  // only collective calls use this, so it needs no lock
   std::unique_ptr<store::Cache> cache_;
   std::uint64_t cache_bytes_ = 0;

@@ -32,12 +32,19 @@ void Prefetcher::work(const std::stop_token& stop) {
   }
 }
 
+bool Prefetcher::is_next_made() const {
+  const Slot& slot = slots_[taken_ % slots_.size()];
+  return taken_ == count_ || slot.batch || slot.failure;
+}
+
+bool Prefetcher::wait_for(Seconds time) {
+  std::unique_lock lock{mutex_};
+  return is_made_.wait_for(lock, time, [this] { return is_next_made(); });
+}
+
 Prefetcher::Batch Prefetcher::next() {
   std::unique_lock lock{mutex_};
-  is_made_.wait(lock, [this] {
-    const Slot& slot = slots_[taken_ % slots_.size()];
-    return taken_ == count_ || slot.batch || slot.failure;
-  });
+  is_made_.wait(lock, [this] { return is_next_made(); });
   if (taken_ == count_) return nullptr;
   const Slot slot = std::exchange(slots_[taken_++ % slots_.size()], {});
   has_room_.notify_all();

@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "farhop/core/clock.hpp"
 #include "farhop/core/core_pool.hpp"
 
 namespace farhop::engine {
@@ -31,6 +32,8 @@ class Prefetcher {
 
   // Null after the last. Throws what making that batch threw, and the next call goes on after it.
   Batch next();
+  // Returns true once next() has no need to wait, or false after that time.
+  bool wait_for(Seconds time);
 
  private:
   struct Slot {
@@ -38,6 +41,7 @@ class Prefetcher {
     std::exception_ptr failure;
   };
 
+  bool is_next_made() const;
   void work(const std::stop_token& stop);
 
   std::uint64_t count_;

@@ -1,4 +1,5 @@
 #include "farhop/engine/seed_column.hpp"
+#include "farhop/engine/byte_spool.hpp"
 
 #include <algorithm>
 
@@ -25,6 +26,8 @@ void SeedColumn::write(std::uint64_t first, std::span<const std::byte> rows) {
   if (table_ != nullptr) return table_->write(first, rows);
   std::ranges::copy(rows, own_.data() + first * row_bytes_);
 }
+
+sample::Candidates SeedColumn::as_candidates() const { return {table_, values_in<NodeId>(own_)}; }
 
 std::span<const std::byte> SeedColumn::Reader::range(const SeedColumn& column, std::uint64_t first,
                                                      std::uint64_t most) {

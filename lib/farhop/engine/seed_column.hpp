@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "farhop/sample/query.hpp"
 #include "farhop/store/fetch.hpp"
 #include "farhop/store/shards.hpp"
 
@@ -22,6 +23,8 @@ class SeedColumn {
   std::uint64_t rows() const { return rows_; }
   std::uint64_t row_bytes() const { return row_bytes_; }
   void write(std::uint64_t first, std::span<const std::byte> rows);
+  // For a column of nodes.
+  sample::Candidates as_candidates() const;
 
   // What it gives stays until its next call. One thread uses it at a time.
   class Reader {

@@ -32,6 +32,17 @@ void check_carried(const SeedOptions& seeds, const std::string& name) {
   }
 }
 
+void check_negative_ends(const SeedOptions& seeds) {
+  for (std::size_t end = 0; end < seeds.negative_ends.size(); ++end) {
+    if (!seeds.negative_ends[end].is_given() || seeds.sampling.negatives > 0) continue;
+    reject("{} needs {}.", option_name(kNegativeEndNames[end]), option_name("negatives"));
+  }
+  if (seeds.sampling.has_triplets() && seeds.negative_ends.front().is_given()) {
+    reject("a triplet keeps its link's source. Leave out {} or {}.",
+           option_name(kNegativeEndNames.front()), option_name("negative_mode", "triplet"));
+  }
+}
+
 }  // namespace
 
 bool SeedOptions::has(std::size_t column) const {
@@ -53,10 +64,17 @@ void check_seed_options(const SeedOptions& seeds) {
            seeds.batch_size);
   }
   sample::check_for_seeds(seeds.sampling, seeds.are_links);
+  check_negative_ends(seeds);
   for (const std::string& name : seeds.carried) check_carried(seeds, name);
 }
 
 void check_carried_names(const SeedOptions& seeds, const std::vector<std::string>& tensors) {
+  for (const std::string_view name : kTripletArrays) {
+    const auto uses = std::ranges::count(tensors, name) + std::ranges::count(seeds.carried, name);
+    if (!seeds.sampling.has_triplets() || uses == 0) continue;
+    reject("triplets need the name {} for themselves. Give {} without it.", name,
+           option_name("tensors"));
+  }
   for (const std::string& name : seeds.carried) {
     if (std::ranges::count(tensors, name) == 0) continue;
     reject("both a tensor and a column of the seeds would be the batches' {}. Give {} without it.",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,7 +23,19 @@ struct SeedList {
   std::vector<NodeId> targets;
   std::vector<float> labels;
   std::vector<Time> times;
+  IntegerIds input_ids;  // default: their places in this list
 };
+
+// The nodes that one end of each negative is drawn from, if not from all.
+struct NegativeEnd {
+  io::Path file;
+  std::optional<std::vector<NodeId>> list;  // in place of the file
+
+  bool is_given() const { return list || !file.empty(); }
+};
+using NegativeEnds = std::array<NegativeEnd, 2>;  // by sample::LinkEnd
+inline constexpr std::array<const char*, 2> kNegativeEndNames{"negative_sources",
+                                                              "negative_targets"};
 
 struct SeedOptions {
   io::Path file;  // empty: every node, in input order
@@ -37,6 +50,7 @@ struct SeedOptions {
   // Names that the user asked for and that mean something else, even if the file has such a column.
   std::vector<std::string> shadowing;
   sample::Options sampling;  // that the seeds are for
+  NegativeEnds negative_ends;
   std::uint64_t batch_size = 1024;
   Order order = Order::kGiven;
   // Both are called on the rank that reads the files.
@@ -53,7 +67,8 @@ struct SeedOptions {
 
 // Refuses seeds that don't fit their sampling, and carried columns that they can't have.
 void check_seed_options(const SeedOptions& seeds);
-// Refuses a carried column that has the name of one of the batches' tensors.
+// Refuses a carried column that has the name of one of the batches' tensors, and either of
+// them under a name that triplets need.
 void check_carried_names(const SeedOptions& seeds, const std::vector<std::string>& tensors);
 // Refuses times of edges if the seeds have none to compare them with.
 void check_seed_times(const SeedOptions& seeds, const shard::Manifest& manifest);

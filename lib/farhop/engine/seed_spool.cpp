@@ -81,6 +81,7 @@ void SeedSpool::take_list(const SeedList& list) {
     if (!list.labels.empty()) require_one_each(list.labels.size(), "label", list.nodes.size());
     add_links(list.nodes, list.targets, list.labels);
   } else {
+    if (carries(kInputId)) input_ids_.append(bytes_of(list.input_ids));
     add_nodes(list.nodes);
   }
   if (!list.times.empty()) require_one_each(list.times.size(), "time", size_);
@@ -187,6 +188,15 @@ void SeedSpool::add_links(std::span<const NodeId> sources, std::span<const NodeI
         "count "
         "the labels from 1.",
         options_.list ? "the list" : options_.file.native(), option_name("negatives"));
+  }
+  const auto is_label = [](float label) { return label != 1; };
+  if (options_.sampling.has_triplets() && !carries("label") &&
+      std::ranges::any_of(labels, is_label)) {
+    reject(
+        "{} has labels, but triplets have none.\nLeave them out, or carry a column 'label' with "
+        "{}.",
+        options_.list ? "the list" : options_.file.native(),
+        flag_or_member("--seed-columns", "columns"));
   }
   add_nodes(sources);
   query_[kTargets].append(bytes_of(targets));

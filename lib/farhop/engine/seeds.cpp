@@ -5,7 +5,9 @@
 #include <numeric>
 #include <optional>
 
+#include "farhop/core/fail.hpp"
 #include "farhop/core/hash.hpp"
+#include "farhop/core/option_name.hpp"
 #include "farhop/engine/permutation.hpp"
 #include "farhop/engine/seed_spool.hpp"
 
@@ -30,6 +32,7 @@ Seeds::Seeds(const store::Store& store, const SeedOptions& options, Storage stor
       given_(kQueryColumns) {
   given_[kNodes] = std::make_shared<SeedColumn>(store.ids().input_order());
   read(store, options);
+  read_negative_ends(store, options);
   batched_ = given_;
   if (grouped_) group_by_part();
 }
@@ -63,6 +66,28 @@ void Seeds::read(const store::Store& store, const SeedOptions& options) {
     given_.push_back(make_column(count, type.bytes()));
     on_reading_rank([&] { spool->copy_carried(i, *given_[kNodes], *given_.back()); });
   }
+}
+
+void Seeds::read_negative_ends(const store::Store& store, const SeedOptions& options) {
+  for (std::size_t end = 0; end < negative_ends_.size(); ++end) {
+    const NegativeEnd& given = options.negative_ends[end];
+    if (!given.is_given()) continue;
+    SeedOptions nodes{.file = given.file, .note = options.note};
+    if (given.list) nodes.list = SeedList{*given.list};
+    negative_ends_[end] = Seeds{store, nodes, storage_}.given_[kNodes];
+    on_reading_rank([&] {
+      if (negative_ends_[end]->rows() > 0) return;
+      reject("{} has no nodes to draw from.", option_name(kNegativeEndNames[end]));
+    });
+  }
+}
+
+std::array<sample::Candidates, 2> Seeds::negative_ends() const {
+  std::array<sample::Candidates, 2> ends;
+  std::ranges::transform(negative_ends_, ends.begin(), [](const auto& column) {
+    return column ? column->as_candidates() : sample::Candidates{};
+  });
+  return ends;
 }
 
 void Seeds::group_by_part() {
@@ -116,10 +141,15 @@ std::size_t Seeds::group_of(NodeId node) const {
 std::uint64_t Seeds::checksum() const {
   SeedColumn::Reader reader;
   Checksum sum;
-  for (const auto& column : given_) {
-    for (std::uint64_t first = 0; column && first < size(); first += block_rows(*column)) {
+  const auto add = [&](const std::shared_ptr<SeedColumn>& column) {
+    for (std::uint64_t first = 0; column && first < column->rows(); first += block_rows(*column)) {
       sum.add(reader.range(*column, first, block_rows(*column)));
     }
+  };
+  std::ranges::for_each(given_, add);
+  for (std::size_t end = 0; end < negative_ends_.size(); ++end) {
+    if (negative_ends_[end]) sum.add(bytes_of(std::string_view{kNegativeEndNames[end]}));
+    add(negative_ends_[end]);
   }
   return sum.value();
 }
@@ -165,7 +195,8 @@ sample::Query Seeds::Reader::read_columns(const Columns& columns, Read read) {
     carried_.push_back({&seeds_.carried_[i], values(kQueryColumns + i)});
   }
   return {values_in<NodeId>(values(kNodes)), values_in<NodeId>(values(kTargets)),
-          values_in<float>(values(kLabels)), values_in<sample::Key>(values(kTimes))};
+          values_in<float>(values(kLabels)), values_in<sample::Key>(values(kTimes)),
+          seeds_.negative_ends()};
 }
 
 sample::Query Seeds::Reader::batch(std::uint64_t index) {

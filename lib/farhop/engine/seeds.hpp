@@ -38,7 +38,8 @@ class Seeds {
   std::uint64_t size_of_batch(std::uint64_t batch) const {
     return std::min(batch_size_, size() - batch * batch_size_);
   }
-  // Of the list as given. It reads all of it.
+  std::array<sample::Candidates, 2> negative_ends() const;
+  // Of the list as given, and of the negatives' ends. It reads all of them.
   std::uint64_t checksum() const;
 
   const std::vector<std::uint64_t>& group_starts() const { return group_starts_; }
@@ -84,6 +85,7 @@ class Seeds {
   std::shared_ptr<SeedColumn> make_column(std::uint64_t rows, std::uint64_t row_bytes) const;
 
   void read(const store::Store& store, const SeedOptions& options);
+  void read_negative_ends(const store::Store& store, const SeedOptions& options);
   void group_by_part();
   void group_column(std::size_t column);
   std::uint64_t group_end(std::size_t group) const {
@@ -97,6 +99,7 @@ class Seeds {
   std::vector<CarriedColumn> carried_;
   Columns given_;
   Columns batched_;
+  std::array<std::shared_ptr<SeedColumn>, 2> negative_ends_;  // null for every node
   std::vector<std::uint64_t> group_starts_{0};
 };
 

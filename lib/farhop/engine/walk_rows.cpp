@@ -1,10 +1,36 @@
 #include "farhop/engine/walk_rows.hpp"
 
+#include "farhop/core/fail.hpp"
+#include "farhop/core/option_name.hpp"
+
 namespace farhop::engine {
+namespace {
+
+// A thread holds 12 bytes for each step of its batch.
+constexpr std::uint64_t kMostBatchSteps = 1 << 26;
+
+}  // namespace
 
 RowType WalkRows::row_type(const sample::WalkOptions& walk) {
   return {DType::kInt64,
           {static_cast<std::uint64_t>(walk.walks), static_cast<std::uint64_t>(walk.length) + 2}};
+}
+
+void WalkRows::check_batch_size(std::uint64_t seeds, const sample::WalkOptions& walk) {
+  const std::uint64_t steps = row_type(walk).width();
+  if (seeds * steps <= kMostBatchSteps) return;
+  reject("a batch of these walks is too large. Pass {} {} or less.", option_name("batch_size"),
+         kMostBatchSteps / steps);
+}
+
+TextIds WalkRows::texts_of(const store::IdMap& ids, std::span<const std::int64_t> nodes) {
+  std::vector<NodeId> known(nodes.size());
+  std::ranges::replace_copy(nodes, known.begin(), kDeadEnd, nodes.front());
+  TextIds texts = std::get<TextIds>(ids.ids_of(known));
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i] == kDeadEnd) texts[i].clear();
+  }
+  return texts;
 }
 
 std::span<const std::int64_t> WalkRows::of(std::span<const NodeId> walks) {

@@ -14,6 +14,10 @@ class WalkRows {
  public:
   // Of a seed's walks together.
   static RowType row_type(const sample::WalkOptions& walk);
+  // Refuses a batch of that many seeds if its walks would take too much memory.
+  static void check_batch_size(std::uint64_t seeds, const sample::WalkOptions& walk);
+  // For a graph with text ids: those of walks without their counts of steps. Dead ends are empty.
+  static TextIds texts_of(const store::IdMap& ids, std::span<const std::int64_t> nodes);
 
   WalkRows(const store::IdMap& ids, std::size_t length) : ids_{ids}, length_{length} {}
 

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "farhop/engine/batch_arrays.hpp"
+#include "farhop/engine/pool.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 
 namespace farhop::engine {
@@ -17,16 +21,36 @@ struct WholeArray {
   std::optional<TextIds> texts;  // in place of the bytes
 };
 
-// A batch that owns all of its arrays, for a caller to keep. Take one from a Pool.
+// A batch that owns all of its arrays, for a caller to keep. Each array may outlive the rest.
 struct WholeBatch {
-  // Takes over the batch that the sampler drew last, and has `maker` make its arrays.
-  void take(sample::NeighborSampler& sampler, BatchArrays& maker,
-            std::span<const CarriedValues> carried = {});
   // Null if it has none of that name.
-  const WholeArray* find(std::string_view name) const;
+  std::shared_ptr<const WholeArray> find(std::string_view name) const;
 
-  sample::Batch sampled;  // in our numbering, for pulls and forward passes
-  std::vector<WholeArray> arrays;
+  // In our numbering, for pulls and forward passes. That of walks is empty.
+  std::shared_ptr<const sample::Batch> sampled;
+  std::vector<std::shared_ptr<const WholeArray>> arrays;
+};
+
+// Makes whole batches from the memory of those that their users have let go of. Each array has a
+// pool of its own, so a caller who keeps every batch's labels doesn't hold on to its features.
+// Threads share it.
+class BatchPool {
+ public:
+  explicit BatchPool(std::size_t most_idle) : most_idle_{most_idle}, sampled_{most_idle} {}
+
+  // Takes over the batch that the sampler drew last, and has `maker` make its arrays.
+  std::shared_ptr<const WholeBatch> take(sample::NeighborSampler& sampler, BatchArrays& maker,
+                                         std::span<const CarriedValues> carried = {}) const;
+  std::shared_ptr<const WholeBatch> take(std::span<const BatchArray> arrays) const;
+
+ private:
+  std::vector<std::shared_ptr<const WholeArray>> copy(std::span<const BatchArray> arrays) const;
+  std::shared_ptr<WholeArray> lend(std::string_view name) const;
+
+  std::size_t most_idle_;
+  Pool<sample::Batch> sampled_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, Pool<WholeArray>> arrays_;
 };
 
 }  // namespace farhop::engine

@@ -34,7 +34,10 @@ std::vector<shard::TensorInfo> written_tensors(const SampleJob& job, const store
 
 bool is_written_anyway(const std::string& name, const engine::SeedOptions& seeds) {
   if (name == "batch") return seeds.sampling.is_disjoint();
-  return shard::is_batch_array(name) && (seeds.are_links || !name.starts_with("edge_label"));
+  const bool has_triplets = seeds.sampling.has_triplets();
+  if (name.starts_with("edge_label") && (!seeds.are_links || has_triplets)) return false;
+  return shard::is_batch_array(name) ||
+         (has_triplets && std::ranges::count(engine::kTripletArrays, name) != 0);
 }
 
 Plan plan_for(const SampleJob& job, const store::Shards& shards) {

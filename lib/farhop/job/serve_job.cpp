@@ -130,7 +130,10 @@ Report run_job(rma::Cluster& cluster, const ServeJob& job) {
     inference.emplace(graph.store(), *model, model::Workload::kBatches, job.model_options.gcn_norm);
   const sample::Source& source = graph.source(job.defaults);
   fill_cache(graph, job, source, inference);
-  serve::Service service{run.work(), source, inference ? &*inference : nullptr, job.defaults};
+  const engine::Seeds candidates{graph.store(), {.negative_ends = job.negative_ends}};
+  serve::Settings defaults = job.defaults;
+  defaults.negative_ends = candidates.negative_ends();
+  serve::Service service{run.work(), source, inference ? &*inference : nullptr, defaults};
   if (cluster.is_root()) {
     sample::doubt_before(graph.store(), job.defaults.sampling,
                          service.doubts().warn_once(engine::RequestDoubts::kDates));

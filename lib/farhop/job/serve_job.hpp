@@ -19,6 +19,7 @@ struct ServeJob {
   io::Path model;  // empty: infer requests fail
   model::Options model_options;
   serve::Settings defaults;  // no fanout: exact
+  engine::NegativeEnds negative_ends;
   std::vector<store::NewTensor> new_tensors;
   io::Path tensor_dir;  // empty: the shard folder
   bool save_on_exit = false;

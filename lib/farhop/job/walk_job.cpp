@@ -6,19 +6,6 @@
 #include "farhop/output/walk_file.hpp"
 
 namespace farhop::job {
-namespace {
-
-// A thread holds 12 bytes for each step of its batch.
-constexpr std::uint64_t kMostBatchSteps = 1 << 26;
-
-void check_batch_size(const engine::Seeds& seeds, const sample::WalkOptions& walk) {
-  const std::uint64_t steps = engine::WalkRows::row_type(walk).width();
-  if (std::min(seeds.size(), seeds.batch_size()) * steps <= kMostBatchSteps) return;
-  reject("a batch of these walks is too large. Pass --batch-size {} or less.",
-         kMostBatchSteps / steps);
-}
-
-}  // namespace
 
 Report run_job(rma::Cluster& cluster, const WalkJob& job) {
   Run run{cluster, job.run};
@@ -42,7 +29,7 @@ Report run_job(rma::Cluster& cluster, const WalkJob& job) {
   const engine::Seeds seeds{graph.store(), job.seeds};
   cluster.agree_on_root([&] {
     if (job.output) output::check_walk_format(job.output->path, ids);
-    check_batch_size(seeds, job.walk);
+    engine::WalkRows::check_batch_size(std::min(seeds.size(), seeds.batch_size()), job.walk);
   });
   if (result) result->output().begin(seeds, seeds.batches());
   if (job.direction_is_default && !engine::is_symmetric(graph.store())) {

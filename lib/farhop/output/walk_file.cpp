@@ -54,23 +54,13 @@ void WalkFile::append(std::span<const std::byte> rows) {
   if (!hdf5_) return plain_.value().write_and_advance(walks_offset_, bytes_of(nodes));
   hdf5_->file().write_and_advance(steps_offset_, bytes_of(steps));
   if (!ids_.is_text()) return hdf5_->file().write_and_advance(walks_offset_, bytes_of(nodes));
-  hdf5_->write_text("walks", written_, texts_of(nodes));
+  hdf5_->write_text("walks", written_, engine::WalkRows::texts_of(ids_, nodes));
   written_ += steps.size();
-}
-
-TextIds WalkFile::texts_of(std::span<const std::int64_t> nodes) const {
-  std::vector<NodeId> known(nodes.size());
-  std::ranges::replace_copy(nodes, known.begin(), engine::kDeadEnd, nodes.front());
-  TextIds texts = std::get<TextIds>(ids_.ids_of(known));
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (nodes[i] == engine::kDeadEnd) texts[i].clear();
-  }
-  return texts;
 }
 
 void WalkFile::append_csv(std::span<const std::int64_t> steps,
                           std::span<const std::int64_t> nodes) {
-  const TextIds texts = ids_.is_text() ? texts_of(nodes) : TextIds{};
+  const TextIds texts = ids_.is_text() ? engine::WalkRows::texts_of(ids_, nodes) : TextIds{};
   std::string lines;
   for (std::size_t walk = 0; walk < steps.size(); ++walk) {
     lines += io::csv_field(steps[walk]);

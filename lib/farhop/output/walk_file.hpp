@@ -22,7 +22,6 @@ class WalkFile {
   void close();
 
  private:
-  TextIds texts_of(std::span<const std::int64_t> nodes) const;
   void append_csv(std::span<const std::int64_t> steps, std::span<const std::int64_t> nodes);
 
   RowFormat format_;

@@ -12,6 +12,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/option_name.hpp"
 #include "farhop/rma/environment.hpp"
+#include "farhop/rma/fork.hpp"
 #include "farhop/rma/launch.hpp"
 #include "farhop/rma/library.hpp"
 #include "farhop/rma/own_mpi.hpp"
@@ -101,6 +102,7 @@ Cluster::Cluster(const Communicator& communicator) : runtime_{std::make_unique<R
 }
 
 void Cluster::join(const Communicator& communicator) {
+  watch_for_forks();
   const Yielding yielding;
   runtime_->collectives = private_copy(communicator.handle);
   runtime_->messages = private_copy(communicator.handle);

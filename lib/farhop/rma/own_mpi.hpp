@@ -4,6 +4,8 @@
 
 #include <mpi.h>
 
+#include "farhop/rma/mpi_lock.hpp"
+
 namespace farhop {
 
 // Call this before MPI_Init_thread. It sets the Open MPI parameters without which windows fail
@@ -14,17 +16,6 @@ void prepare_mpi();
 // doesn't finalise MPI.
 struct Communicator {
   MPI_Comm handle = MPI_COMM_NULL;
-};
-
-// Below MPI_THREAD_MULTIPLE, hold one around your own MPI calls while a Cluster is in use, as its
-// progress thread calls MPI too. Meanwhile this rank sends no heartbeat and answers no call, so
-// hold it for less than the cluster's timeout. The thread that holds it can't call farhop.
-class MpiLock {
- public:
-  MpiLock();
-  MpiLock(const MpiLock&) = delete;
-  MpiLock& operator=(const MpiLock&) = delete;
-  ~MpiLock();
 };
 
 }  // namespace farhop

@@ -22,6 +22,7 @@ struct Batch {
   Buffer<std::uint32_t> trees;
 
   // For links, seed_index has all sources and then all targets: the given links, then negatives.
+  // Triplets have no labels, and their negatives no sources.
   std::size_t given_links = 0;
   std::vector<float> link_labels;
 

@@ -25,6 +25,11 @@ enum class Subgraph {
 // The edges that a batch of links leaves out.
 enum class Exclude { kNone, kLinks, kLinksAndReverses };
 
+enum class NegativeMode {
+  kBinary,   // a negative is a pair of nodes, with the label 0
+  kTriplet,  // it is another target for its link's source
+};
+
 // How a list of seeds is put in order before it is cut into batches.
 enum class Order {
   kGiven,

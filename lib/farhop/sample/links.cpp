@@ -10,48 +10,78 @@ namespace farhop::sample {
 namespace {
 
 constexpr int kMostTries = 1000;
+constexpr std::array kEnds{kSourceEnd, kTargetEnd};
 
 }  // namespace
 
 std::span<const NodeId> LinkEnds::of(const Query& links, const Options& options,
                                      std::uint64_t key) {
-  const std::size_t given = links.nodes.size();
-  const std::size_t count = given * (options.negatives + 1);
-  check_edge_count(count - given, options);
-  ends_.resize(2 * count);
+  given_ = links.nodes.size();
+  negatives_ = given_ * options.negatives;
+  are_triplets_ = options.has_triplets();
+  check_edge_count(negatives_, options);
+  const std::size_t sources = given_ + (are_triplets_ ? 0 : negatives_);
+  ends_.resize(sources + given_ + negatives_);
   std::ranges::copy(links.nodes, ends_.begin());
-  std::ranges::copy(links.targets, ends_.begin() + count);
-  pending_.resize(count - given);
-  std::iota(pending_.begin(), pending_.end(), given);
+  std::ranges::copy(links.targets, ends_.begin() + sources);
+  pending_.resize(negatives_);
+  std::iota(pending_.begin(), pending_.end(), 0);
   Random random{key};
   for (int tries = 0; !pending_.empty(); ++tries) {
     if (tries == kMostTries) {
       reject("nearly every pair of nodes is an edge, so no negative was found. Leave out {}.",
              option_name("strict_negatives"));
     }
-    draw_pending(random);
+    draw_pending(links.negative_ends, random);
     options.strict_negatives ? keep_real_edges_pending() : pending_.clear();
   }
   return ends_;
 }
 
-void LinkEnds::draw_pending(Random& random) {
-  // By their places in the input, which no partitioning changes.
-  const store::Table& nodes = source_.store().ids().input_order();
-  input_rows_.resize(2 * pending_.size());
-  for (NodeId& row : input_rows_) row = static_cast<NodeId>(random.below(nodes.end_row()));
-  fetch_.start(nodes, input_rows_).for_each([&](std::size_t i, Row node) {
-    ends_[pending_[i / 2] + i % 2 * ends_.size() / 2] = *reinterpret_cast<const NodeId*>(node);
-  });
+std::size_t LinkEnds::place_of(std::size_t negative, LinkEnd end) const {
+  if (end == kTargetEnd) return ends_.size() - negatives_ + negative;
+  return are_triplets_ ? negative % given_ : given_ + negative;
+}
+
+void LinkEnds::draw_pending(std::array<Candidates, 2> candidates, Random& random) {
+  const std::span ends = std::span{kEnds}.last(are_triplets_ ? 1 : 2);
+  for (const LinkEnd end : ends) {
+    Candidates& from = candidates[end];
+    // By their places in the input, which no partitioning changes.
+    if (from.table == nullptr && from.list.empty())
+      from.table = &source_.store().ids().input_order();
+    drawn_[end].resize(pending_.size());
+  }
+  for (std::size_t i = 0; i < pending_.size(); ++i) {
+    for (const LinkEnd end : ends) {
+      const auto [table, list] = candidates[end];
+      drawn_[end][i] = random.below(table != nullptr ? table->end_row() : list.size());
+    }
+  }
+  // Both ends' reads start before either is waited for.
+  for (const LinkEnd end : ends) {
+    if (candidates[end].table != nullptr)
+      drawn_fetch_[end].start(*candidates[end].table, drawn_[end]);
+  }
+  for (const LinkEnd end : ends) {
+    const auto keep = [&](std::size_t i, NodeId node) { ends_[place_of(pending_[i], end)] = node; };
+    if (candidates[end].table != nullptr) {
+      drawn_fetch_[end].for_each(
+          [&](std::size_t i, Row node) { keep(i, *reinterpret_cast<const NodeId*>(node)); });
+      continue;
+    }
+    for (std::size_t i = 0; i < pending_.size(); ++i) keep(i, candidates[end].list[drawn_[end][i]]);
+  }
 }
 
 void LinkEnds::keep_real_edges_pending() {
   const Lists& lists = source_.lists(store::Side::kIn);
   targets_.clear();
-  for (const std::size_t link : pending_) targets_.push_back(ends_[ends_.size() / 2 + link]);
+  for (const std::size_t each : pending_) targets_.push_back(ends_[place_of(each, kTargetEnd)]);
   search_.clear();
   fetch_.start(lists.graph->nodes(), targets_).for_each([&](std::size_t i, Row list) {
-    search_.add(*reinterpret_cast<const store::NodeRecord*>(list), ends_[pending_[i]]);
+    search_.add(*reinterpret_cast<const store::NodeRecord*>(list),
+                ends_[place_of(pending_[i], kSourceEnd)]);
   });
   search_.run(lists);
   std::size_t kept = 0;

@@ -14,18 +14,24 @@ class LinkEnds {
  public:
   explicit LinkEnds(const Source& source) : source_{source} {}
 
-  // All sources and then all targets, each with the given links first. They stay until the next
-  // call.
+  // All sources and then all targets, each with the given links first. Triplets have no sources of
+  // their own. The nodes stay until the next call.
   std::span<const NodeId> of(const Query& links, const Options& options, std::uint64_t key);
 
  private:
-  void draw_pending(Random& random);
+  // The place in ends_ of a negative's end. The negatives of link i are i, i + given_, and so on.
+  std::size_t place_of(std::size_t negative, LinkEnd end) const;
+  void draw_pending(std::array<Candidates, 2> candidates, Random& random);
   void keep_real_edges_pending();
 
   const Source& source_;
+  std::size_t given_ = 0;
+  std::size_t negatives_ = 0;
+  bool are_triplets_ = false;
   std::vector<NodeId> ends_;
-  std::vector<std::size_t> pending_;  // negatives that are yet to be drawn
-  std::vector<NodeId> input_rows_;
+  std::vector<std::size_t> pending_;                 // negatives that are yet to be drawn
+  std::array<std::vector<std::uint64_t>, 2> drawn_;  // places among the candidates
+  std::array<store::Fetch<std::uint64_t>, 2> drawn_fetch_;
   std::vector<NodeId> targets_;
   store::NodeFetch fetch_;
   NeighborSearch search_;

@@ -48,9 +48,11 @@ void NeighborSampler::start(const Query& seeds, const Options& options, BatchKey
     roots = link_ends_.of(seeds, options,
                           make_key(options.seed, key.epoch, key.batch, kNegativeStream));
     batch_.given_links = seeds.targets.size();
-    batch_.link_labels.assign(seeds.labels.begin(), seeds.labels.end());
-    batch_.link_labels.resize(batch_.given_links, 1);
-    batch_.link_labels.resize(roots.size() / 2, 0);
+    if (!options.has_triplets()) {
+      batch_.link_labels.assign(seeds.labels.begin(), seeds.labels.end());
+      batch_.link_labels.resize(batch_.given_links, 1);
+      batch_.link_labels.resize(roots.size() / 2, 0);
+    }
   }
   excluded_.set(seeds, options.exclude);
   if (!options.time.empty()) find_seed_times(seeds, roots, options);

@@ -22,6 +22,8 @@ constexpr std::array<std::string_view, 3> kNames<Subgraph>{"directional", "induc
                                                            "bidirectional"};
 template <>
 constexpr std::array<std::string_view, 3> kNames<Exclude>{"none", "links", "both"};
+template <>
+constexpr std::array<std::string_view, 2> kNames<NegativeMode>{"binary", "triplet"};
 
 Rule needs(std::string_view other) { return {true, other}; }
 Rule excludes(std::string_view other, std::string_view value = {}) { return {false, other, value}; }

@@ -26,6 +26,7 @@ struct Options {
 
   // Without `before`, each seed has a time of its own, and so a subgraph of its own.
   bool is_disjoint() const { return disjoint || (!time.empty() && !before); }
+  bool has_triplets() const { return negative_mode == NegativeMode::kTriplet; }
 };
 
 struct WalkOptions {

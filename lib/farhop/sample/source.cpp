@@ -114,7 +114,7 @@ void Source::check_store(const store::Store& store, const Options& options) {
       reject("open the store with the tensor {}.", tensor.name);
   }
   if (options.direction != Direction::kIn && store.out_edges() == nullptr) {
-    reject("open the store with out_edges, to follow them.");
+    reject("open the store with {}, to follow out-edges.", option_name("out_edges"));
   }
 }
 
@@ -122,6 +122,7 @@ Source::Source(const store::Store& store, const Options& options, const WalkOpti
     : store_{store}, lists_{Lists{&store.graph()}, Lists{store.out_edges()}} {
   check_store(store, options);
   const store::Shards& shards = store.shards();
+  weights_ = store.find(options.weight);
   times_ = store.find(options.time);
   std::atomic<bool> has_zeros = false;
   for (const Side side : kSides) {
@@ -130,7 +131,7 @@ Source::Source(const store::Store& store, const Options& options, const WalkOpti
       index.emplace(shards, *lists.graph, rule);
     };
     const Needs needs{side, options, walk};
-    if (needs.weights) build(lists.by_weight, by_weight(*store.find(options.weight), has_zeros));
+    if (needs.weights) build(lists.by_weight, by_weight(*weights_, has_zeros));
     if (needs.times) build(lists.by_time, by_time(*times_));
     if (needs.hashes) build(lists.by_hash, by_hash(*lists.graph));
     if (needs.neighbors) build(lists.by_neighbor, by_neighbor());
@@ -174,14 +175,26 @@ void Source::require(const Options& options, const WalkOptions& walk) const {
   for (const Side side : kSides) {
     const Lists& has = lists(side);
     const Needs needs{side, strict, walk};
-    const auto check = [](bool is_needed, bool is_there, std::string_view option) {
-      if (is_needed && !is_there) reject("that needs a start with {}", option);
+    const auto check = [&](bool is_needed, bool is_there, std::string_view flags,
+                           std::string_view member, std::string_view value = {}) {
+      if (!is_needed || is_there) return;
+      const bool has_one_side = lists(Side::kOut).graph == nullptr;
+      reject(
+          "that needs {}",
+          flag_or_member(
+              fmt::format("a start with {}", flags),
+              fmt::format("an index. Open the graph with {}{}.", option_name(member, value),
+                          has_one_side ? "" : " and " + option_name("indexes.direction", "both"))));
     };
-    check(needs.is_followed, has.graph != nullptr, "--direction out or both");
-    check(needs.weights, has.by_weight.has_value(), "--weight and that --direction");
-    check(needs.times, has.by_time.has_value(), "--time and that --direction");
-    check(needs.hashes, has.by_hash.has_value(), "--strategy labor and that --direction");
-    check(needs.neighbors, has.by_neighbor.has_value(), "a --q other than 1, and that --direction");
+    check(needs.is_followed, has.graph != nullptr, "--direction out or both", "out_edges");
+    check(needs.weights, has.by_weight && weights_->name == options.weight,
+          "--weight and that --direction", "indexes.weight", options.weight);
+    check(needs.times, has.by_time && times_->name == options.time, "--time and that --direction",
+          "indexes.time", options.time);
+    check(needs.hashes, has.by_hash.has_value(), "--strategy labor and that --direction",
+          "indexes.labor");
+    check(needs.neighbors, has.by_neighbor.has_value(), "a --q other than 1, and that --direction",
+          "indexes.neighbors");
   }
 }
 

@@ -62,6 +62,7 @@ class Source {
  private:
   const store::Store& store_;
   std::array<Lists, 2> lists_;
+  const store::Tensor* weights_ = nullptr;
   const store::Tensor* times_ = nullptr;
   bool has_zero_weights_ = false;
 };

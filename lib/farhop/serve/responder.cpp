@@ -94,7 +94,10 @@ const sample::Batch& Responder::draw(const Request& request, const sample::Optio
   nodes.resize(nodes.size() - targets.size());
   std::vector<sample::Key> times;
   if (request.times) times = service_.source().time_keys(*request.times, nodes.size(), options);
-  const sample::Query seeds{.nodes = nodes, .targets = targets, .times = times};
+  const sample::Query seeds{.nodes = nodes,
+                            .targets = targets,
+                            .times = times,
+                            .negative_ends = service_.defaults().negative_ends};
   if (request.has_dates) service_.doubts().check_dates(service_.source());
   service_.doubts().check_seeds(sampler_, service_.source(), seeds, options);
   return sampler_.sample(seeds, options);

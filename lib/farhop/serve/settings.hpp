@@ -1,6 +1,7 @@
 #pragma once
 
 #include "farhop/sample/options.hpp"
+#include "farhop/sample/query.hpp"
 #include "farhop/serve/request.hpp"
 
 namespace farhop::serve {
@@ -9,6 +10,7 @@ namespace farhop::serve {
 struct Settings : sample::AllOptions {
   bool class_names = false;
   std::string date_format;  // empty: ISO 8601
+  std::array<sample::Candidates, 2> negative_ends;
 };
 
 // The command's settings, with the request's in their place. Refuses a value of the wrong kind.
