@@ -3,6 +3,7 @@ project(farhop VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Neighbour sampling and GNN inference on graphs too large for one machine")
 
 set(FARHOP_TESTS AUTO CACHE STRING "Build the tests: ON, OFF, or AUTO if their tools are found")
+option(FARHOP_PYTHON "Build the Python module, which needs pybind11" OFF)
 option(FARHOP_WERROR "Treat warnings as errors" OFF)
 set(FARHOP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -35,6 +36,11 @@ add_subdirectory(partition)
 add_subdirectory(apps)
 add_subdirectory(slurm)
 add_subdirectory(bench)
+if(FARHOP_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 2.10 CONFIG REQUIRED)
+  add_subdirectory(python)
+endif()
 set(with_tests ${FARHOP_TESTS})
 if(FARHOP_TESTS STREQUAL AUTO)
   find_package(doctest QUIET)
@@ -49,7 +55,7 @@ if(with_tests)
   add_subdirectory(tests)
 endif()
 
-install(DIRECTORY data/demo DESTINATION ${CMAKE_INSTALL_DATADIR}/farhop)
+install(DIRECTORY data/demo examples DESTINATION ${CMAKE_INSTALL_DATADIR}/farhop)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

@@ -17,11 +17,16 @@ dependencies:
   - fmt >=9
   - xxhash
   - libzip
+  # For the Python module.
+  - python
+  - numpy
+  - pybind11
+  - scikit-build-core
+  - pip
   # For the tests.
   - doctest
-  - python
   - pytest
-  - numpy
+  - mpi4py
   - scipy
   - h5py
   - sqlite

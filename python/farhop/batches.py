@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
-import torch
 from torch.utils.data import Dataset
 from torch_geometric.data import Data
 
 from .batch_folder import BatchFolder
+from .to_pyg import to_data
 
 
 class Batches(Dataset[Data]):
@@ -31,15 +31,7 @@ class Batches(Dataset[Data]):
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, index: int) -> Data:
-        arrays = self._folder.read(self._numbers[index])
-        batch = Data()
-        for name, array in arrays.items():
-            # NeighborLoader gives its counts as lists, and no tensor holds text ids.
-            is_list = name in ("num_sampled_nodes", "num_sampled_edges") or array.dtype == object
-            batch[name] = array.tolist() if is_list else torch.from_numpy(array)
-        batch.num_nodes = len(arrays["n_id"])
-        batch.batch_size = batch.num_sampled_nodes[0]
-        return batch
+        return to_data(self._folder.read(self._numbers[index]))
 
 
 def read_batches(folder: str | os.PathLike[str]) -> Batches:

@@ -24,11 +24,13 @@ def export_graph(
     parts: int = 4,
     out: str | os.PathLike[str] = "graph",
     overwrite: bool = False,
+    masks: bool = False,
 ) -> list[str]:
     """Writes the graph's files, and prints and returns the command that cuts it into `out`.
 
     Each node or edge tensor becomes NAME.npy. A mask such as `train_mask` becomes the seed list
-    train.txt, or with several splits train-0.txt and so on. A warning names what is left out.
+    train.txt, or with several splits train-0.txt and so on. With `masks` it is a node tensor too,
+    which a loader takes by its name. A warning names what is left out.
     """
     if not isinstance(data, Data):
         raise TypeError(f"export_graph takes a homogeneous Data, not {type(data).__name__}.")
@@ -54,9 +56,11 @@ def export_graph(
         if domain is None:
             reason = "it is not a node or edge tensor under a name that farhop takes"
             warnings.warn(f"export_graph leaves out {name}: {reason}.", stacklevel=2)
-        elif domain == "node" and name.endswith("_mask") and value.dtype == torch.bool:
+            continue
+        is_mask = domain == "node" and name.endswith("_mask") and value.dtype == torch.bool
+        if is_mask:
             _save_seeds(root, name.removesuffix("_mask"), _to_numpy(value))
-        else:
+        if masks or not is_mask:
             has_node_tensor |= domain == "node"
             own = _OWN_OPTIONS.get(name) if domain == "node" else None
             path = save(name, value)

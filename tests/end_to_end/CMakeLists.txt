@@ -12,7 +12,7 @@ foreach(module ${modules})
   add_test(NAME ${name} COMMAND ${FARHOP_TEST_PYTHON} -B -m pytest ${module})
   set_tests_properties(${name} PROPERTIES
     FIXTURES_REQUIRED installed LABELS end_to_end TIMEOUT 600
-    ENVIRONMENT "FARHOP=${prefix}/${CMAKE_INSTALL_BINDIR}/farhop"
+    ENVIRONMENT "FARHOP=${prefix}/${CMAKE_INSTALL_BINDIR}/farhop;FARHOP_PYTHON_PATH=${PROJECT_BINARY_DIR}/python"
     # CTest hides the output of a pass, so a module that skipped any test is shown as skipped.
     SKIP_REGULAR_EXPRESSION "\n([0-9]+ passed, )?[0-9]+ skipped in ")
 endforeach()

@@ -13,6 +13,7 @@ pytest.register_assert_rewrite("harness", "interruptions", "kinds", "reference",
 from graphs import AWKWARD, DEMO, load_graph  # noqa: E402
 from harness import Farhop, unavailable  # noqa: E402
 from kinds import random_graph  # noqa: E402
+from python_jobs import PythonJobs  # noqa: E402
 from reference import random_model, save_model  # noqa: E402
 
 
@@ -26,6 +27,14 @@ def program():
 @pytest.fixture
 def farhop(program, tmp_path):
     return Farhop(program, tmp_path)
+
+
+@pytest.fixture
+def python(program, tmp_path):
+    jobs = PythonJobs(program, tmp_path)
+    if not any(Path(jobs.package).glob("farhop/_core*.so")):
+        unavailable("the build has no Python module. Configure it with -DFARHOP_PYTHON=ON")
+    return jobs
 
 
 @pytest.fixture(scope="session")

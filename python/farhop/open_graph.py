@@ -1,0 +1,230 @@
+"""A partitioned graph in the memory of the job's ranks."""
+
+import functools
+import importlib.util
+import os
+import threading
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from . import cluster
+from .compiled import core
+from .errors import InputError
+from .values import as_array, as_fanout, as_ids, as_name, as_names, as_path, one_of, switch, whole
+
+if TYPE_CHECKING:
+    from .remote import FeatureStore, GraphStore
+
+PathLike = str | os.PathLike[str]
+# Any thread may collect a graph that was dropped.
+_opening_or_closing = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Each host's copies of the remote rows and neighbour lists that its sampling needs most.
+
+    `size` is in bytes or such as "2G"; without it, the cache takes as much as pays. The other
+    fields describe the job's sampling, as the loaders' keywords do; `input_nodes` takes ids.
+    """
+
+    size: int | str | None = None
+    num_neighbors: Sequence[int] = ()
+    input_nodes: Any = None
+    batch_size: int = 1024
+    order: str = "given"
+    epochs: int = 1
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """A tensor has a row for each node, or for each edge."""
+
+    of_edges: bool
+    dtype: str
+    row_shape: tuple[int, ...]
+    writable: bool
+
+
+class Graph:
+    """What `farhop.open` gives. Any thread may use it, whatever the other ranks are doing.
+
+    Nodes are always named by the ids of the input.
+    """
+
+    def __init__(self, store: core.Store) -> None:
+        self._store = store
+        self.num_nodes = store.node_count()
+        self.num_edges = store.edge_count()
+        self.has_text_ids = store.has_text_ids()
+        self.cache_bytes = store.cache_bytes()
+        self.threads = store.threads()
+        self.tensors = {name: TensorInfo(*store.describe(name)) for name in store.tensor_names()}
+        # As when a notebook's cell is run again. Among several ranks, closing needs them all.
+        if cluster.world_size() == 1:
+            weakref.finalize(self, _close_dropped, store).atexit = False
+
+    @property
+    def num_features(self) -> int:
+        """The width of the tensor x, or 0 without one."""
+        return int(np.prod(self.tensors["x"].row_shape)) if "x" in self.tensors else 0
+
+    num_node_features = num_features
+
+    def pull(self, tensor: str, nodes: Any, node_type: None = None) -> Any:
+        """A node tensor's rows, as a PyTorch tensor, or a NumPy array if there is no PyTorch."""
+        rows = self._store.pull(self._node_tensor(tensor, node_type), as_ids("nodes", nodes))
+        if importlib.util.find_spec("torch") is None:
+            return rows
+        from .to_torch import to_tensor
+
+        return to_tensor(rows)
+
+    def push(
+        self, tensor: str, nodes: Any, rows: Any, node_type: None = None, *, mode: str = "replace"
+    ) -> None:
+        """Replaces rows of a writable tensor, or with mode="add" adds to them.
+
+        Once it returns, any rank's pull sees the change. All adds count, from any ranks at once.
+        """
+        adds = one_of("mode", mode, {"replace": False, "add": True})
+        name, ids = self._node_tensor(tensor, node_type), as_ids("nodes", nodes)
+        values, shape = as_array("rows", rows), (len(ids), *self.tensors[name].row_shape)
+        is_flat = values.shape == (len(ids),) and values.size == np.prod(shape)
+        if not (values.shape == shape or is_flat) or values.dtype.kind not in "biuf":
+            raise InputError(
+                f"rows takes numbers of shape {shape}, not {values.dtype} {values.shape}."
+            )
+        self._store.push(name, ids, np.ascontiguousarray(values, np.float32), adds)
+
+    def save(self) -> list[str]:
+        """Stores the writable tensors that have changed, and returns the names that are saved.
+
+        One rank calls it, on a host that sees the folder.
+        """
+        return self._store.save()
+
+    def stores(self) -> tuple["FeatureStore", "GraphStore"]:
+        """The graph as PyG's remote back end, for its NodeLoader and LinkLoader with a Sampler."""
+        from .remote import FeatureStore, GraphStore
+
+        return FeatureStore(self), GraphStore(self)
+
+    def close(self) -> None:
+        """Collective. Frees the graph's memory. Batches that were taken stay as they are."""
+        _close(self._store)
+
+    def __enter__(self) -> "Graph":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: object) -> None:
+        # A rank that fails alone must not wait here for the others, which may never come.
+        ends_well = kind is None or (isinstance(error, SystemExit) and not error.code)
+        if ends_well or cluster.world_size() == 1:
+            self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError("an open graph can't be copied or pickled. It belongs to this process.")
+
+    def __repr__(self) -> str:
+        counts = f"num_nodes={self.num_nodes}, num_edges={self.num_edges}"
+        return f"Graph({counts}, tensors={list(self.tensors)})"
+
+    def _node_tensor(self, name: str, node_type: object) -> str:
+        if node_type is not None:
+            raise InputError(f"the graph has no types, so node_type can't be {node_type!r}.")
+        names = [each for each, info in self.tensors.items() if not info.of_edges]
+        if as_name("tensor", name) not in names:
+            raise InputError(f"the graph has no node tensor {name!r}. It was opened with {names}.")
+        return name
+
+
+def open(
+    folder: PathLike,
+    *,
+    weight_attr: str | None = None,
+    time_attr: str | None = None,
+    labor: bool = False,
+    neighbor_index: bool = False,
+    direction: str = "in",
+    tensors: Sequence[str] | None = None,
+    new_tensors: Mapping[str, int] | None = None,
+    writable: bool = False,
+    overwrite: bool = False,
+    tensor_dir: PathLike | None = None,
+    cache: Cache | int | str | None = None,
+    store_hosts: int | None = None,
+    store_ranks: int | None = None,
+    threads: int | None = None,
+) -> Graph:
+    """Collective. Loads the shards that `farhop partition` wrote into the ranks' memory.
+
+    The indexes that loaders will need are built here, so that making one involves no other rank.
+
+    Args:
+        weight_attr, time_attr: Tensors that loaders may sample by.
+        labor: Loaders may use strategy="labor".
+        neighbor_index: They may use strict_negatives, and walks a q other than 1.
+        direction: "out" or "both" if they will follow out-edges.
+        tensors: Which stored tensors to load. Default: all.
+        new_tensors: The width of each writable float32 node tensor to add, by name.
+        writable: Whether saved tensors may be pushed to.
+        overwrite: Whether a new tensor may take the name of a saved one.
+        tensor_dir: Where tensors are saved. Default: the folder.
+        cache: A size for each host, such as "2G", or a Cache.
+        store_hosts, store_ranks: Only so many hold shards. The others don't need the folder.
+        threads: For loading, and for each loader. Default: this rank's share of its cores.
+    """
+    with cluster.agreed():
+        if not isinstance(new_tensors, Mapping | None):
+            raise InputError("new_tensors takes a dict of widths, such as {'emb': 64}.")
+        widths = (new_tensors or {}).items()
+        indexes = core.IndexOptions(
+            weight=as_name("weight_attr", "" if weight_attr is None else weight_attr),
+            time=as_name("time_attr", "" if time_attr is None else time_attr),
+            labor=switch("labor", labor),
+            neighbors=switch("neighbor_index", neighbor_index),
+            direction=one_of("direction", direction, core.Direction.__members__),
+        )
+        load = functools.partial(
+            core.Store,
+            as_path("folder", folder),
+            tensors=as_names("tensors", tensors),
+            new_tensors={as_name("new_tensors", name): whole(name, size) for name, size in widths},
+            tensor_dir=as_path("tensor_dir", tensor_dir or ""),
+            writable=switch("writable", writable),
+            overwrite=switch("overwrite", overwrite),
+            store_ranks=whole("store_ranks", store_ranks or 0),
+            store_hosts=whole("store_hosts", store_hosts or 0),
+            threads=whole("threads", threads or 0, most=1024),
+            cache=_cache_options(cache if isinstance(cache, Cache) else Cache(cache)),
+            indexes=indexes,
+        )
+    with _opening_or_closing:
+        return Graph(load())
+
+
+def _close(store: core.Store) -> None:
+    with _opening_or_closing:
+        store.close()
+
+
+def _close_dropped(store: core.Store) -> None:
+    if not core.is_forked():
+        _close(store)
+
+
+def _cache_options(cache: Cache) -> core.CacheOptions:
+    seeds = cache.input_nodes
+    return core.CacheOptions(
+        size=None if cache.size is None else str(cache.size),
+        fanout=as_fanout("num_neighbors", cache.num_neighbors),
+        seeds=None if seeds is None else as_ids("input_nodes", seeds),
+        order=one_of("order", cache.order, core.Order.__members__),
+        batch_size=whole("batch_size", cache.batch_size),
+        epochs=whole("epochs", cache.epochs, least=1),
+    )
