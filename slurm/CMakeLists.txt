@@ -1,6 +1,6 @@
 set(scripts ${CMAKE_INSTALL_DATADIR}/farhop/slurm)
-install(PROGRAMS partition.sbatch sample.sbatch infer.sbatch serve.sbatch partition-and-infer
-                 common.sh DESTINATION ${scripts})
+install(PROGRAMS partition.sbatch sample.sbatch infer.sbatch serve.sbatch python.sbatch
+                 partition-and-infer common.sh DESTINATION ${scripts})
 
 set(modules ${CMAKE_INSTALL_DATADIR}/modulefiles/farhop)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE module_to_prefix

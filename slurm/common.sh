@@ -2,6 +2,7 @@
 # What the job scripts share. Their settings come from the environment:
 #
 #   FARHOP               the program; default: farhop, on the PATH or installed with this file
+#   FARHOP_PYTHON        the interpreter of python.sbatch; default: python3
 #   FARHOP_LAUNCHER      srun (the default) or mpirun
 #   FARHOP_PMI           srun's --mpi; default: pmix. MPICH usually needs pmi2
 #   FARHOP_MODULES       modules to load first, separated by spaces
@@ -29,9 +30,14 @@ if [[ -n ${FARHOP_MODULES:-} ]]; then
   set -u
 fi
 # Under --export=NONE the job has neither the user's PATH nor FARHOP.
-installed=${BASH_SOURCE[0]%/*}/../../../bin/farhop
-farhop=$(command -v "${FARHOP:-farhop}" || command -v "${FARHOP:-$installed}") ||
-  refuse "can't find ${FARHOP:-farhop}. Load its module, or set FARHOP to its path."
+if [[ -n ${runs_python:-} ]]; then
+  farhop=$(command -v "${FARHOP_PYTHON:-python3}") ||
+    refuse "can't find ${FARHOP_PYTHON:-python3}. Load its module, or set FARHOP_PYTHON to its path."
+else
+  installed=${BASH_SOURCE[0]%/*}/../../../bin/farhop
+  farhop=$(command -v "${FARHOP:-farhop}" || command -v "${FARHOP:-$installed}") ||
+    refuse "can't find ${FARHOP:-farhop}. Load its module, or set FARHOP to its path."
+fi
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
 # Steps, those of mpirun too, would inherit sbatch's --export and miss what this script has set.
 export SLURM_EXPORT_ENV=ALL

@@ -14,11 +14,12 @@ import numpy as np
 import pytest
 
 from graphs import DEMO
-from harness import TIME_LIMIT, Farhop, as_options, read_batches, user_environment
+from harness import TIME_LIMIT, Farhop, as_options, read_batches, unavailable, user_environment
 from reference import assert_close, assert_same_batches
 
 MODEL = DEMO / "sage.safetensors"
 INPUT = as_options({"edges": DEMO / "edges.csv", "features": DEMO / "features.npy", "parts": 4})
+PYG_ON_CORA = 0.797  # the mean test accuracy of tests/pyg/cora_script.py
 ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT"}
 both_launchers = pytest.mark.parametrize("launcher", ["srun", "mpirun"])
 
@@ -271,3 +272,29 @@ def test_a_copied_script_and_a_linked_module(site: Site, prefix: Path, graph: Pa
     job = site.run("bash", "-c", shell, "bash", "graph", *options).strip()
     assert site.end_of(job) == ("COMPLETED", 0, 0)
     assert_demo_scores(site.folder / "s.npy")
+
+
+@both_launchers
+def test_a_python_script_trains_on_cora_as_pyg_does(site: Site, launcher: str) -> None:
+    if "FARHOP_TEST_DATA" not in os.environ:
+        unavailable("FARHOP_TEST_DATA doesn't name a folder that has cora/")
+    cora = Path(os.environ["FARHOP_TEST_DATA"], "cora")
+    files = {"edges": "edges.csv", "features": "features.npy", "labels": "labels.npy"}
+    site.farhop.run("partition", parts=2, out="graph", **{k: cora / v for k, v in files.items()})
+    site.env["FARHOP_LAUNCHER"] = launcher
+    seeds = {"train": cora / "train.txt", "test": cora / "test.txt"}
+    script = site.scripts.parent / "examples/train.py"
+    job = site.submit("python", script, "graph", classes=7, runs=5, **seeds)
+    assert site.end_of(job) == ("COMPLETED", 0, 0)
+    scores = [float(score) for score in re.findall(r"test accuracy (\S+)", site.log(job))]
+    assert len(scores) == 5
+    assert abs(np.mean(scores) - PYG_ON_CORA) <= 0.02
+
+
+@both_launchers
+def test_an_exception_on_one_node_fails_the_job(site: Site, graph: Path, launcher: str) -> None:
+    site.env["FARHOP_LAUNCHER"] = launcher
+    code = f"import farhop; farhop.open({str(graph)!r}); 1 / farhop.rank(); farhop.barrier()"
+    job = site.submit("python", "-c", code)
+    assert site.end_of(job)[0] == "FAILED"
+    assert "ZeroDivisionError" in site.log(job)
