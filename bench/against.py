@@ -15,10 +15,11 @@ QUICK_ROUNDS = 6
 FEWER_QUICK_ROUNDS = {
     name: count
     for count, names in {
-        4: "hosts hosts-cached exact-inference exact-bf16 weighted labor request",
+        4: "hosts hosts-cached exact-inference exact-bf16 weighted labor request"
+        " python python-pyg python-hosts",
         3: "sampled-inference pull-latency pull-floor hosts-delayed"
         " large-sampling large-epochs large-features",
-        2: "memory host-memory large-partition large-inference large-sampled-inference",
+        2: "training memory host-memory large-partition large-inference large-sampled-inference",
     }.items()
     for name in names.split()
 }

@@ -20,7 +20,7 @@ from statistics import median
 from typing import Any
 
 from against import ROUNDS, Comparison
-from contenders import Figures, measure_once, obstacle
+from contenders import STEP_TIMES, Figures, measure_once, obstacle
 from rows import ROWS, Goal, Row
 from scale import warm_memory
 from workload import ROOT, Workload, run, say
@@ -67,7 +67,7 @@ def print_medians(rounds: Rounds, goals: list[str]) -> None:
     table = []
     for label, runs in rounds.items():
         mid = {key: median(figures[key] for figures in runs) for key in runs[0]}
-        shown = dict.fromkeys([*goals, "load_seconds", "total_seconds"])
+        shown = dict.fromkeys([*goals, *STEP_TIMES, "load_seconds", "total_seconds"])
         cells = {key: f"{mid[key]:.3f}" for key in shown if key in mid}
         for count, rate in ("seeds", "seeds/s"), ("sampled_edges", "edges/s"):
             if mid.get(count):
@@ -78,7 +78,7 @@ def print_medians(rounds: Rounds, goals: list[str]) -> None:
         table.append((label, cells))
     columns = list(dict.fromkeys(column for _, cells in table for column in cells))
     for label, cells in [("median", {column: column for column in columns}), *table]:
-        print(f"  {label:<18}" + "".join(f"{cells.get(column, '-'):>15}" for column in columns))
+        print(f"  {label:<18}" + "".join(f"{cells.get(column, '-'):>17}" for column in columns))
 
 
 def print_ratio(ratio: Ratio, judged: bool) -> None:

@@ -21,6 +21,7 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none
 # Keep freed memory and use huge pages: page faults otherwise dominate both peers.
 ALLOCATOR = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
 SEEDS = 50_000  # as make_graph.py writes them
+STEP_TIMES = "waiting_seconds", "forward_seconds", "backward_seconds"
 
 
 class Contender(Protocol):
@@ -49,12 +50,18 @@ class Peer:
         if self.tuned_allocator:
             env["GLIBC_TUNABLES"] = ALLOCATOR
         script = [peer_python(self.name), "-B", PEERS / f"{self.name}_bench.py", workload.folder]
-        figures: Figures = json.loads(run([*script, *self.arguments.split()], env).splitlines()[-1])
-        if "seeds" in figures:  # a slow loader may be timed on only the first of them
-            scale = SEEDS / figures["seeds"]
-            figures |= {key: figures[key] * scale for key in ("work_seconds", "sampled_edges")}
-            figures["seeds"] = SEEDS
-        return figures | {"total_seconds": figures["load_seconds"] + figures["work_seconds"]}
+        return for_all_seeds(
+            json.loads(run([*script, *self.arguments.split()], env).splitlines()[-1])
+        )
+
+
+def for_all_seeds(figures: Figures) -> Figures:
+    """A slow side may be timed on only the first of them."""
+    if "seeds" in figures:
+        scale = SEEDS / figures["seeds"]
+        scaled = {"seeds", "sampled_edges", "work_seconds", *STEP_TIMES} & figures.keys()
+        figures |= {key: figures[key] * scale for key in scaled}
+    return figures | {"total_seconds": figures["load_seconds"] + figures["work_seconds"]}
 
 
 @dataclass(frozen=True)
@@ -139,17 +146,43 @@ class Loader:
         cache = self.cache.format(fifth_of_features=workload.fifth_of_features())
         command = [self.program(workload), workload.shards(2), listed, self.threads]
         output = run([*launcher_of(self.ranks, self.across_hosts), *command, self.order, cache])
-        ranks = [json.loads(line) for line in output.splitlines()]
-        figures = {key: max(r[key] for r in ranks) for key in ("load_seconds", "work_seconds")}
-        figures |= {key: sum(r[key] for r in ranks) for key in ("seeds", "sampled_edges")}
+        figures = of_all_ranks(output)
         if figures["seeds"] < len(seeds):
             sys.exit(f"The loader gave {figures['seeds']} of the {len(seeds)} seeds.")
-        return figures | {"total_seconds": figures["load_seconds"] + figures["work_seconds"]}
+        return for_all_seeds(figures)
+
+
+def of_all_ranks(output: str) -> Figures:
+    """The ranks' work added up, in the slowest one's time."""
+    ranks = [json.loads(line) for line in output.splitlines()]
+    figures = {key: max(rank[key] for rank in ranks) for key in ranks[0]}
+    return figures | {key: sum(rank[key] for rank in ranks) for key in ("seeds", "sampled_edges")}
+
+
+@dataclass(frozen=True)
+class PythonLoader:
+    """A mode of peers/farhop_bench.py, on 2 parts. The arguments may name {fifth_of_features}."""
+
+    label: str
+    arguments: str
+    across_hosts: bool = False
+
+    @staticmethod
+    def program(workload: Workload) -> Path:
+        return workload.program.parents[1] / "python/farhop"
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        env = {"PYTHONPATH": str(self.program(workload).parent), "GLIBC_TUNABLES": ALLOCATOR}
+        launcher = launcher_of(2, across_hosts=True) if self.across_hosts else []
+        script = [peer_python("pyg"), "-B", PEERS / "farhop_bench.py", workload.folder]
+        words = self.arguments.format(fifth_of_features=workload.fifth_of_features()).split()
+        words += ["--shards", str(workload.shards(2)), "--threads", "1" if launcher else "2"]
+        return for_all_seeds(of_all_ranks(run([*launcher, *script, *words], env)))
 
 
 def obstacle(contender: Contender, workload: Workload) -> str | None:
     """Why this build of farhop can't run a side."""
-    if isinstance(contender, Loader) and not contender.program(workload).exists():
+    if isinstance(contender, Loader | PythonLoader) and not contender.program(workload).exists():
         return f"there is no {contender.program(workload)}"
     if isinstance(contender, Job):
         command, *words = contender.arguments.split()

@@ -5,7 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from contenders import Contender, DistDgl, Job, LoadedRanks, Loader, Partition, Peer, ShardFiles
+from contenders import (
+    Contender,
+    DistDgl,
+    Job,
+    LoadedRanks,
+    Loader,
+    Partition,
+    Peer,
+    PythonLoader,
+    ShardFiles,
+)
 from pull_latency import Owner
 from request_client import Server
 from scale import LoadedHosts, TenTimes
@@ -81,6 +91,8 @@ INFER = "infer --model {data}/sage.safetensors --out {scratch}/scores.npy"
 # twice as fast as GraphBolt, and PyG is slower than it too. GraphBolt is also the slower at
 # weights and links, and takes 13 times as long as PyG at times.
 DIST_DGL = DistDgl("DistDGL", "dgl", "dist --threads 1 --api classic")
+DGL_FEATURES = Peer("DGL", "dgl", "sample --api classic")
+SOME_STEPS = "train --seeds 4096"  # one to warm up and three timed, scaled to all seeds
 DGL_EXACT = Peer("DGL", "dgl", "infer-full --int32")
 
 ROWS = {
@@ -92,7 +104,7 @@ ROWS = {
     ),
     "features": Row(
         "Sampling with features",
-        [Peer("DGL", "dgl", "sample --api classic")],
+        [DGL_FEATURES],
         [Loader(), Loader(ranks=1, threads=2), Job(SAMPLE, name=DISCARDING)],
         faster(4),
     ),
@@ -107,6 +119,36 @@ ROWS = {
         [DIST_DGL],
         on_two_hosts(cache="{fifth_of_features}"),
         faster(3),
+    ),
+    "python": Row(
+        "Whole batches with features in Python, against DGL's loader",
+        [DGL_FEATURES],
+        [PythonLoader("farhop", "sample")],
+        faster(3.5),
+    ),
+    "python-pyg": Row(
+        "The same against PyG's",
+        [Peer("PyG", "pyg", "sample --workers 2 --threads 1")],
+        [PythonLoader("farhop", "sample")],
+        faster(6),
+    ),
+    "python-hosts": Row(
+        "The same on two hosts over TCP",
+        [DIST_DGL],
+        [
+            PythonLoader("farhop", "sample", across_hosts=True),
+            PythonLoader("farhop, cached", "sample --cache {fifth_of_features}", across_hosts=True),
+        ],
+        faster(2),
+    ),
+    "training": Row(
+        "A training epoch of the GraphSAGE, against the usual PyG script",
+        [Peer("PyG", "pyg", SOME_STEPS)],
+        [
+            PythonLoader("farhop, sparse", f"{SOME_STEPS} --sparse"),
+            PythonLoader("farhop", SOME_STEPS),
+        ],
+        faster(1.5),
     ),
     "sampled-inference": Row(
         "Sampled inference (DGL's time is for 10 batches, scaled to all seeds)",

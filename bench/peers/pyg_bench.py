@@ -12,12 +12,14 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.distributed import Partitioner
+from torch_geometric.loader import NeighborLoader
 from torch_geometric.nn import GraphSAGE
 from torch_geometric.sampler import NeighborSampler, NodeSamplerInput
 
 import common
 import pyg_kinds
-from common import FANOUT, Args, Result, load
+import training
+from common import BATCH, FANOUT, Args, Result, load
 
 REQUESTS = 2000
 
@@ -79,11 +81,36 @@ def request(args: Args) -> Result:
     return result | {"p50_ms": p50, "p99_ms": p99}
 
 
-MODES = {"partition": partition, "request": request, **pyg_kinds.MODES}
+def make_loader(args: Args) -> NeighborLoader:
+    return NeighborLoader(
+        load_graph(args),
+        FANOUT,
+        input_nodes=load(args, "seeds"),
+        batch_size=BATCH,
+        is_sorted=True,
+        num_workers=args.workers,
+        persistent_workers=args.workers > 0,
+        filter_per_worker=False,
+    )
+
+
+def sample(args: Args) -> Result:
+    loader = make_loader(args)
+    return common.throughput(args, lambda: ((b.batch_size, b.num_edges) for b in loader))
+
+
+def train(args: Args) -> Result:
+    return training.train(args, make_loader(args), "edge_index")
+
+
+MODES = {"partition": partition, "request": request, "sample": sample, "train": train}
+MODES |= pyg_kinds.MODES
 
 
 def main() -> None:
-    args = common.make_parser(__doc__, MODES).parse_args()
+    parser = common.make_parser(__doc__, MODES)
+    parser.add_argument("--workers", type=int, default=0, help="the loader's processes")
+    args = parser.parse_args()
     common.run_mode(args, MODES[args.mode])
 
 
