@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import TIME_LIMIT, Layout, read_batches, user_environment
+from harness import MPIRUN, TIME_LIMIT, Layout, read_batches, user_environment
 from interruptions import Lingering, cut_link, gated, pid_of_rank, with_prologue
 from reference import check_batch
 
@@ -82,8 +82,10 @@ def test_a_silent_rank_ends_the_job(farhop, shards, demo, blow, rank, working, g
         stderr = outcome()
     assert job.returncode != 0
     if blow == signal.SIGSTOP:
-        [message] = messages_in(stderr)
+        message, *others = messages_in(stderr)
         assert f"rank {rank} on host{rank} has not answered" in message
+        # A rank that is stuck inside UCX can't tell the others that it has spoken.
+        assert others == [] or "ucx" in MPIRUN
 
 
 @pytest.mark.parametrize(
