@@ -76,9 +76,10 @@ TEST_CASE("sample writes each batch once with the chosen arrays, and is found fi
   for (const io::Path& segment : output::segments_in(job.output->path)) {
     for (const std::uint64_t batch : output::batches_in(segment)) {
       batches.push_back(batch);
-      CHECK(io::Hdf5Reader{segment}.names_in(output::batch_name(batch)) ==
-            TextIds{"batch", "e_id", "edge_index", "label", "n_id", "num_sampled_edges",
-                    "num_sampled_nodes", "seed_index", "seed_time", "w"});
+      TextIds names = io::Hdf5Reader{segment}.names_in(output::batch_name(batch));
+      std::ranges::sort(names);  // their order differs between versions of HDF5
+      CHECK(names == TextIds{"batch", "e_id", "edge_index", "label", "n_id", "num_sampled_edges",
+                             "num_sampled_nodes", "seed_index", "seed_time", "w"});
     }
   }
   std::ranges::sort(batches);
