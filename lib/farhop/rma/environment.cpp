@@ -76,6 +76,8 @@ void prepare_open_mpi(Version version) {
 void prepare_environment() {
   raise_locked_memory_limit();
   prepare_ucx_guards();
+  // UCX logs to standard output, where a command's result may be.
+  setenv("UCX_LOG_FILE", "stderr", 0);
   if (const auto version = open_mpi_version()) prepare_open_mpi(*version);
 }
 
