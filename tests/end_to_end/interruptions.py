@@ -46,6 +46,11 @@ def pid_of_rank(process, rank):
     return pid
 
 
+def is_running(pid):
+    """A process that has ended has no program, even before its parent collects it."""
+    return Path(f"/proc/{pid}/exe").exists()
+
+
 def with_prologue(farhop, ranks, commands):
     """The program, before which the ranks that match a shell pattern run some commands."""
     script = farhop.folder / f"before-{farhop.program.name}"

@@ -80,6 +80,14 @@ def test_the_doctor_finds_a_target_that_answers_slowly(farhop, faulty):
     assert re.match(r"host1: though idle, it takes \d+ ms to answer a read from host0", problem)
 
 
+@pytest.mark.parametrize("preload", ["", "libucs.so.0"], ids=["as_built", "loaded_before_main"])
+def test_the_log_of_ucx_stays_out_of_a_result(farhop, preload):
+    site = with_prologue(farhop, "*", f"export UCX_LOG_LEVEL=info LD_PRELOAD={preload}")
+    ran = site.run("doctor", json=True, threads=1, on=replace(PAIR, env=OVER_UCX))
+    assert json.loads(ran.stdout)["remote_reads"] == "right bytes"
+    assert "UCX  INFO" in ran.stderr
+
+
 @only_tcp
 def test_the_doctor_finds_unused_cards_and_too_little_locked_memory(farhop, shards):
     states = {"host0": "4: ACTIVE", "host1": "4: ACTIVE", "host2": "1: DOWN"}

@@ -2,7 +2,6 @@
 
 import json
 import os
-import select
 import signal
 import time
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 import pytest
 
 from harness import THREE_RANKS, TIME_LIMIT, Layout, read_batches
-from interruptions import cut_link, pid_of_rank
+from interruptions import cut_link, is_running, pid_of_rank
 from reference import assert_same_batches, random_model, save_model
 from resumable import EXACT, JOBS, SAMPLE, SAMPLED, SMALL_BATCHES, STOPPED, save_deep_model
 
@@ -135,13 +134,12 @@ def test_a_cut_link_ends_the_job_and_resume_finishes_it(farhop, graph):
         SAMPLE.held(farhop, graph, on=TWO_HOSTS, timeout=timeout, stderr=errors) as gate,
     ):
         pids = [pid_of_rank(gate.process, rank) for rank in range(2)]
-        ends = [os.pidfd_open(pid) for pid in pids]
         cut_link(pids[1])
         gate.open()
         deadline = time.monotonic() + timeout + 10
-        for end in ends:
-            assert select.select([end], [], [], max(deadline - time.monotonic(), 0))[0]
-            os.close(end)
+        while any(map(is_running, pids)):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
         assert gate.process.wait(max(deadline - time.monotonic(), 0)) != 0
     assert "has not answered" in log.read_text()
     SAMPLE.run(farhop, graph, resume=True)

@@ -1,10 +1,7 @@
 #include "farhop/rma/cluster.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <filesystem>
 #include <numeric>
 #include <thread>
@@ -51,15 +48,7 @@ void finalize(int size) {
                MPI_COMM_WORLD);
     std::this_thread::sleep_for(200ms);
   }
-  // UCX warns of connections that close out of turn, and does so on standard output, where a
-  // command's result may be.
-  std::fflush(stdout);
-  const int output = dup(STDOUT_FILENO);
-  dup2(STDERR_FILENO, STDOUT_FILENO);
   MPI_Finalize();
-  std::fflush(stdout);
-  dup2(output, STDOUT_FILENO);
-  close(output);
 }
 
 // Empty if the step succeeds, else the kind of failure followed by its message.

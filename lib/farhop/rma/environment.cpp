@@ -1,5 +1,6 @@
 #include "farhop/rma/environment.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 #include <boost/algorithm/string.hpp>
 
@@ -71,13 +72,27 @@ void prepare_open_mpi(Version version) {
   if (!launch().has_process_manager) unsetenv("SLURM_STEP_ID");
 }
 
+// UCX logs to standard output, where a command's result may be.
+void send_ucx_log_to_stderr() {
+  if (std::getenv("UCX_LOG_FILE") != nullptr) return;
+  setenv("UCX_LOG_FILE", "stderr", 1);
+  // It reads the variable as it is loaded, which is before main if MPI's library links to it.
+  const auto set_option = reinterpret_cast<void (*)(const char*, const char*)>(
+      dlsym(RTLD_DEFAULT, "ucs_global_opts_set_value"));
+  const auto close_log = reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "ucs_log_cleanup"));
+  const auto open_log = reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "ucs_log_init"));
+  if (set_option == nullptr || close_log == nullptr || open_log == nullptr) return;
+  close_log();
+  set_option("LOG_FILE", "stderr");
+  open_log();
+}
+
 }  // namespace
 
 void prepare_environment() {
   raise_locked_memory_limit();
   prepare_ucx_guards();
-  // UCX logs to standard output, where a command's result may be.
-  setenv("UCX_LOG_FILE", "stderr", 0);
+  send_ucx_log_to_stderr();
   if (const auto version = open_mpi_version()) prepare_open_mpi(*version);
 }
 
