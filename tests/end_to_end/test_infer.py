@@ -1,6 +1,7 @@
 """`infer`: PyG's answers, exact and sampled, and the files that hold them."""
 
 import csv
+import shutil
 from dataclasses import replace
 
 import h5py
@@ -54,6 +55,15 @@ def test_any_depth_and_width(farhop, shards, awkward, kind, widths, on):
     path = save_model(farhop.folder / "model.safetensors", model)
     expected = forward(model, awkward.node_data["x"], awkward.edges)
     assert_close(farhop.infer(shards(awkward), model=path, on=on), expected)
+
+
+def test_a_host_with_another_model_is_refused_until_it_has_the_same(farhop, shards, awkward):
+    other = save_model(farhop.folder / "other.safetensors", random_model("sage", [12, 3]))
+    on = replace(TWO_HOSTS, prepare={"host1": f"mount --bind {other} {SAGE}"})
+    saying = ["host1", "another model than rank 0", "the same file"]
+    farhop.refuses("infer", shards(awkward), model=SAGE, out="scores.npy", on=on, saying=saying)
+    shutil.copyfile(SAGE, other)
+    assert_close(farhop.infer(shards(awkward), model=SAGE, on=on), pyg_logits("sage"))
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float64", "uint8"])

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import zipfile
 
 import h5py
 import numpy as np
@@ -17,6 +18,14 @@ ENDLESS = {"descr": "<i8", "fortran_order": False, "shape": (2, 2**56)}
 
 def sparse(matrix):
     return saved(scipy.sparse.save_npz, matrix)
+
+
+def zipped(member, content):
+    def save(stream):
+        with zipfile.ZipFile(stream, "w") as archive:
+            archive.writestr(member, content)
+
+    return saved(save)
 
 
 def hdf5(**dataset):
@@ -103,6 +112,7 @@ CASES = [
     of_edges("as HDF5", hdf5(data=EDGES)[:-9], hdf5(data=EDGES)),
     of_edges(".npy header", npy(EDGES)[:30], npy(EDGES)),
     of_edges("cut short for", gzip.compress(npy(EDGES)[:-1]), gzip.compress(npy(EDGES))),
+    of_edges("is not a .npy file", zipped("edges.npy", PAIRS), zipped("edges.npy", npy(EDGES))),
     of_edges("as a .npz file", npz(edges=EDGES)[:-9], npz(edges=EDGES)),
     of_edges(
         "Check the file, or free",
