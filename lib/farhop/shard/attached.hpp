@@ -26,7 +26,7 @@ struct TensorToAttach {
 };
 
 // Refuses a name that the set has, or that is saved in its folder.
-void check_name_is_free(const io::Path& folder, const Manifest& manifest, const std::string& name);
+void check_name_is_free(const io::Path& folder, const Manifest& manifest, const TensorInfo& tensor);
 
 // Attaches them all or none to the set `set_id`. Callers on one folder take turns.
 void attach_tensors(const io::Path& folder, std::uint64_t set_id,

@@ -105,9 +105,10 @@ std::int64_t to_integer(const Json& number) {
   return number;
 }
 
-std::string write_document(std::string_view format, Json fields, const Catalog& catalog) {
+std::string write_document(std::string_view format, int version, Json fields,
+                           const Catalog& catalog) {
   fields["format"] = format;
-  fields["format_version"] = kFormatVersion;
+  fields["format_version"] = version;
   fields["arrays"] = fields["files"] = Json::object();
   for (const auto& [name, array] : catalog.arrays) fields["arrays"][name] = describe(array);
   for (const auto& [name, file] : catalog.files) {
@@ -125,9 +126,9 @@ Catalog read_document(std::string_view format, std::string_view text, const io::
     if (json.at("format") != format)
       reject("{} is not a file of {}. Check the path.", source, format);
     if (const std::int64_t version = to_integer(json.at("format_version"));
-        version > kFormatVersion) {
+        version > kTypedFormat) {
       reject("{} has format version {}, and this farhop reads up to {}. Use a newer farhop.",
-             source, version, kFormatVersion);
+             source, version, kTypedFormat);
     }
     check_nesting(json, 1);
     const std::string sum = json.at("checksum");

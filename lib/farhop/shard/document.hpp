@@ -19,7 +19,8 @@ std::uint64_t from_hex(const Json& text);
 std::uint64_t to_count(const Json& number);
 std::int64_t to_integer(const Json& number);
 
-std::string write_document(std::string_view format, Json fields, const Catalog& catalog);
+std::string write_document(std::string_view format, int version, Json fields,
+                           const Catalog& catalog);
 // Hands the checked document's own fields to `read_fields`, and returns its catalog.
 Catalog read_document(std::string_view format, std::string_view text, const io::Path& source,
                       const std::function<void(const Json&)>& read_fields);

@@ -7,11 +7,10 @@
 #include <cctype>
 
 #include "farhop/core/fail.hpp"
-#include "farhop/core/ids.hpp"
 #include "farhop/shard/attached.hpp"
 #include "farhop/shard/batch_names.hpp"
 #include "farhop/shard/document.hpp"
-#include "farhop/shard/reader.hpp"
+#include "farhop/shard/manifest_checks.hpp"
 
 namespace farhop::shard {
 namespace {
@@ -21,77 +20,85 @@ constexpr std::string_view kFormat = "farhop shards";
 constexpr std::array<std::string_view, 3> kIdKinds{"dense", "integer", "text"};
 constexpr std::size_t kLongestName = 64;
 
-// Whether every node, id and edge position has a number. The sums are wide so as not to wrap.
-bool has_possible_parts(const Manifest& manifest) {
-  __int128_t nodes = 0;
-  __int128_t edges_end = manifest.first_edge;
-  for (const Part& part : manifest.parts) {
-    nodes += part.nodes;
-    edges_end += part.edges;
-  }
-  return !manifest.parts.empty() && nodes <= kMaxNodes &&
-         manifest.first_id + nodes - 1 <= std::numeric_limits<std::int64_t>::max() &&
-         edges_end <= std::numeric_limits<EdgePosition>::max();
+Json describe_ids(const NodeType& type) {
+  return {{"id_kind", kIdKinds[static_cast<std::size_t>(type.id_kind)]},
+          {"first_id", type.first_id}};
 }
 
-// Sizes and types become addresses, so they must agree before any array is read.
-void check_arrays(const Manifest& manifest, const io::Path& source) {
-  const auto require = [&](const std::string& name, const RowType& row, auto rows_of) {
-    const auto found = manifest.catalog.arrays.find(name);
-    if (found == manifest.catalog.arrays.end() || found->second.row != row ||
-        !std::ranges::equal(found->second.pieces, manifest.parts,
-                            [&](const Piece& piece, const Part& part) {
-                              return piece.rows == rows_of(piece, part);
-                            })) {
-      reject_damaged(source, fmt::format("{} does not fit the parts", name));
-    }
-  };
-  const auto nodes = [](const Piece&, const Part& part) { return part.nodes; };
-  const auto edges = [](const Piece&, const Part& part) { return part.edges; };
-  const auto fences = [](const Piece&, const Part& part) { return part.nodes + 1; };
-  const auto any = [](const Piece& piece, const Part&) { return piece.rows; };
+Json describe_types(const Manifest& manifest) {
+  Json json{{"node_types", Json::array()}, {"edge_types", Json::array()}};
+  for (const NodeType& type : manifest.node_types) {
+    Json& entry = json["node_types"].emplace_back(describe_ids(type));
+    entry.update({{"name", type.name}, {"nodes", type.counts}});
+  }
+  for (const EdgeType& type : manifest.edge_types) {
+    Json& entry = json["edge_types"].emplace_back(
+        Json{{"source", manifest.node_types[type.source].name},
+             {"relation", type.relation},
+             {"target", manifest.node_types[type.target].name},
+             {"edges", type.counts}});
+    if (type.reverse) entry["reverse"] = manifest.edge_types[*type.reverse].name;
+  }
+  return json;
+}
 
-  if (!has_possible_parts(manifest)) reject_damaged(source, "its parts are impossible");
-  require(kInOffsets, {DType::kUint64}, fences);
-  const auto entries = manifest.catalog.arrays.find(kInEdges);
-  const bool wide =
-      entries != manifest.catalog.arrays.end() && entries->second.row.dtype == DType::kUint64;
-  const RowType entry{wide ? DType::kUint64 : DType::kUint32, {2}};
-  require(kInEdges, entry, edges);
-  if (manifest.has_out_edges()) {
-    require(kOutOffsets, {DType::kUint64}, fences);
-    require(kOutEdges, entry, any);
-    const std::vector<Piece>& out = manifest.catalog.arrays.at(kOutEdges).pieces;
-    require(kOutPositions, {DType::kUint64}, [&](const Piece&, const Part& part) {
-      return out[&part - manifest.parts.data()].rows;
-    });
-    __int128_t missing = manifest.edges();
-    for (const Piece& piece : out) missing -= piece.rows;
-    if (missing != 0) reject_damaged(source, "its out-edges and in-edges differ in number");
+IdKind parse_id_kind(const Json& json) {
+  const auto* kind = std::ranges::find(kIdKinds, json.at("id_kind").get<std::string>());
+  if (kind == kIdKinds.end()) throw std::out_of_range{"its kind of id is unknown"};
+  return static_cast<IdKind>(kind - kIdKinds.begin());
+}
+
+std::vector<std::uint64_t> parse_counts(const Json& json) {
+  std::vector<std::uint64_t> counts;
+  for (const Json& count : json.get_ref<const Json::array_t&>()) counts.push_back(to_count(count));
+  return counts;
+}
+
+template <class Kind>
+TypeIndex index_of(const std::vector<Kind>& types, const Json& name) {
+  const auto found = std::ranges::find(types, name.get<std::string>(), &Type::name);
+  if (found == types.end()) throw std::out_of_range{"it refers to a type that it doesn't have"};
+  return static_cast<TypeIndex>(found - types.begin());
+}
+
+Manifest parse_untyped(const Json& json) {
+  std::vector<Part> parts;
+  for (const Json& part : json.at("parts")) {
+    parts.push_back({to_count(part.at("nodes")), to_count(part.at("edges"))});
   }
-  require(kInputOrder, {DType::kUint32}, nodes);
-  if (manifest.id_kind == IdKind::kText) {
-    require(kIdSpans, {DType::kUint64, {2}}, nodes);
-    require(kIdText, {DType::kUint8}, any);
-  } else {
-    require(kIds, {DType::kInt64}, nodes);
+  return untyped_manifest(parts, parse_id_kind(json), to_integer(json.at("first_id")));
+}
+
+Manifest parse_typed(const Json& json) {
+  Manifest manifest{{.is_typed = true}};
+  const auto& nodes = json.at("node_types").get_ref<const Json::array_t&>();
+  const auto& edges = json.at("edge_types").get_ref<const Json::array_t&>();
+  if (nodes.empty() || std::max(nodes.size(), edges.size()) > kMostTypes) {
+    throw std::out_of_range{"its number of types is impossible"};
   }
-  if (manifest.id_kind != IdKind::kDense) {
-    require(kIdIndex, {DType::kUint64, {2}}, nodes);
-    require(kIdBuckets, {DType::kUint32, {2}}, nodes);
+  for (const Json& type : nodes) {
+    manifest.node_types.push_back(
+        {{Domain::kNodes, type.at("name"), parse_counts(type.at("nodes"))},
+         parse_id_kind(type),
+         to_integer(type.at("first_id"))});
   }
-  for (const TensorInfo& tensor : manifest.tensors()) {
-    const std::string name = tensor_array(tensor.domain, tensor.name);
-    tensor.domain == Domain::kNodes ? require(name, tensor.row, nodes)
-                                    : require(name, tensor.row, edges);
+  for (const Json& type : edges) {
+    const TypeIndex source = index_of(manifest.node_types, type.at("source"));
+    const TypeIndex target = index_of(manifest.node_types, type.at("target"));
+    const std::string relation = type.at("relation");
+    const std::string name = edge_type_name(manifest.node_types[source].name, relation,
+                                            manifest.node_types[target].name);
+    manifest.edge_types.push_back(
+        {{Domain::kEdges, name, parse_counts(type.at("edges"))}, relation, source, target});
   }
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    if (!edges[i].contains("reverse")) continue;
+    manifest.edge_types[i].reverse = index_of(manifest.edge_types, edges[i]["reverse"]);
+  }
+  return manifest;
 }
 
 }  // namespace
-
-std::string tensor_array(Domain domain, std::string_view name) {
-  return fmt::format("{}/default/tensors/{}", domain == Domain::kNodes ? "nodes" : "edges", name);
-}
 
 void check_tensor_name(std::string_view name) {
   const auto is_plain = [](unsigned char c) {
@@ -105,15 +112,35 @@ void check_tensor_name(std::string_view name) {
   }
 }
 
+Manifest untyped_manifest(std::span<const Part> parts, IdKind id_kind, std::int64_t first_id) {
+  const std::string name{kDefaultType};
+  NodeType nodes{{Domain::kNodes, name}, id_kind, first_id};
+  EdgeType edges{{Domain::kEdges, name}, name};
+  for (const Part& part : parts) {
+    nodes.counts.push_back(part.nodes);
+    edges.counts.push_back(part.edges);
+  }
+  return {{{nodes}, {edges}}};
+}
+
+std::vector<Part> Manifest::parts() const {
+  std::vector<Part> sums(part_count());
+  for (std::size_t part = 0; part < sums.size(); ++part) {
+    for (const NodeType& type : node_types) sums[part].nodes += type.counts[part];
+    for (const EdgeType& type : edge_types) sums[part].edges += type.counts[part];
+  }
+  return sums;
+}
+
 std::uint64_t Manifest::nodes() const {
   std::uint64_t count = 0;
-  for (const Part& part : parts) count += part.nodes;
+  for (const NodeType& type : node_types) count += type.count();
   return count;
 }
 
 std::uint64_t Manifest::edges() const {
   std::uint64_t count = 0;
-  for (const Part& part : parts) count += part.edges;
+  for (const EdgeType& type : edge_types) count += type.count();
   return count;
 }
 
@@ -121,58 +148,57 @@ double Manifest::edge_cut() const {
   return cut_edges == 0 ? 0 : static_cast<double>(cut_edges) / static_cast<double>(edges());
 }
 
-const Classes* Manifest::classes_of(std::string_view tensor) const {
-  for (const Domain domain : {Domain::kNodes, Domain::kEdges}) {
-    const auto found = catalog.arrays.find(tensor_array(domain, tensor));
-    if (found != catalog.arrays.end() && found->second.classes.count != 0) {
-      return &found->second.classes;
-    }
-  }
-  return nullptr;
+bool Manifest::has_out_edges() const {
+  return !edge_types.empty() && catalog.arrays.contains(edge_types.front().array(kOutEdges));
 }
 
-std::vector<TensorInfo> tensors_in(const Catalog& catalog) {
+std::vector<TensorInfo> Manifest::tensors_in(const Catalog& listed) const {
   std::vector<TensorInfo> found;
   for (const Domain domain : {Domain::kNodes, Domain::kEdges}) {
-    const std::string prefix = tensor_array(domain, "");
-    for (const auto& [name, array] : catalog.arrays) {
-      if (name.starts_with(prefix))
-        found.push_back({name.substr(prefix.size()), domain, array.row});
+    for (TypeIndex index = 0; index < type_count(domain); ++index) {
+      const std::string prefix = type(domain, index).tensor_array("");
+      for (auto array = listed.arrays.lower_bound(prefix);
+           array != listed.arrays.end() && array->first.starts_with(prefix); ++array) {
+        found.push_back({array->first.substr(prefix.size()), domain, array->second.row, index});
+      }
     }
   }
   return found;
 }
 
+std::string Manifest::array_of(const TensorInfo& tensor) const {
+  return type(tensor.domain, tensor.type).tensor_array(tensor.name);
+}
+
+const Classes* Manifest::classes_of(const TensorInfo& tensor) const {
+  const auto found = catalog.arrays.find(array_of(tensor));
+  const bool has_any = found != catalog.arrays.end() && found->second.classes.count != 0;
+  return has_any ? &found->second.classes : nullptr;
+}
+
 std::string to_text(const Manifest& manifest) {
-  Json parts = Json::array();
-  for (const Part& part : manifest.parts) {
-    parts.push_back({{"nodes", part.nodes}, {"edges", part.edges}});
+  Json json =
+      manifest.is_typed ? describe_types(manifest) : describe_ids(manifest.node_types.front());
+  json.update({{"set_id", to_hex(manifest.set_id)},
+               {"parts", Json::array()},
+               {"first_edge", manifest.first_edge},
+               {"cut_edges", manifest.cut_edges}});
+  for (const Part& part : manifest.parts()) {
+    json["parts"].push_back({{"nodes", part.nodes}, {"edges", part.edges}});
   }
-  return write_document(kFormat,
-                        {{"set_id", to_hex(manifest.set_id)},
-                         {"parts", parts},
-                         {"first_edge", manifest.first_edge},
-                         {"cut_edges", manifest.cut_edges},
-                         {"id_kind", kIdKinds[static_cast<std::size_t>(manifest.id_kind)]},
-                         {"first_id", manifest.first_id}},
-                        manifest.catalog);
+  return write_document(kFormat, manifest.format_version(), json, manifest.catalog);
 }
 
 Manifest parse_manifest(std::string_view text, const io::Path& source) {
   Manifest manifest;
-  manifest.catalog = read_document(kFormat, text, source, [&](const Json& json) {
+  Catalog catalog = read_document(kFormat, text, source, [&](const Json& json) {
+    manifest = json.at("format_version") == kTypedFormat ? parse_typed(json) : parse_untyped(json);
     manifest.set_id = from_hex(json.at("set_id"));
-    for (const Json& part : json.at("parts")) {
-      manifest.parts.push_back({to_count(part.at("nodes")), to_count(part.at("edges"))});
-    }
     manifest.first_edge = to_count(json.at("first_edge"));
     manifest.cut_edges = to_count(json.at("cut_edges"));
-    const auto* kind = std::ranges::find(kIdKinds, json.at("id_kind").get<std::string>());
-    if (kind == kIdKinds.end()) reject_damaged(source, "its kind of id is unknown");
-    manifest.id_kind = static_cast<IdKind>(kind - kIdKinds.begin());
-    manifest.first_id = to_integer(json.at("first_id"));
   });
-  check_arrays(manifest, source);
+  manifest.catalog = std::move(catalog);
+  check_manifest(manifest, source);
   return manifest;
 }
 

@@ -3,46 +3,47 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "farhop/core/dtype.hpp"
 #include "farhop/io/file.hpp"
+#include "farhop/shard/types.hpp"
 
 namespace farhop::shard {
 
-inline constexpr int kFormatVersion = 1;
+// Untyped graphs keep the first format, so that every release reads them.
+inline constexpr int kUntypedFormat = 1;
+inline constexpr int kTypedFormat = 2;
 inline constexpr std::string_view kManifestName = "manifest.json";
 
-// The arrays of a set, by their paths in its HDF5 files. "default" is the one node or edge type.
+// The arrays of an edge type and of a node type, by their paths in its group: see Type::array.
 // Unless noted, an array has a row for each node and is split over the parts as the nodes are.
 
-// uint64. A part has one row more than it has nodes. Values are positions in the whole edge array.
-inline const std::string kInOffsets = "edges/default/in/offsets";
+// uint64. A part has one row more than it has targets. Values are positions in the whole edge array.
+inline constexpr std::string_view kInOffsets = "in/offsets";
 // A row for each edge: its source and its id, both uint32 or both uint64.
-inline const std::string kInEdges = "edges/default/in/entries";
+inline constexpr std::string_view kInEdges = "in/entries";
 // Only with `partition --out-edges`: the same two by source, with the target in each entry and
 // positions from 0, and for each entry the uint64 position of its edge in kInEdges.
-inline const std::string kOutOffsets = "edges/default/out/offsets";
-inline const std::string kOutEdges = "edges/default/out/entries";
-inline const std::string kOutPositions = "edges/default/out/positions";
+inline constexpr std::string_view kOutOffsets = "out/offsets";
+inline constexpr std::string_view kOutEdges = "out/entries";
+inline constexpr std::string_view kOutPositions = "out/positions";
 // uint32. Row i is the node that came i-th in the input.
-inline const std::string kInputOrder = "nodes/default/input_order";
+inline constexpr std::string_view kInputOrder = "input_order";
 // int64, unless ids are text: each node's id.
-inline const std::string kIds = "nodes/default/ids";
+inline constexpr std::string_view kIds = "ids";
 // For text ids: each node's (start, length) in kIdText as uint64, and the uint8 text itself, of
 // which a part holds that of its own nodes.
-inline const std::string kIdSpans = "nodes/default/id_spans";
-inline const std::string kIdText = "nodes/default/id_text";
+inline constexpr std::string_view kIdSpans = "id_spans";
+inline constexpr std::string_view kIdText = "id_text";
 // Unless ids are dense: uint64 (id_hash, node) in ascending order, and for each bucket
 // scale_to(id_hash, nodes) the uint32 (first row, row count) of its hashes in that index.
-inline const std::string kIdIndex = "nodes/default/id_index";
-inline const std::string kIdBuckets = "nodes/default/id_buckets";
+inline constexpr std::string_view kIdIndex = "id_index";
+inline constexpr std::string_view kIdBuckets = "id_buckets";
 
-enum class Domain { kNodes, kEdges };
-// The array of a tensor. An edge tensor has a row for each row of kInEdges.
-std::string tensor_array(Domain domain, std::string_view name);
 // Refuses a name that is no plain word, or that a batch uses for its own arrays.
 void check_tensor_name(std::string_view name);
 
@@ -79,42 +80,55 @@ struct Catalog {
   std::map<std::string, FileEntry> files;
 };
 
-enum class IdKind {
-  kDense,  // the i-th node of the input has the id first_id + i
-  kInteger,
-  kText,
-};
-
+// Of all types together.
 struct Part {
   std::uint64_t nodes = 0;
   std::uint64_t edges = 0;  // in-edges of its nodes
 };
 
+// An edge tensor has a row for each row of its type's kInEdges.
 struct TensorInfo {
   std::string name;
   Domain domain;
   RowType row;
+  TypeIndex type = kOnlyType;
+
+  bool is(Domain of, TypeIndex index, std::string_view called) const {
+    return domain == of && type == index && name == called;
+  }
+  bool is(const TensorInfo& other) const { return is(other.domain, other.type, other.name); }
 };
 
-std::vector<TensorInfo> tensors_in(const Catalog& catalog);
-
-struct Manifest {
-  std::uint64_t set_id = 0;  // a hash of the content, which every file of the set carries
-  std::vector<Part> parts;
-  std::uint64_t first_edge = 0;  // the position of the first edge
+struct Manifest : Types {
+  std::uint64_t set_id = 0;      // a hash of the content, which every file of the set carries
+  std::uint64_t first_edge = 0;  // the position of each type's first edge
   std::uint64_t cut_edges = 0;
-  IdKind id_kind = IdKind::kDense;
-  std::int64_t first_id = 0;
   Catalog catalog;
 
+  int format_version() const { return is_typed ? kTypedFormat : kUntypedFormat; }
+  std::size_t part_count() const { return node_types.front().counts.size(); }
+  std::vector<Part> parts() const;
+  // Of all types together.
   std::uint64_t nodes() const;
   std::uint64_t edges() const;
   double edge_cut() const;
-  bool has_out_edges() const { return catalog.arrays.contains(kOutEdges); }
+  bool has_out_edges() const;
+
+  // Those of nodes first, and then type by type.
   std::vector<TensorInfo> tensors() const { return tensors_in(catalog); }
-  // Null unless the set has a tensor of that name that holds classes.
-  const Classes* classes_of(std::string_view tensor) const;
+  std::vector<TensorInfo> tensors_in(const Catalog& listed) const;
+  std::string array_of(const TensorInfo& tensor) const;
+  // Null unless the set has that tensor, and it holds classes.
+  const Classes* classes_of(const TensorInfo& tensor) const;
+  // Whether the two can't both exist. In an untyped graph's batches, nodes and edges share a group.
+  bool names_clash(const TensorInfo& one, const TensorInfo& other) const {
+    return is_typed ? one.is(other) : one.name == other.name;
+  }
 };
+
+// For an untyped graph, still without a catalog.
+Manifest untyped_manifest(std::span<const Part> parts, IdKind id_kind = IdKind::kDense,
+                          std::int64_t first_id = 0);
 
 std::string to_text(const Manifest& manifest);
 // Checks the version, the manifest's own checksum, and that the arrays fit the parts.

@@ -67,11 +67,16 @@ Saved assign_names(const Saver& saver, std::span<const TensorToSave> tensors,
   const Catalog catalog = parse_saved(index, saver.folder, saver.manifest);
   Saved saved;
   for (const TensorToSave& tensor : tensors) {
-    const std::string file = saved_file_of(catalog, tensor.name);
+    const NodeType& type = saver.manifest.node_types[tensor.type];
+    const std::string array = type.tensor_array(tensor.name);
+    const std::string file = saved_file_of(catalog, array);
     const bool is_ours = file.empty() ? tensor.changed
-                                      : file == saved_file_of(saver.seen, tensor.name) ||
+                                      : file == saved_file_of(saver.seen, array) ||
                                             is_saved_by(saver.id, file);
-    if (is_ours && std::ranges::count(of_the_set, tensor.name, &TensorInfo::name) == 0) {
+    const auto clashes = [&](const TensorInfo& other) {
+      return saver.manifest.names_clash(tensor, other);
+    };
+    if (is_ours && std::ranges::none_of(of_the_set, clashes)) {
       if (tensor.unsaved || file.empty()) put(tensor, tensor.name);
       saved.names.push_back(tensor.name);
       continue;
@@ -80,7 +85,7 @@ Saved assign_names(const Saver& saver, std::span<const TensorToSave> tensors,
         fmt::format("{}-conflict-{:08x}", tensor.name.substr(0, kLongestConflictStem),
                     static_cast<std::uint32_t>(make_key(saver.id, checksum(tensor.name))));
     if (tensor.unsaved) put(tensor, other);
-    if (!tensor.unsaved && saved_file_of(catalog, other).empty()) continue;
+    if (!tensor.unsaved && saved_file_of(catalog, type.tensor_array(other)).empty()) continue;
     saved.conflicts += fmt::format(
         "{}another job has written the tensor {} in {} since this one began. That one is kept, and "
         "this job's rows are saved as {}.",
@@ -104,7 +109,11 @@ Catalog parse_saved(std::string_view text, const io::Path& folder, const Manifes
            option_name("tensor_dir"));
   });
   for (const auto& [name, array] : catalog.arrays) {
-    if (!std::ranges::equal(array.pieces, manifest.parts, {}, &Piece::rows, &Part::nodes)) {
+    const auto fits = [&](const NodeType& type) {
+      return name.starts_with(type.tensor_array("")) &&
+             std::ranges::equal(array.pieces, type.counts, {}, &Piece::rows);
+    };
+    if (std::ranges::none_of(manifest.node_types, fits)) {
       reject_damaged(source, fmt::format("{} does not fit the parts", name));
     }
   }
@@ -116,16 +125,16 @@ std::vector<std::string> saved_names_in(const io::Path& folder) {
   try {
     const Catalog catalog =
         read_document(kFormat, read_saved_text(folder), folder, [](const Json&) {});
-    for (const TensorInfo& tensor : tensors_in(catalog)) names.push_back(tensor.name);
+    for (const auto& [array, pieces] : catalog.arrays) names.push_back(io::Path{array}.filename());
   } catch (const InputError&) {
     return {};
   }
   return names;
 }
 
-std::string saved_file_of(const Catalog& catalog, std::string_view name) {
-  const auto array = catalog.arrays.find(tensor_array(Domain::kNodes, name));
-  return array == catalog.arrays.end() ? "" : array->second.pieces.front().file;
+std::string saved_file_of(const Catalog& catalog, const std::string& array) {
+  const auto found = catalog.arrays.find(array);
+  return found == catalog.arrays.end() ? "" : found->second.pieces.front().file;
 }
 
 bool is_saved_by(std::uint32_t writer, std::string_view file) {
@@ -152,9 +161,9 @@ Saved save_tensors(const Saver& saver, std::span<const TensorToSave> tensors) {
   const auto change = [&](TensorFiles& files) {
     Catalog added;
     saved = assign_names(saver, tensors, files.index(), [&](const auto& tensor, const auto& name) {
-      Catalog one =
-          files.write(manifest, {name, Domain::kNodes, tensor.row}, saver.id,
-                      [&](const ByteSink& sink) { stream_rows(tensor, manifest.nodes(), sink); });
+      const std::uint64_t nodes = manifest.node_types[tensor.type].count();
+      Catalog one = files.write(manifest, {name, Domain::kNodes, tensor.row, tensor.type}, saver.id,
+                                [&](const ByteSink& sink) { stream_rows(tensor, nodes, sink); });
       added.arrays.merge(one.arrays);
       added.files.merge(one.files);
     });
@@ -166,7 +175,7 @@ Saved save_tensors(const Saver& saver, std::span<const TensorToSave> tensors) {
     }
     catalog.arrays.merge(added.arrays);
     catalog.files.merge(added.files);
-    files.publish(write_document(kFormat, {{"set_id", to_hex(manifest.set_id)}}, catalog), catalog);
+    files.publish(write_document(kFormat, manifest.format_version(), {{"set_id", to_hex(manifest.set_id)}}, catalog), catalog);
   };
   TensorFiles::update(saver.folder, {kSavedIndexName, kSavedLockName, kSavedFileStart}, change);
   return saved;

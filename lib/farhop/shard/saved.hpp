@@ -25,8 +25,8 @@ std::string read_saved_text(const io::Path& folder);
 Catalog parse_saved(std::string_view text, const io::Path& folder, const Manifest& manifest);
 // Of whichever shard set. None if the index is damaged.
 std::vector<std::string> saved_names_in(const io::Path& folder);
-// The file that holds a tensor. Empty if the catalog has none of that name.
-std::string saved_file_of(const Catalog& catalog, std::string_view name);
+// The file that holds a tensor, which is named by its array. Empty if the catalog lacks it.
+std::string saved_file_of(const Catalog& catalog, const std::string& array);
 bool is_saved_by(std::uint32_t writer, std::string_view file);
 
 // A job that saves tensors, and what it knows of the folder.
@@ -38,9 +38,7 @@ struct Saver {
   std::uint32_t id;     // marks its files, and is the same on all its ranks
 };
 
-struct TensorToSave {
-  std::string name;
-  RowType row;
+struct TensorToSave : TensorInfo {
   // Fills `out` with the rows of consecutive nodes.
   std::function<void(std::uint64_t first, std::span<std::byte> out)> read;
   bool changed = true;  // by this job, at any time

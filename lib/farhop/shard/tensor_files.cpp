@@ -80,11 +80,9 @@ Catalog TensorFiles::write(const Manifest& manifest, const TensorInfo& tensor, s
   const std::string file =
       fmt::format("{}{:08x}{:08x}.h5", names_.file_prefix, writer, std::random_device{}());
   made_.insert(file);
-  ArrayPlan plan{tensor_array(tensor.domain, tensor.name), tensor.row};
-  for (const Part& part : manifest.parts) {
-    plan.rows.push_back(tensor.domain == Domain::kNodes ? part.nodes : part.edges);
-  }
-  Writer rows{folder_, {plan}, file};
+  const ArrayPlan plan{manifest.array_of(tensor), tensor.row,
+                       manifest.type(tensor.domain, tensor.type).counts};
+  Writer rows{folder_, manifest.format_version(), {plan}, file};
   fill([&](std::span<const std::byte> bytes) { rows.append(plan.name, bytes); });
   Catalog catalog = rows.finish(manifest.set_id);
   io::sync(folder_ / file);

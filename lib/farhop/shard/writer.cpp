@@ -15,15 +15,17 @@ namespace {
 constexpr std::size_t kLeastSyncBytes = 1 << 20;
 }  // namespace
 
-Writer::Writer(io::Path folder, const std::vector<ArrayPlan>& arrays) : folder_{std::move(folder)} {
+Writer::Writer(io::Path folder, int format_version, const std::vector<ArrayPlan>& arrays)
+    : folder_{std::move(folder)}, format_version_{format_version} {
   for (std::size_t part = 0; part < arrays.at(0).rows.size(); ++part) {
     lay_out(arrays, fmt::format("part-{:05}.h5", part), part, part + 1);
   }
   for (auto& [name, array] : catalog_.arrays) pass_full_pieces(array, cursors_[name]);
 }
 
-Writer::Writer(io::Path folder, const std::vector<ArrayPlan>& arrays, const std::string& file)
-    : folder_{std::move(folder)} {
+Writer::Writer(io::Path folder, int format_version, const std::vector<ArrayPlan>& arrays,
+               const std::string& file)
+    : folder_{std::move(folder)}, format_version_{format_version} {
   lay_out(arrays, file, 0, arrays.at(0).rows.size());
   for (auto& [name, array] : catalog_.arrays) pass_full_pieces(array, cursors_[name]);
 }
@@ -31,7 +33,7 @@ Writer::Writer(io::Path folder, const std::vector<ArrayPlan>& arrays, const std:
 void Writer::lay_out(const std::vector<ArrayPlan>& arrays, const std::string& file,
                      std::size_t first_part, std::size_t end_part) {
   io::Hdf5Writer hdf5{folder_ / file, kLabelBytes};
-  hdf5.set_attribute("format_version", std::to_string(kFormatVersion));
+  hdf5.set_attribute("format_version", std::to_string(format_version_));
   for (const ArrayPlan& plan : arrays) {
     const auto counts = std::span{plan.rows}.subspan(first_part, end_part - first_part);
     const std::uint64_t total = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});

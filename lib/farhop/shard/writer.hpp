@@ -23,9 +23,10 @@ struct ArrayPlan {
 class Writer {
  public:
   // Makes a file for each part in `folder`.
-  Writer(io::Path folder, const std::vector<ArrayPlan>& arrays);
+  Writer(io::Path folder, int format_version, const std::vector<ArrayPlan>& arrays);
   // Makes one file, in which each array is one dataset.
-  Writer(io::Path folder, const std::vector<ArrayPlan>& arrays, const std::string& file);
+  Writer(io::Path folder, int format_version, const std::vector<ArrayPlan>& arrays,
+         const std::string& file);
 
   // Has the system forget what reaches the disk, which keeps its cache for the caller's input.
   void pass_by_cache() { passes_by_cache_ = true; }
@@ -51,6 +52,7 @@ class Writer {
   static void pass_full_pieces(Array& array, Cursor& cursor);
 
   io::Path folder_;
+  int format_version_;
   Catalog catalog_;
   std::map<std::string, Cursor> cursors_;
   bool passes_by_cache_ = false;
