@@ -8,8 +8,10 @@
 namespace farhop::io {
 
 std::string unknown_id(std::string_view id, const NodeDirectory& graph) {
-  return fmt::format("node {} is not in the graph{}{}.\nUse the ids of the partitioned edge list.",
-                     id, graph.id_range.empty() ? "" : "; ", graph.id_range);
+  const bool is_typed = !graph.type.empty();
+  return fmt::format("{} {} is not in the graph{}{}.\nUse the ids of {}.",
+                     is_typed ? graph.type : "node", id, graph.id_range.empty() ? "" : "; ",
+                     graph.id_range, is_typed ? "that type" : "the partitioned edge list");
 }
 
 UserIds as_ids_of(const NodeDirectory& graph, IntegerIds ids) {

@@ -15,7 +15,7 @@ namespace farhop::io {
 // Readers pass on this many ids at a time, or fewer.
 inline constexpr std::uint64_t kPieceIds = 1 << 16;
 
-// What a reader needs to know of the graph.
+// What a reader needs to know of the graph's nodes, or of those of one type.
 struct NodeDirectory {
   std::uint64_t nodes = 0;
   bool text_ids = false;
@@ -27,6 +27,7 @@ struct NodeDirectory {
   std::function<void(std::span<const NodeId> rows, std::span<NodeId> out)> at_rows;
   // Is told of a reading that is in doubt.
   std::function<void(const std::string&)> note = [](const std::string&) {};
+  std::string type;  // of its nodes; empty in an untyped graph
 };
 
 std::string unknown_id(std::string_view id, const NodeDirectory& graph);

@@ -35,7 +35,7 @@ inline const char* name_of(Gather gather) { return gather == Gather::kGet ? "get
 
 struct Traffic {
   std::atomic<std::uint64_t> bytes = 0;        // read from other hosts
-  std::atomic<std::uint64_t> round_trips = 0;  // batches of such reads
+  std::atomic<std::uint64_t> round_trips = 0;  // the waits for them, less those that overlap
 };
 
 // Thrown on every rank alike, so that they can still finish together.

@@ -1,6 +1,7 @@
 #include "farhop/rma/reads.hpp"
 
 #include <tuple>
+#include <utility>
 
 #include "farhop/rma/owner_gather.hpp"
 #include "farhop/rma/runtime.hpp"
@@ -19,6 +20,9 @@ constexpr std::size_t kExtentsPerGather = 7000;
 constexpr std::uint64_t kBytesPerRequest = 1 << 20;
 // MPICH runs out of requests, and each poll looks at all that are in flight.
 constexpr std::size_t kRequestsInFlight = 1024;
+
+// The longest chain of reads on this thread in which each was started after the last had arrived.
+thread_local std::uint64_t rounds_waited = 0;
 
 void get(const Window& window, int rank, std::span<const Extent> extents, std::span<std::byte> out,
          Completion& completion) {
@@ -54,7 +58,8 @@ void get(const Window& window, int rank, std::span<const Extent> extents, std::s
 }  // namespace
 
 void Reads::reset(const Window& window) {
-  wait();
+  wait_for_bytes();
+  round_ = 0;
   window_ = &window;
   gather_ = window.cluster().gather();
   if (gather_ == Gather::kOwner) {
@@ -89,9 +94,7 @@ void Reads::start() {
   close_range();
   if (requests_.empty()) return;
   reuse(landed_, closed_bytes_);
-  Traffic& traffic = window_->cluster().traffic();
-  traffic.bytes += closed_bytes_;
-  ++traffic.round_trips;
+  window_->cluster().traffic().bytes += closed_bytes_;
 
   std::span<const Extent> extents = extents_;
   std::span<std::byte> out = landed_;
@@ -103,11 +106,19 @@ void Reads::start() {
         completion_);
     extents = extents.subspan(request.extents);
     out = out.subspan(request.bytes);
+    round_ = rounds_waited + 1;
   }
 }
 
-void Reads::wait() {
+void Reads::wait_for_bytes() {
   if (!completion_.is_finished()) window_->cluster().runtime().progress->wait(completion_);
+}
+
+void Reads::wait() {
+  wait_for_bytes();
+  if (std::exchange(round_, 0) <= rounds_waited) return;
+  ++rounds_waited;
+  ++window_->cluster().traffic().round_trips;
 }
 
 }  // namespace farhop::rma

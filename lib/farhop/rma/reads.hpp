@@ -16,7 +16,7 @@ class Reads {
  public:
   Reads() = default;
   Reads(const Reads&) = delete;
-  ~Reads() { wait(); }
+  ~Reads() { wait_for_bytes(); }
 
   void reset(const Window& window);
 
@@ -34,6 +34,7 @@ class Reads {
   void start();
   // The address holds from start() to the next reset(), and the bytes are there after wait().
   const std::byte* data() const { return landed_.data(); }
+  // Reads that a thread starts before it waits for any of them count as one round trip.
   void wait();
 
  private:
@@ -50,6 +51,7 @@ class Reads {
   };
 
   void close_range();
+  void wait_for_bytes();
 
   const Window* window_ = nullptr;
   Gather gather_ = Gather::kGet;
@@ -61,6 +63,7 @@ class Reads {
   std::vector<Request> requests_;
   Buffer<std::byte> landed_;
   Completion completion_;
+  std::uint64_t round_ = 0;  // the thread's round trip that it is part of; 0 once waited for
 };
 
 }  // namespace farhop::rma

@@ -15,34 +15,49 @@ std::vector<std::int64_t> counts_between(std::span<const std::uint64_t> ends) {
 
 }  // namespace
 
-void Batch::clear() {
-  nodes.clear();
-  trees.clear();
-  given_links = 0;
-  link_labels.clear();
-  edge_ends.clear();
+std::vector<std::int64_t> NodeSet::per_hop() const { return counts_between(ends); }
+std::vector<std::int64_t> EdgeSet::per_hop() const { return counts_between(ends); }
+
+void EdgeSet::clear() {
+  ends.clear();
   offsets.assign(1, 0);
   degrees.clear();
   clear_edges();
 }
 
-void Batch::clear_edges() {
+void EdgeSet::clear_edges() {
+  is_borrowed.clear();
   sources.clear();
   positions.clear();
   edge_ids.clear();
   listed_targets.clear();
 }
 
-std::vector<std::int64_t> Batch::nodes_per_hop() const { return counts_between(node_ends); }
-std::vector<std::int64_t> Batch::edges_per_hop() const { return counts_between(edge_ends); }
+void Batch::clear(const shard::Types& types) {
+  node_sets.resize(types.node_types.size());
+  edge_sets.resize(types.edge_types.size());
+  for (NodeSet& set : node_sets) {
+    set.nodes.clear();
+    set.trees.clear();
+  }
+  for (EdgeSet& set : edge_sets) set.clear();
+  given_links = 0;
+  link_labels.clear();
+}
 
-void Batch::owners(std::uint64_t first, std::span<std::int64_t> out) const {
-  std::copy_n(trees.begin() + first, out.size(), out.begin());
+std::uint64_t Batch::edge_count() const {
+  std::uint64_t count = 0;
+  for (const EdgeSet& set : edge_sets) count += set.size();
+  return count;
+}
+
+void Batch::owners(const NodeSet& set, std::uint64_t first, std::span<std::int64_t> out) const {
+  std::copy_n(set.trees.begin() + first, out.size(), out.begin());
   if (given_links == 0) return;
   for (std::int64_t& tree : out) tree %= static_cast<std::int64_t>(given_links);
 }
 
-void Batch::targets(std::uint64_t first, std::span<std::int64_t> out) const {
+void EdgeSet::targets(std::uint64_t first, std::span<std::int64_t> out) const {
   if (!listed_targets.empty()) {
     std::copy_n(listed_targets.begin() + first, out.size(), out.begin());
     return;

@@ -63,13 +63,19 @@ void check_edge_count(std::uint64_t edges, const Options& options) {
       fmt::format("the sample would hold more than {}", counted(options.most_edges, "edge"))};
 }
 
-void EdgePicker::pick(std::span<store::NodeRecord> nodes, const Hop& hop, const Options& options,
-                      Buffer<std::uint64_t>& offsets, Buffer<EdgePosition>& positions) {
-  const store::SortedLists* order = source_.lists(hop.side).order_for(options);
+store::Steps EdgePicker::pick(std::span<store::NodeRecord> nodes, Hop hop, const Options& options,
+                              Buffer<std::uint64_t>& offsets, Buffer<EdgePosition>& positions) {
+  const store::SortedLists* order = hop.lists->order_for(options);
+  const bool by_time = order != nullptr && !options.time.empty();
+  const bool by_weight = order != nullptr && !options.weight.empty();
   if (order != nullptr) {
     reuse(list_starts_, nodes.size());
     std::ranges::transform(nodes, list_starts_.begin(), &store::NodeRecord::first_edge);
-    narrow(nodes, order->keys(), hop, options);
+  }
+  if (by_time || (by_weight && hop.lists->has_zero_weights)) {
+    add_searches(nodes, hop.times);
+    for (store::Steps steps = search_.search(order->keys()); steps.advance();) co_await store::kPause;
+    narrow(nodes, by_time);
   }
   const auto frontier = [&] {
     return Frontier{nodes, std::span{offsets}.last(nodes.size() + 1).data(), positions.data(),
@@ -83,46 +89,48 @@ void EdgePicker::pick(std::span<store::NodeRecord> nodes, const Hop& hop, const 
     labor_.draw(order->keys(), nodes, hop.fanout, hop.key, offsets, positions);
   } else {
     grow(positions, offsets.back() + kMostFewPicks);
-    draw(frontier(), order, hop.fanout, options);
+    const bool replace = options.replace && hop.fanout != kEveryEdge;
+    if (order != nullptr &&
+        (options.strategy == Strategy::kTop || options.strategy == Strategy::kLast)) {
+      take_from_end(frontier());
+    } else if (by_weight) {
+      store::Steps drawing = weighted_.draw(order->keys(), frontier(), replace);
+      while (drawing.advance()) co_await store::kPause;
+    } else {
+      draw_evenly(frontier(), hop.fanout, replace);
+    }
     positions.resize(offsets.back());
   }
-  if (order != nullptr) leave_order(frontier(), order->places());
+  if (order == nullptr) co_return;
+  place_fetch_.start(order->places(), std::span{positions}.subspan(frontier().offsets[0]));
+  co_await store::kPause;
+  leave_order(frontier());
 }
 
-void EdgePicker::narrow(std::span<store::NodeRecord> nodes, const store::Table& keys,
-                        const Hop& hop, const Options& options) {
-  const bool by_time = !options.time.empty();
-  if (!by_time && (options.weight.empty() || !source_.has_zero_weights())) return;
+// Without times, the search is for the weights that are zero.
+void EdgePicker::add_searches(std::span<const store::NodeRecord> nodes, std::span<const Key> times) {
   search_.clear();
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    search_.add(nodes[i].first_edge, nodes[i].degree, by_time ? hop.times[i] : 0);
+    search_.add(nodes[i].first_edge, nodes[i].degree, times.empty() ? 0 : times[i]);
   }
-  const std::span<const std::uint32_t> counts = search_.run(keys);
+}
+
+void EdgePicker::narrow(std::span<store::NodeRecord> nodes, bool by_time) const {
+  const std::span<const std::uint32_t> counts = search_.counts();
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     nodes[i].first_edge += by_time ? 0 : counts[i];
     nodes[i].degree = by_time ? counts[i] : nodes[i].degree - counts[i];
   }
 }
 
-void EdgePicker::draw(const Frontier& frontier, const store::SortedLists* order,
-                      std::int64_t fanout, const Options& options) {
-  const bool replace = options.replace && fanout != kEveryEdge;
-  if (options.strategy == Strategy::kTop || options.strategy == Strategy::kLast) {
-    take_from_end(frontier);
-  } else if (order != nullptr && !options.weight.empty()) {
-    weighted_.draw(order->keys(), frontier, replace);
-  } else if (!replace && fanout > 0 && fanout <= kMostFewPicks) {
-    kDrawFew[fanout - 1](frontier);
-  } else {
-    draw_many(frontier, uniform_, replace);
-  }
+void EdgePicker::draw_evenly(const Frontier& frontier, std::int64_t fanout, bool replace) {
+  if (!replace && fanout > 0 && fanout <= kMostFewPicks) return kDrawFew[fanout - 1](frontier);
+  draw_many(frontier, uniform_, replace);
 }
 
-void EdgePicker::leave_order(const Frontier& frontier, const store::Table& places) {
-  const std::uint64_t first = frontier.offsets[0];
-  reuse(places_, frontier.offsets[frontier.nodes.size()] - first);
-  place_fetch_.start(places, {frontier.positions + first, places_.size()})
-      .copy_to(std::span{places_});
+void EdgePicker::leave_order(const Frontier& frontier) {
+  reuse(places_, frontier.offsets[frontier.nodes.size()] - frontier.offsets[0]);
+  place_fetch_.copy_to(std::span{places_});
   const std::uint32_t* place = places_.data();
   for (std::size_t i = 0; i < frontier.nodes.size(); ++i) {
     for (EdgePosition& position : frontier.draws_of(i)) position = list_starts_[i] + *place++;

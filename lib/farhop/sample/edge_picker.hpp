@@ -22,27 +22,23 @@ void check_edge_count(std::uint64_t edges, const Options& options);
 class EdgePicker {
  public:
   struct Hop {
-    store::Side side;
+    const Lists* lists;
     std::int64_t fanout;
     std::uint64_t key;
     std::span<const Key> times;  // for each node, if the options have a time
   };
 
-  explicit EdgePicker(const Source& source) : source_{source} {}
-
   // Appends the picks to `positions`, and where each node's end to `offsets`, whose last is the
   // size of `positions`. It changes `nodes`.
-  void pick(std::span<store::NodeRecord> nodes, const Hop& hop, const Options& options,
+  store::Steps pick(std::span<store::NodeRecord> nodes, Hop hop, const Options& options,
             Buffer<std::uint64_t>& offsets, Buffer<EdgePosition>& positions);
 
  private:
-  void narrow(std::span<store::NodeRecord> nodes, const store::Table& keys, const Hop& hop,
-              const Options& options);
-  void draw(const Frontier& frontier, const store::SortedLists* order, std::int64_t fanout,
-            const Options& options);
-  void leave_order(const Frontier& frontier, const store::Table& places);
+  void add_searches(std::span<const store::NodeRecord> nodes, std::span<const Key> times);
+  void narrow(std::span<store::NodeRecord> nodes, bool by_time) const;
+  void draw_evenly(const Frontier& frontier, std::int64_t fanout, bool replace);
+  void leave_order(const Frontier& frontier);
 
-  const Source& source_;
   UniformDraw uniform_;
   WeightedDraw weighted_;
   LaborDraw labor_;

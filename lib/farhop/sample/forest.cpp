@@ -2,25 +2,31 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace farhop::sample {
 
-void Forest::plant(std::span<const NodeId> seeds, Batch& batch) {
-  check_node_count(seeds.size());
-  batch.nodes.assign(seeds.begin(), seeds.end());
-  batch.trees.resize(seeds.size());
-  std::iota(batch.trees.begin(), batch.trees.end(), 0);
-  batch.seed_index.assign(batch.trees.begin(), batch.trees.end());
-  members_.resize(seeds.size());
-  for (LocalId tree = 0; tree < seeds.size(); ++tree) members_[tree].assign({{tree, tree + 1}});
+void Forest::reset(std::size_t trees) {
+  check_node_count(trees);
+  members_.resize(trees);
+  for (std::vector<Range>& ranges : members_) ranges.clear();
 }
 
-void Forest::relabel(std::uint32_t tree, std::span<std::uint32_t> found, Batch& batch) {
+void Forest::plant(std::size_t first_tree, std::span<std::uint32_t> roots, NodeSet& set) {
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    const auto label = static_cast<LocalId>(set.nodes.size());
+    set.nodes.push_back(std::exchange(roots[i], label));
+    set.trees.push_back(static_cast<std::uint32_t>(first_tree + i));
+    members_[first_tree + i].push_back({label, label + 1});
+  }
+}
+
+void Forest::relabel(std::uint32_t tree, std::span<std::uint32_t> found, NodeSet& set) {
   if (found.empty()) return;
   known_.clear();
   labels_.clear();
   for (const auto [first, end] : members_[tree]) {
-    known_.insert(known_.end(), batch.nodes.begin() + first, batch.nodes.begin() + end);
+    known_.insert(known_.end(), set.nodes.begin() + first, set.nodes.begin() + end);
     for (LocalId label = first; label < end; ++label) labels_.push_back(label);
   }
   tree_nodes_.clear();
@@ -29,13 +35,13 @@ void Forest::relabel(std::uint32_t tree, std::span<std::uint32_t> found, Batch& 
   relabeler_.relabel(found, tree_nodes_);
 
   const std::span added = std::span{tree_nodes_}.subspan(known_.size());
-  const auto first = static_cast<LocalId>(batch.nodes.size());
+  const auto first = static_cast<LocalId>(set.nodes.size());
   check_node_count(first + added.size());
-  batch.nodes.resize(first + added.size());
-  batch.trees.resize(batch.nodes.size());
-  std::ranges::copy(added, batch.nodes.begin() + first);
-  std::fill(batch.trees.begin() + first, batch.trees.end(), tree);
-  members_[tree].push_back({first, static_cast<LocalId>(batch.nodes.size())});
+  set.nodes.resize(first + added.size());
+  set.trees.resize(set.nodes.size());
+  std::ranges::copy(added, set.nodes.begin() + first);
+  std::fill(set.trees.begin() + first, set.trees.end(), tree);
+  members_[tree].push_back({first, static_cast<LocalId>(set.nodes.size())});
 
   labels_.resize(tree_nodes_.size());
   std::iota(labels_.begin() + known_.size(), labels_.end(), first);

@@ -7,16 +7,18 @@
 
 namespace farhop::sample {
 
-// Numbers the nodes of a disjoint batch, in which each seed has a tree with its own copy of every
+// Numbers a disjoint batch's nodes of one type. In it, each seed has a tree with its own copy of every
 // node that it reaches. Trees take turns in one small table, which stays in the nearest cache.
 class Forest {
  public:
   explicit Forest(std::uint64_t graph_nodes) : relabeler_{graph_nodes} {}
 
-  // Starts an empty batch with a tree for each seed.
-  void plant(std::span<const NodeId> seeds, Batch& batch);
+  // Starts a batch of that many trees, whose roots may be of other types.
+  void reset(std::size_t trees);
+  // As Relabeler::relabel, for the roots of the trees from `first_tree` on.
+  void plant(std::size_t first_tree, std::span<std::uint32_t> roots, NodeSet& set);
   // As Relabeler::relabel, for nodes that one tree has found.
-  void relabel(std::uint32_t tree, std::span<std::uint32_t> found, Batch& batch);
+  void relabel(std::uint32_t tree, std::span<std::uint32_t> found, NodeSet& set);
 
  private:
   struct Range {

@@ -15,80 +15,120 @@ constexpr std::uint64_t kBlockEdges = 1 << 17;
 
 class Analysis {
  public:
-  explicit Analysis(const store::Graph& graph) : graph_{graph}, labels_{graph.node_count()} {}
-
-  void start(std::span<const NodeId> seeds, float chance) {
-    Buffer<NodeId> labels(seeds.size());
-    std::ranges::copy(seeds, labels.begin());
-    label(labels);
-    for (const LocalId seed : labels) fresh_[seed] = std::min(1.0F, fresh_[seed] + chance);
-    result_.included = fresh_;
+  explicit Analysis(const store::Store& store) : store_{store}, types_{store.manifest()} {
+    for (const shard::NodeType& type : types_.node_types) labels_.emplace_back(type.count());
+    fresh_.resize(labels_.size());
+    result_.nodes.resize(labels_.size());
+    result_.lists.resize(types_.edge_types.size());
   }
 
-  void hop(std::int64_t fanout, std::uint64_t most_edges) {
-    std::vector<store::NodeRecord> records(result_.nodes.size());
-    store::NodeFetch{}.start(graph_.nodes(), result_.nodes).copy_to(std::span{records});
-    std::vector<float> edge_chance(records.size());
-    std::vector<std::uint64_t> edges(records.size());
-    for (std::size_t i = 0; i < records.size(); ++i) {
-      edges[i] = result_.degrees[i] = records[i].degree;
-      const float draws = fresh_[i] * static_cast<float>(draw_count(edges[i], fanout, false));
-      result_.expanded[i] += fresh_[i];
-      result_.draws[i] += draws;
-      edge_chance[i] = draws / static_cast<float>(std::max<std::uint64_t>(edges[i], 1));
+  void start(TypeIndex type, std::span<const NodeId> seeds, float chance) {
+    Buffer<NodeId> labels(seeds.size());
+    std::ranges::copy(seeds, labels.begin());
+    label(type, labels);
+    std::vector<float>& fresh = fresh_[type];
+    for (const LocalId seed : labels) fresh[seed] = std::min(1.0F, fresh[seed] + chance);
+    result_.nodes[type].included = fresh;
+  }
+
+  // With a count for each edge type.
+  void hop(std::span<const std::int64_t> fanouts, std::uint64_t most_edges) {
+    Frontier frontier;
+    std::vector<std::size_t> type_ends;
+    for (TypeIndex type = 0; type < fanouts.size(); ++type) {
+      if (store_.lists(type) != nullptr) expand(type, fanouts[type], frontier);
+      type_ends.push_back(frontier.degrees.size());
     }
 
     // Until the end of the hop, fresh_ sums how often each node is expected to be drawn.
-    std::ranges::fill(fresh_, 0);
-    std::uint64_t pending = 0;
-    for (const std::uint32_t node : best_within(edge_chance, edges, most_edges)) {
-      runs_.push_back({records[node].first_edge, edges[node]});
-      run_chances_.push_back(edge_chance[node]);
-      pending += edges[node];
-      if (pending >= kBlockEdges) spread(std::exchange(pending, 0));
+    for (std::vector<float>& fresh : fresh_) std::ranges::fill(fresh, 0);
+    const std::vector best = best_within(frontier.edge_chances, frontier.degrees, most_edges);
+    auto list = best.begin();
+    for (TypeIndex type = 0; type < fanouts.size(); ++type) {
+      std::uint64_t pending = 0;
+      for (; list != best.end() && *list < type_ends[type]; ++list) {
+        runs_.push_back({frontier.first_edges[*list], frontier.degrees[*list]});
+        run_chances_.push_back(frontier.edge_chances[*list]);
+        pending += frontier.degrees[*list];
+        if (pending >= kBlockEdges) spread(type, std::exchange(pending, 0));
+      }
+      if (!runs_.empty()) spread(type, pending);
     }
-    spread(pending);
     // A node is expanded once, so only the chance of being found for the first time goes on.
-    for (std::size_t i = 0; i < fresh_.size(); ++i) {
-      fresh_[i] = (1 - result_.included[i]) * -std::expm1(-fresh_[i]);
-      result_.included[i] += fresh_[i];
+    for (TypeIndex type = 0; type < fresh_.size(); ++type) {
+      std::vector<float>& included = result_.nodes[type].included;
+      for (std::size_t i = 0; i < included.size(); ++i) {
+        fresh_[type][i] = (1 - included[i]) * -std::expm1(-fresh_[type][i]);
+        included[i] += fresh_[type][i];
+      }
     }
   }
 
   Inclusion take() { return std::move(result_); }
 
  private:
-  void label(std::span<std::uint32_t> found) {
-    labels_.relabel(found, result_.nodes);
-    for (auto* values : {&fresh_, &result_.included, &result_.expanded, &result_.draws}) {
-      values->resize(result_.nodes.size());
-    }
-    result_.degrees.resize(result_.nodes.size());
+  // The lists that a hop may draw from, type by type.
+  struct Frontier {
+    std::vector<EdgePosition> first_edges;
+    std::vector<std::uint64_t> degrees;
+    std::vector<float> edge_chances;
+  };
+
+  void label(TypeIndex type, std::span<std::uint32_t> found) {
+    auto& [nodes, included] = result_.nodes[type];
+    labels_[type].relabel(found, nodes);
+    included.resize(nodes.size());
+    fresh_[type].resize(nodes.size());
   }
 
-  void spread(std::uint64_t edges) {
+  void expand(TypeIndex edge_type, std::int64_t fanout, Frontier& frontier) {
+    const TypeIndex target = types_.edge_types[edge_type].target;
+    const std::vector<float>& fresh = fresh_[target];
+    Inclusion::Lists& lists = result_.lists[edge_type];
+    lists.expanded.resize(fresh.size());
+    lists.draws.resize(fresh.size());
+    lists.degrees.resize(fresh.size());
+    if (fanout == 0) return;
+    store::NodeFetch{}
+        .start(store_.lists(edge_type)->nodes(), result_.nodes[target].nodes)
+        .for_each([&](std::size_t i, Row row) {
+          const auto& list = *reinterpret_cast<const store::NodeRecord*>(row);
+          const float draws = fresh[i] * static_cast<float>(draw_count(list.degree, fanout, false));
+          lists.expanded[i] += fresh[i];
+          lists.draws[i] += draws;
+          lists.degrees[i] = list.degree;
+          frontier.first_edges.push_back(list.first_edge);
+          frontier.degrees.push_back(list.degree);
+          frontier.edge_chances.push_back(draws / static_cast<float>(std::max(list.degree, 1U)));
+        });
+  }
+
+  void spread(TypeIndex edge_type, std::uint64_t edges) {
+    const store::Graph& graph = *store_.lists(edge_type);
     sources_.resize(edges);
     chances_.resize(edges);
-    graph_.with_entry_type([&]<class Entry>(Entry) {
+    graph.with_entry_type([&]<class Entry>(Entry) {
       std::size_t next = 0;
-      lists_.for_each<Entry>(graph_.edges(), runs_,
-                             [&](std::size_t i, std::span<const Entry> list) {
-                               for (const Entry& edge : list) {
-                                 sources_[next] = edge.source;
-                                 chances_[next++] = run_chances_[i];
-                               }
-                             });
+      lists_.start(graph.edges(), runs_);
+      lists_.for_each<Entry>([&](std::size_t i, std::span<const Entry> list) {
+        for (const Entry& edge : list) {
+          sources_[next] = edge.source;
+          chances_[next++] = run_chances_[i];
+        }
+      });
     });
-    label(sources_);
-    for (std::size_t i = 0; i < edges; ++i) fresh_[sources_[i]] += chances_[i];
+    const TypeIndex source = types_.edge_types[edge_type].source;
+    label(source, sources_);
+    for (std::size_t i = 0; i < edges; ++i) fresh_[source][sources_[i]] += chances_[i];
     runs_.clear();
     run_chances_.clear();
   }
 
-  const store::Graph& graph_;
-  Relabeler labels_;
+  const store::Store& store_;
+  const shard::Types& types_;
+  std::vector<Relabeler> labels_;  // by node type
   Inclusion result_;
-  std::vector<float> fresh_;  // the chance of having been found in the last hop
+  std::vector<std::vector<float>> fresh_;  // the chance of having been found in the last hop
   store::ListFetch lists_;
   std::vector<store::ListFetch::Run> runs_;
   std::vector<float> run_chances_;
@@ -98,12 +138,18 @@ class Analysis {
 
 }  // namespace
 
-Inclusion analyse_inclusion(const store::Graph& graph, std::span<const NodeId> seeds,
-                            float seed_chance, std::span<const std::int64_t> fanout,
-                            std::uint64_t most_edges) {
-  Analysis analysis{graph};
-  analysis.start(seeds, seed_chance);
-  for (const std::int64_t count : fanout) analysis.hop(count, most_edges);
+Inclusion analyse_inclusion(const store::Store& store, std::span<const std::vector<NodeId>> seeds,
+                            float seed_chance, const Options& options, std::uint64_t most_edges) {
+  Analysis analysis{store};
+  for (TypeIndex type = 0; type < seeds.size(); ++type) {
+    analysis.start(type, seeds[type], seed_chance);
+  }
+  const std::vector by_type = fanouts_by_type(store.manifest(), options);
+  std::vector<std::int64_t> fanouts(by_type.size());
+  for (std::size_t hop = 0; hop < options.fanout.size(); ++hop) {
+    std::ranges::transform(by_type, fanouts.begin(), [hop](auto fanout) { return fanout[hop]; });
+    analysis.hop(fanouts, most_edges);
+  }
   return analysis.take();
 }
 

@@ -7,24 +7,33 @@
 #include <span>
 #include <vector>
 
-#include "farhop/store/graph.hpp"
+#include "farhop/sample/options.hpp"
+#include "farhop/store/store.hpp"
 
 namespace farhop::sample {
 
-// For the nodes that were reached, and for one batch.
+// For one batch.
 struct Inclusion {
-  Buffer<NodeId> nodes;
-  std::vector<float> included;         // the chance of being in it
-  std::vector<float> expanded;         // the chance of having its in-edges drawn from
-  std::vector<float> draws;            // the expected number of those draws
-  std::vector<std::uint32_t> degrees;  // known where `expanded` isn't zero
+  // Those of one type that were reached.
+  struct Nodes {
+    Buffer<NodeId> nodes;
+    std::vector<float> included;  // the chance of being in it
+  };
+  // The lists of one edge type, for the first of its targets in `Nodes`.
+  struct Lists {
+    std::vector<float> expanded;  // the chance of being drawn from
+    std::vector<float> draws;     // the expected number of those draws
+    std::vector<std::uint32_t> degrees;
+  };
+
+  std::vector<Nodes> nodes;  // by type
+  std::vector<Lists> lists;
 };
 
-// Each entry of `seeds` is in a batch with `seed_chance`. A hop spreads from its likeliest nodes
-// over at most `most_edges`, which bounds time and memory.
-Inclusion analyse_inclusion(const store::Graph& graph, std::span<const NodeId> seeds,
-                            float seed_chance, std::span<const std::int64_t> fanout,
-                            std::uint64_t most_edges);
+// `seeds` has a list for each node type, and each entry is in a batch with `seed_chance`. A hop
+// spreads from its likeliest nodes over at most `most_edges`, which bounds time and memory.
+Inclusion analyse_inclusion(const store::Store& store, std::span<const std::vector<NodeId>> seeds,
+                            float seed_chance, const Options& options, std::uint64_t most_edges);
 
 // The items with the highest positive scores whose costs fit in the budget, in ascending order.
 // Scores within 1% of each other may count as equal.

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <variant>
+#include <vector>
 
 namespace farhop {
 
@@ -41,6 +44,9 @@ enum class Split {
   kNone,  // each rank goes through the seeds that it has passed
   kEven,  // all pass the same seeds, and each gets its share in equally many batches
 };
+
+// A fanout for each of some edge types, by name.
+using FanoutOf = std::map<std::string, std::vector<std::int64_t>>;
 
 // An integer stays one, since a double can't hold a time in nanoseconds.
 using Time = std::variant<std::int64_t, double>;

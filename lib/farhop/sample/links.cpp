@@ -14,8 +14,9 @@ constexpr std::array kEnds{kSourceEnd, kTargetEnd};
 
 }  // namespace
 
-std::span<const NodeId> LinkEnds::of(const Query& links, const Options& options,
-                                     std::uint64_t key) {
+std::span<const NodeId> LinkEnds::of(const Query& links, const SeedTypes& types,
+                                     const Options& options, std::uint64_t key) {
+  types_ = types;
   given_ = links.nodes.size();
   negatives_ = given_ * options.negatives;
   are_triplets_ = options.has_triplets();
@@ -48,8 +49,10 @@ void LinkEnds::draw_pending(std::array<Candidates, 2> candidates, Random& random
   for (const LinkEnd end : ends) {
     Candidates& from = candidates[end];
     // By their places in the input, which no partitioning changes.
-    if (from.table == nullptr && from.list.empty())
-      from.table = &source_.store().ids().input_order();
+    if (from.table == nullptr && from.list.empty()) {
+      const TypeIndex type = end == kSourceEnd ? types_.nodes : types_.targets;
+      from.table = &source_.store().ids(type).input_order();
+    }
     drawn_[end].resize(pending_.size());
   }
   for (std::size_t i = 0; i < pending_.size(); ++i) {
@@ -75,7 +78,7 @@ void LinkEnds::draw_pending(std::array<Candidates, 2> candidates, Random& random
 }
 
 void LinkEnds::keep_real_edges_pending() {
-  const Lists& lists = source_.lists(store::Side::kIn);
+  const Lists& lists = source_.lists(types_.links.value(), store::Side::kIn);
   targets_.clear();
   for (const std::size_t each : pending_) targets_.push_back(ends_[place_of(each, kTargetEnd)]);
   search_.clear();
@@ -91,7 +94,15 @@ void LinkEnds::keep_real_edges_pending() {
   pending_.resize(kept);
 }
 
-void Exclusion::set(const Query& links, Exclude which) {
+bool may_hold_reverses(const shard::Types& types, TypeIndex edge_type, TypeIndex links) {
+  const shard::EdgeType& own = types.edge_types[edge_type];
+  if (own.source != types.edge_types[links].target || own.target != types.edge_types[links].source) {
+    return false;
+  }
+  return types.opposite_of(links).value_or(edge_type) == edge_type;
+}
+
+void Exclusion::set(const Query& links, bool as_given, bool reversed) {
   auto& [in, out] = pairs_;
   in.clear();
   out.clear();
@@ -99,9 +110,9 @@ void Exclusion::set(const Query& links, Exclude which) {
     in.emplace_back(target, source);
     out.emplace_back(source, target);
   };
-  for (std::size_t i = 0; which != Exclude::kNone && i < links.targets.size(); ++i) {
-    add(links.nodes[i], links.targets[i]);
-    if (which == Exclude::kLinksAndReverses) add(links.targets[i], links.nodes[i]);
+  for (std::size_t i = 0; (as_given || reversed) && i < links.targets.size(); ++i) {
+    if (as_given) add(links.nodes[i], links.targets[i]);
+    if (reversed) add(links.targets[i], links.nodes[i]);
   }
   std::ranges::sort(in);
   std::ranges::sort(out);

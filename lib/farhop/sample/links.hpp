@@ -16,7 +16,8 @@ class LinkEnds {
 
   // All sources and then all targets, each with the given links first. Triplets have no sources of
   // their own. The nodes stay until the next call.
-  std::span<const NodeId> of(const Query& links, const Options& options, std::uint64_t key);
+  std::span<const NodeId> of(const Query& links, const SeedTypes& types, const Options& options,
+                             std::uint64_t key);
 
  private:
   // The place in ends_ of a negative's end. The negatives of link i are i, i + given_, and so on.
@@ -25,6 +26,7 @@ class LinkEnds {
   void keep_real_edges_pending();
 
   const Source& source_;
+  SeedTypes types_;
   std::size_t given_ = 0;
   std::size_t negatives_ = 0;
   bool are_triplets_ = false;
@@ -37,10 +39,14 @@ class LinkEnds {
   NeighborSearch search_;
 };
 
-// The pairs of nodes whose edges a batch of links leaves out.
+// Whether an edge type may have the reverses of links of another: it is that one's opposite, or
+// where that is in doubt, any that runs the other way.
+bool may_hold_reverses(const shard::Types& types, TypeIndex edge_type, TypeIndex links);
+
+// The pairs of nodes whose edges a batch of links leaves out of one edge type.
 class Exclusion {
  public:
-  void set(const Query& links, Exclude which);
+  void set(const Query& links, bool as_given, bool reversed);
 
   bool empty() const { return pairs_[0].empty(); }
   // A node and one of its neighbours.

@@ -1,6 +1,6 @@
 #include "farhop/sample/neighbor_sampler.hpp"
 
-#include "farhop/core/fail.hpp"
+#include "farhop/core/hash.hpp"
 
 namespace farhop::sample {
 namespace {
@@ -11,200 +11,136 @@ using store::Side;
 constexpr std::uint64_t kOutEdgeStream = 1 << 16;
 constexpr std::uint64_t kNegativeStream = 2 << 16;
 
+// By the type's name, so that adding another type to a graph changes no draw of this one.
+std::uint64_t key_for(const shard::Types& types, TypeIndex edge_type, std::uint64_t hop_key) {
+  return types.is_typed ? make_key(hop_key, checksum(types.edge_types[edge_type].name)) : hop_key;
+}
+
 }  // namespace
 
 NeighborSampler::NeighborSampler(const Source& source)
     : source_{source},
-      picker_{source},
-      relabeler_{source.store().graph().node_count()},
-      forest_{source.store().graph().node_count()},
-      link_ends_{source},
-      induced_{source} {}
+      types_{source.store().manifest()},
+      expansions_(types_.edge_types.size()),
+      link_ends_{source} {
+  for (const shard::NodeType& type : types_.node_types) labels_.emplace_back(type.count());
+}
 
 const Batch& NeighborSampler::sample(const Query& seeds, const Options& options, BatchKey key) {
+  fanouts_ = fanouts_by_type(types_, options);
   start(seeds, options, key);
   for (std::size_t hop = 0; hop < options.fanout.size(); ++hop) {
     for (const Side side : sides_of(options.direction)) {
       const std::uint64_t stream = side == Side::kIn ? hop : hop + kOutEdgeStream;
       expand(hop, side, options, make_key(options.seed, key.epoch, key.batch, stream));
     }
-    batch_.node_ends.push_back(batch_.nodes.size());
-    batch_.edge_ends.push_back(batch_.sources.size());
+    for (NodeSet& set : batch_.node_sets) set.ends.push_back(set.nodes.size());
+    for (EdgeSet& set : batch_.edge_sets) set.ends.push_back(set.size());
   }
   if (options.subgraph == Subgraph::kInduced) {
-    induced_.fill(batch_, relabeler_, excluded_, options);
+    induced_.fill(batch_, source_.lists(kOnlyType, Side::kIn), labels_[kOnlyType].shared,
+                  expansions_[kOnlyType].excluded(), options);
   } else if (options.subgraph == Subgraph::kBidirectional) {
-    make_bidirectional(batch_);
+    make_bidirectional(batch_, types_);
   } else if (options.direction == Direction::kBoth) {
-    drop_second_draws(batch_);
+    for (EdgeSet& set : batch_.edge_sets) drop_second_draws(set);
   }
   return batch_;
 }
 
 void NeighborSampler::start(const Query& seeds, const Options& options, BatchKey key) {
-  batch_.clear();
-  std::span<const NodeId> roots = seeds.nodes;
-  if (!seeds.targets.empty()) {
-    roots = link_ends_.of(seeds, options,
-                          make_key(options.seed, key.epoch, key.batch, kNegativeStream));
-    batch_.given_links = seeds.targets.size();
-    if (!options.has_triplets()) {
-      batch_.link_labels.assign(seeds.labels.begin(), seeds.labels.end());
-      batch_.link_labels.resize(batch_.given_links, 1);
-      batch_.link_labels.resize(roots.size() / 2, 0);
-    }
-  }
-  excluded_.set(seeds, options.exclude);
+  batch_.clear(types_);
+  const bool has_links = !seeds.targets.empty();
+  // With no seeds at all, only the options show their kind.
+  batch_.seed_types =
+      seed_types(types_, options, has_links || (seeds.nodes.empty() && !options.edge_type.empty()));
+  const std::span<const NodeId> all = has_links ? add_negatives(seeds, options, key) : seeds.nodes;
+  const std::size_t sources = all.size() - seeds.targets.size() * (1 + options.negatives);
+  batch_.source_seeds = sources;
+  const std::array roots{Roots{batch_.seed_types.nodes, 0, all.first(sources)},
+                         Roots{batch_.seed_types.targets, sources, all.subspan(sources)}};
+  batch_.seed_index.assign(all.begin(), all.end());
+  exclude(seeds, has_links ? options.exclude : Exclude::kNone);
   if (!options.time.empty()) find_seed_times(seeds, roots, options);
-  if (options.is_disjoint()) {
-    forest_.plant(roots, batch_);
-  } else {
-    batch_.seed_index.assign(roots.begin(), roots.end());
-    relabeler_.reset();
-    relabeler_.relabel(batch_.seed_index, batch_.nodes);
-  }
-  batch_.node_ends = {batch_.nodes.size()};
+  plant(roots, options.is_disjoint());
 }
 
-void NeighborSampler::find_seed_times(const Query& seeds, std::span<const NodeId> roots,
-                                      const Options& options) {
-  const store::Tensor& times = *source_.times();
-  const bool strictly = options.strictly_before;
-  if (options.before) {
-    return seed_times_.assign(1, time_key(times.row.dtype, *options.before, strictly));
+std::span<const NodeId> NeighborSampler::add_negatives(const Query& links, const Options& options,
+                                                       BatchKey key) {
+  const std::span<const NodeId> ends =
+      link_ends_.of(links, batch_.seed_types, options,
+                    make_key(options.seed, key.epoch, key.batch, kNegativeStream));
+  batch_.given_links = links.targets.size();
+  if (options.has_triplets()) return ends;
+  batch_.link_labels.assign(links.labels.begin(), links.labels.end());
+  batch_.link_labels.resize(batch_.given_links, 1);
+  batch_.link_labels.resize(ends.size() / 2, 0);
+  return ends;
+}
+
+void NeighborSampler::exclude(const Query& links, Exclude which) {
+  for (TypeIndex type = 0; type < expansions_.size(); ++type) {
+    const std::optional<TypeIndex> own = batch_.seed_types.links;
+    expansions_[type].excluded().set(
+        links, which != Exclude::kNone && type == own,
+        which == Exclude::kLinksAndReverses && may_hold_reverses(types_, type, own.value()));
   }
-  seed_times_.resize(roots.size());
+}
+
+void NeighborSampler::find_seed_times(const Query& seeds, std::span<const Roots> roots,
+                                      const Options& options) {
+  const Times& times = *source_.times();
+  const bool strictly = options.strictly_before;
+  if (options.before) return seed_times_.assign(1, times.key_of(*options.before, strictly));
+  seed_times_.resize(batch_.seed_index.size());
   if (!seeds.times.empty()) {
     // Both ends of a link have its time, and so do its negatives.
-    for (std::size_t i = 0; i < roots.size(); ++i) {
+    for (std::size_t i = 0; i < seed_times_.size(); ++i) {
       seed_times_[i] = seeds.times[i % seeds.times.size()];
     }
-  } else if (times.domain == shard::Domain::kNodes) {
-    read_time_keys(times, roots, strictly, seed_times_);
-  } else if (!roots.empty()) {
-    reject("the times in {} are of edges, so the seeds need a time, or one each", times.name);
+    return;
   }
+  for (const auto& [type, first, nodes] : roots) {
+    if (nodes.empty()) continue;
+    const store::Tensor* own = times.of(shard::Domain::kNodes, type);
+    if (own == nullptr) reject_untimed_seeds(types_, times.name(), type, "a time, or one each");
+    times.read_keys(*own, nodes, strictly, std::span{seed_times_}.subspan(first, nodes.size()));
+  }
+}
+
+void NeighborSampler::plant(std::span<const Roots> roots, bool disjoint) {
+  for (Labels& labels : labels_) {
+    disjoint ? labels.by_tree.reset(batch_.seed_index.size()) : labels.shared.reset();
+  }
+  for (const auto& [type, first, nodes] : roots) {
+    const std::span seeds = std::span{batch_.seed_index}.subspan(first, nodes.size());
+    NodeSet& set = batch_.node_sets[type];
+    disjoint ? labels_[type].by_tree.plant(first, seeds, set)
+             : labels_[type].shared.relabel(seeds, set.nodes);
+  }
+  for (NodeSet& set : batch_.node_sets) set.ends = {set.nodes.size()};
 }
 
 void NeighborSampler::expand(std::size_t hop, Side side, const Options& options,
                              std::uint64_t hop_key) {
-  const std::size_t first = hop == 0 ? 0 : batch_.node_ends[hop - 1];
-  read_frontier(first, batch_.node_ends[hop], side, options);
-  picker_.pick(frontier_, {side, options.fanout[hop], hop_key, frontier_times_}, options,
-               batch_.offsets, batch_.positions);
+  std::vector<store::Steps> choices;
+  choices.reserve(expansions_.size());
+  for (TypeIndex type = 0; type < expansions_.size(); ++type) {
+    const TypeIndex from = store::owner_type(types_.edge_types[type], side);
+    const TypeIndex to = store::neighbor_type(types_.edge_types[type], side);
+    choices.push_back(expansions_[type].choose(
+        {hop, side, fanouts_[type][hop], key_for(types_, type, hop_key), seed_times_, &options,
+         &source_.lists(type, side), &batch_.node_sets[from], &batch_.edge_sets[type],
+         &batch_.node_sets[to], &labels_[to]}));
+  }
+  store::finish_together(choices);
 
-  const Expansion expansion{side, first, batch_.sources.size(),
-                            std::span{batch_.offsets}.last(frontier_.size())};
-  // Where nodes aren't copied, the links' ends are all expanded in the first hop.
-  const bool disjoint = options.is_disjoint();
-  const bool excludes = !excluded_.empty() && (disjoint || hop == 0);
-  follow_edges(expansion, !disjoint && !excludes);
-  if (excludes) drop_excluded(expansion);
-  if (disjoint) {
-    relabel_by_tree(expansion);
-  } else if (excludes) {
-    relabeler_.relabel(std::span{batch_.sources}.subspan(expansion.first_edge), batch_.nodes);
-  }
-  if (options.direction != Direction::kIn) list_targets(expansion);
-}
-
-void NeighborSampler::read_frontier(std::size_t first, std::size_t end, Side side,
-                                    const Options& options) {
-  reuse(frontier_, end - first);
-  records_.start(source_.lists(side).graph->nodes(), {batch_.nodes.data() + first, end - first})
-      .copy_to(std::span{frontier_});
-  batch_.degrees.resize(end);
-  std::ranges::transform(frontier_, batch_.degrees.begin() + first, &store::NodeRecord::degree);
-  // Each tree draws anew for its copy of a node.
-  for (std::size_t i = 0; options.is_disjoint() && i < frontier_.size(); ++i) {
-    const std::uint64_t tree = batch_.trees[first + i];
-    frontier_[i].key = static_cast<std::uint32_t>(mix(tree << 32 | frontier_[i].key));
-  }
-  reuse(frontier_times_, options.time.empty() ? 0 : frontier_.size());
-  for (std::size_t i = 0; i < frontier_times_.size(); ++i) {
-    frontier_times_[i] = seed_times_[options.before ? 0 : batch_.trees[first + i]];
-  }
-}
-
-void NeighborSampler::follow_edges(const Expansion& expansion, bool relabel) {
-  const store::Graph& graph = *source_.lists(expansion.side).graph;
-  const std::size_t first = expansion.first_edge;
-  const std::size_t count = batch_.positions.size() - first;
-  const std::span positions = std::span{batch_.positions}.last(count);
-  entries_.start(graph.edges(), positions);
-  if (graph.in_positions() != nullptr) {
-    out_positions_.assign(positions.begin(), positions.end());
-    in_positions_.start(*graph.in_positions(), out_positions_);
-  }
-  grow(batch_.sources, first + count);
-  grow(batch_.edge_ids, first + count);
-  if (relabel) relabeler_.reserve(batch_.nodes, count);
-  const std::span sources = std::span{batch_.sources}.last(count);
-  graph.with_entry_type([&]<class Entry>(Entry) {
-    const auto read = [sources, ids = batch_.edge_ids.data() + first](std::size_t i, Row row) {
-      const Entry entry = *reinterpret_cast<const Entry*>(row);
-      ids[i] = static_cast<std::int64_t>(entry.id);
-      return sources[i] = static_cast<NodeId>(entry.source);
-    };
-    if (!relabel) return entries_.for_each(read);
-    // Relabelling one block while the next ones' loads are in flight keeps memory and core busy.
-    const auto read_ahead = [read, prefetch = relabeler_.prefetcher()](std::size_t i, Row row) {
-      prefetch(read(i, row));
-    };
-    std::size_t done = 0;
-    for (std::size_t begin = 0; begin < count; begin += Relabeler::kBlock) {
-      entries_.for_each(begin, std::min(begin + Relabeler::kBlock, count), read_ahead);
-      relabeler_.relabel(sources.subspan(done, begin - done), batch_.nodes);
-      done = begin;
-    }
-    relabeler_.relabel(sources.subspan(done), batch_.nodes);
-  });
-  if (graph.in_positions() != nullptr) in_positions_.copy_to(positions);
-}
-
-void NeighborSampler::drop_excluded(const Expansion& expansion) {
-  std::size_t edge = expansion.first_edge;
-  std::size_t kept = edge;
-  for (std::size_t i = 0; i < expansion.ends.size(); ++i) {
-    const auto pairs = excluded_.of(batch_.nodes[expansion.first_node + i], expansion.side);
-    for (; edge < expansion.ends[i]; ++edge) {
-      if (has_neighbor(pairs, batch_.sources[edge])) continue;
-      batch_.sources[kept] = batch_.sources[edge];
-      batch_.edge_ids[kept] = batch_.edge_ids[edge];
-      batch_.positions[kept++] = batch_.positions[edge];
-    }
-    expansion.ends[i] = kept;
-  }
-  batch_.sources.resize(kept);
-  batch_.edge_ids.resize(kept);
-  batch_.positions.resize(kept);
-}
-
-void NeighborSampler::relabel_by_tree(const Expansion& expansion) {
-  tree_runs_.clear();
-  std::size_t first = expansion.first_edge;
-  for (std::size_t i = 0; i < expansion.ends.size(); first = expansion.ends[i++]) {
-    const std::uint32_t tree = batch_.trees[expansion.first_node + i];
-    if (tree_runs_.empty() || tree_runs_.back().tree != tree) tree_runs_.push_back({tree, first});
-    tree_runs_.back().end = expansion.ends[i];
-  }
-  // With both directions a tree has two runs. Taking them together keeps that from doubling.
-  std::ranges::stable_sort(tree_runs_, {}, &TreeRun::tree);
-  for (const TreeRun& run : tree_runs_) {
-    forest_.relabel(run.tree, {batch_.sources.data() + run.first, run.end - run.first}, batch_);
-  }
-}
-
-void NeighborSampler::list_targets(const Expansion& expansion) {
-  Buffer<LocalId>& targets = batch_.listed_targets;
-  grow(targets, batch_.sources.size());
-  std::size_t edge = expansion.first_edge;
-  for (std::size_t i = 0; i < expansion.ends.size(); ++i) {
-    for (; edge < expansion.ends[i]; ++edge) {
-      targets[edge] = static_cast<LocalId>(expansion.first_node + i);
-      if (expansion.side == Side::kOut) std::swap(targets[edge], batch_.sources[edge]);
-    }
-  }
+  std::uint64_t edges = 0;
+  for (const EdgeSet& set : batch_.edge_sets) edges += set.positions.size();
+  check_edge_count(edges, options);
+  for (Expansion& expansion : expansions_) expansion.start_reading();
+  // In the order of the types, which decides that of the nodes.
+  for (Expansion& expansion : expansions_) expansion.follow();
 }
 
 }  // namespace farhop::sample

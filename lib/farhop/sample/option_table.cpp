@@ -56,8 +56,16 @@ Option make_option(std::string_view name, OptionRow row) {
 
 struct AsText {
   std::string operator()(bool is_on) const { return is_on ? "on" : "off"; }
-  std::string operator()(const std::vector<std::int64_t>& counts) const {
-    return fmt::to_string(fmt::join(counts, ","));
+  template <class Item>
+  std::string operator()(const std::vector<Item>& items) const {
+    return fmt::to_string(fmt::join(items, ","));
+  }
+  std::string operator()(const FanoutOf& fanouts) const {
+    std::string text;
+    for (const auto& [type, fanout] : fanouts) {
+      text += fmt::format("{}{}={}", text.empty() ? "" : " ", type, (*this)(fanout));
+    }
+    return text;
   }
   std::string operator()(const std::optional<Time>& time) const {
     return time ? std::visit(*this, *time) : "";

@@ -13,7 +13,7 @@
 namespace farhop::sample {
 
 // The commands, and the ops of a request, that take an option.
-enum UsedBy : unsigned { kSample = 1, kInfer = 2, kWalk = 4 };
+enum UsedBy : unsigned { kSample = 1, kInfer = 2, kWalk = 4, kPull = 8 };
 
 enum Trait : unsigned {
   kPerRequest = 1,  // a request may set it
@@ -51,7 +51,7 @@ struct OptionRow {
 
 // An enumerator is held as its name.
 using OptionValue = std::variant<bool, std::int64_t, std::uint64_t, double, std::string,
-                                 std::vector<std::int64_t>, std::optional<Time>>;
+                                 std::vector<std::int64_t>, std::optional<Time>, FanoutOf, std::vector<std::string>>;
 
 struct Option : OptionRow {
   std::string_view name;

@@ -47,7 +47,7 @@ void check_rules(const AllOptions& all, const Option& option) {
 
 }  // namespace
 
-std::vector<std::int64_t> parse_fanout(const std::string& text) {
+std::vector<std::int64_t> parse_fanout(const std::string& text, std::string_view flag) {
   std::vector<std::string> words;
   boost::split(words, boost::trim_copy_if(text, boost::is_any_of("[]() ")), boost::is_any_of(",; "),
                boost::token_compress_on);
@@ -55,7 +55,7 @@ std::vector<std::int64_t> parse_fanout(const std::string& text) {
   for (const std::string& word : words) {
     const auto count = boost::iequals(word, "all") ? kEveryEdge : parse_integer_id(word);
     if (!count || *count < kEveryEdge || text.find(",,") != std::string::npos) {
-      reject("--fanout takes a count for each hop, or -1 or all, such as 15,10,5, not '{}'.", text);
+      reject("{} takes a count for each hop, or -1 or all, such as 15,10,5, not '{}'.", flag, text);
     }
     fanout.push_back(*count);
   }
@@ -83,6 +83,7 @@ void check_options(const Options& options) {
     // A server's options for links are completed by each request.
     if (!option.has(kForLinks)) check_rules(all, option);
   }
+  for (const auto& [type, fanout] : options.fanout_of) check_fanout(fanout);
   if (options.subgraph == Subgraph::kBidirectional && options.exclude == Exclude::kLinks) {
     reject("{} would put back what {} drops. Use {}.", option_name("subgraph", "bidirectional"),
            option_name("exclude", "links"), option_name("exclude", "both"));
@@ -97,6 +98,12 @@ void check_for_seeds(const Options& options, bool are_links) {
     check_rules(all, option);
     if (are_links) continue;
     reject("{} needs {}.", option_name(option.name), flag_or_member("--links", "links as seeds"));
+  }
+  if (are_links && !options.node_type.empty()) {
+    reject("links take {}, and not {}.", option_name("edge_type"), option_name("node_type"));
+  }
+  if (!options.metapath.empty() && !options.fanout.empty()) {
+    refuse_together(option_name("metapath"), option_name("fanout"));
   }
 }
 
@@ -115,6 +122,10 @@ void check_for_walks(const Options& options, const WalkOptions& walk) {
     if (!option.is_of_walks) continue;
     check_range(all, option);
     check_rules(all, option);
+  }
+  for (const char* bias : {"p", "q", "restart"}) {
+    if (options.metapath.empty() || !option_called(bias)->is_given(all)) continue;
+    refuse_together(option_name("metapath"), option_name(bias));
   }
 }
 

@@ -44,7 +44,7 @@ struct AllOptions {
 };
 
 // Reads "15,10,5", "[15, 10, 5]" or "all all".
-std::vector<std::int64_t> parse_fanout(const std::string& text);
+std::vector<std::int64_t> parse_fanout(const std::string& text, std::string_view flag = "--fanout");
 // Refuses a fanout that is empty, past the limits, or negative but for kEveryEdge.
 void check_fanout(std::span<const std::int64_t> fanout);
 

@@ -8,19 +8,19 @@
 namespace farhop::sample {
 
 // Of an edge that was drawn from both its ends, keeps the first draw. The targets must be listed.
-void drop_second_draws(Batch& batch);
+void drop_second_draws(EdgeSet& set);
 
-// Adds each edge's reverse and keeps each ordered pair of nodes once, sorted by target and source.
-// A pair has the id of the first edge that was drawn that way, or else of the first reverse.
-void make_bidirectional(Batch& batch);
+// Adds to each edge type the reverses of its opposite's edges, and keeps each ordered pair of nodes
+// once, sorted by target and source. A pair has the id of the first edge that was drawn that way, or
+// else of the first reverse. As in PyG, a type without an opposite keeps the edges that it drew.
+void make_bidirectional(Batch& batch, const shard::Types& types);
 
-// Replaces a batch's edges by all that join its nodes, sorted by target and then as in the input.
+// Replaces an untyped batch's edges by all that join its nodes, sorted by target and then as in the
+// input.
 class InducedEdges {
  public:
-  explicit InducedEdges(const Source& source) : lists_{source.lists(store::Side::kIn)} {}
-
   // `labels` has numbered the batch's nodes.
-  void fill(Batch& batch, const Relabeler& labels, const Exclusion& excluded,
+  void fill(Batch& batch, const Lists& lists, const Relabeler& labels, const Exclusion& excluded,
             const Options& options);
 
  private:
@@ -28,7 +28,7 @@ class InducedEdges {
   void search_hub(const store::NodeRecord& hub, std::span<const NodeId> nodes);
   void keep_candidates(Batch& batch, const Relabeler& labels, const Exclusion& excluded);
 
-  const Lists& lists_;
+  const Lists* lists_ = nullptr;
   Buffer<store::NodeRecord> records_;
   std::vector<EdgePosition> candidates_;
   std::vector<LocalId> candidate_targets_;

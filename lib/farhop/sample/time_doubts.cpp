@@ -19,32 +19,42 @@ constexpr double kLeastSeconds = 1e8;
 constexpr double kMostSeconds = 1e11;
 constexpr std::int64_t kLatestEdges = 64;
 
-// How many links have an edge between their ends in the batch, and for times of edges at their own
-// time.
-std::size_t count_revealed(const Batch& batch, const store::Tensor& times, const Query& links) {
-  std::vector<std::int64_t> targets(batch.sources.size());
-  batch.targets(0, targets);
-  const bool of_edges = times.domain == shard::Domain::kEdges;
+// Adds the links that have an edge of this type between their ends in the batch, and if the type has
+// times, at their own time.
+void add_revealed(const Batch& batch, const Source& source, TypeIndex edge_type, const Query& links,
+                  bool strictly, std::set<std::size_t>& revealed) {
+  const shard::Types& types = source.store().manifest();
+  const TypeIndex own = batch.seed_types.links.value();
+  const bool holds_reverses = may_hold_reverses(types, edge_type, own);
+  const store::Tensor* times = source.times()->of(shard::Domain::kEdges, edge_type);
+  if ((edge_type != own && !holds_reverses) || (times != nullptr && strictly)) return;
+  const EdgeSet& edges = batch.edge_sets[edge_type];
+  const NodeSet& from = batch.node_sets[types.edge_types[edge_type].source];
+  const NodeSet& to = batch.node_sets[types.edge_types[edge_type].target];
+  std::vector<std::int64_t> targets(edges.size());
+  edges.targets(0, targets);
   const std::vector<Key> keys =
-      of_edges ? edge_time_keys(times, batch.positions) : std::vector<Key>{};
-  std::set<std::size_t> revealed;
+      times != nullptr ? source.times()->edge_keys(*times, edges.positions) : std::vector<Key>{};
   for (std::size_t edge = 0; edge < targets.size(); ++edge) {
-    const std::size_t link = batch.trees[batch.sources[edge]] % links.nodes.size();
-    if (std::minmax(batch.nodes[batch.sources[edge]], batch.nodes[targets[edge]]) ==
-            std::minmax(links.nodes[link], links.targets[link]) &&
-        (!of_edges || keys[edge] == links.times[link])) {
-      revealed.insert(link);
-    }
+    const std::size_t link = from.trees[edges.sources[edge]] % links.nodes.size();
+    const std::pair ends{from.nodes[edges.sources[edge]], to.nodes[targets[edge]]};
+    const bool joins_them =
+        (edge_type == own && ends == std::pair{links.nodes[link], links.targets[link]}) ||
+        (holds_reverses && ends == std::pair{links.targets[link], links.nodes[link]});
+    if (joins_them && (keys.empty() || keys[edge] == links.times[link])) revealed.insert(link);
   }
-  return revealed.size();
 }
 
-std::vector<double> first_times(const store::Tensor& times) {
-  const store::Table& table = *times.table;
-  std::vector<double> values(std::min(kTimesToLookAt, table.end_row() - table.first_row()));
-  if (values.empty()) return values;
-  convert(times.row.dtype, store::RangeFetch{}.get(table, table.first_row(), values.size()),
-          std::span{values});
+std::vector<double> first_times(const Times& times) {
+  std::vector<double> values;
+  for (const store::Tensor* tensor : times.tensors()) {
+    const store::Table& table = *tensor->table;
+    const std::uint64_t count = std::min(kTimesToLookAt, table.end_row() - table.first_row());
+    if (count == 0) continue;
+    values.resize(values.size() + count);
+    convert(tensor->row.dtype, store::RangeFetch{}.get(table, table.first_row(), count),
+            std::span{values}.last(count));
+  }
   return values;
 }
 
@@ -54,16 +64,16 @@ bool is_seconds(double time) {
 
 }  // namespace
 
-void doubt_dates(const store::Tensor& times, const Notify& warn) {
+void doubt_dates(const Times& times, const Notify& warn) {
   const std::vector<double> values = first_times(times);
   if (values.empty() || std::ranges::any_of(values, is_seconds)) return;
   warn(fmt::format(
       "a date stands for Unix seconds, but the tensor '{}' holds times such as {}.\nIf it has "
       "another unit, give numbers in that unit.",
-      times.name, values.front()));
+      times.name(), values.front()));
 }
 
-void doubt_number(const store::Tensor& times, Time time, const Notify& warn) {
+void doubt_number(const Times& times, Time time, const Notify& warn) {
   const auto* number = std::get_if<std::int64_t>(&time);
   if (number == nullptr) return;
   const std::string digits = std::to_string(*number);
@@ -75,12 +85,12 @@ void doubt_number(const store::Tensor& times, Time time, const Notify& warn) {
   warn(fmt::format(
       "the time {} is read as a number, but looks like a date, and the tensor '{}' seems to hold "
       "Unix seconds.\nIf it is a date, {}.",
-      digits, times.name, flag_or_member("pass --date-format " + format, "give its Unix seconds")));
+      digits, times.name(), flag_or_member("pass --date-format " + format, "give its Unix seconds")));
 }
 
 void doubt_before(const store::Store& store, const Options& options, const Notify& warn) {
   if (!options.before) return;
-  const store::Tensor& times = *store.find(options.time);
+  const Times times{store, options.time};
   options.before_is_date ? doubt_dates(times, warn) : doubt_number(times, *options.before, warn);
 }
 
@@ -89,22 +99,28 @@ bool may_reveal_links(const Query& seeds, const Options& options) {
          options.exclude != Exclude::kLinksAndReverses;
 }
 
-void doubt_link_times(NeighborSampler& sampler, const store::Tensor& times, const Query& links,
+void doubt_link_times(NeighborSampler& sampler, const Source& source, const Query& links,
                       const Options& options, const Notify& warn) {
-  const bool of_edges = times.domain == shard::Domain::kEdges;
-  if (of_edges && options.strictly_before) return;
+  const shard::Types& types = source.store().manifest();
+  const TypeIndex own = types.edge_type_called(options.edge_type);
+  const bool of_edges = source.times()->of(shard::Domain::kEdges, own) != nullptr;
   const Options latest{.fanout = {kLatestEdges},
                        .strategy = Strategy::kLast,
                        .time = options.time,
                        .direction = options.direction,
-                       .exclude = options.exclude};
-  const std::size_t count = count_revealed(sampler.sample(links, latest), times, links);
-  if (count == 0) return;
+                       .exclude = options.exclude,
+                       .edge_type = options.edge_type};
+  const Batch& batch = sampler.sample(links, latest);
+  std::set<std::size_t> revealed;
+  for (TypeIndex type = 0; type < types.edge_types.size(); ++type) {
+    add_revealed(batch, source, type, links, options.strictly_before, revealed);
+  }
+  if (revealed.empty()) return;
   warn(fmt::format(
       "a link's subgraph may hold the answer: for {} of the {} checked, the graph has "
       "the link or its reverse at the "
       "link's own time.\nPass {}{}.",
-      with_commas(count), counted(links.nodes.size(), "link"),
+      with_commas(revealed.size()), counted(links.nodes.size(), "link"),
       of_edges ? option_name("strictly_before") + " or " : "", option_name("exclude", "both")));
 }
 

@@ -7,9 +7,9 @@
 namespace farhop::sample {
 
 // For a time that was given as a date: the tensor's must then look like Unix seconds.
-void doubt_dates(const store::Tensor& times, const Notify& warn);
+void doubt_dates(const Times& times, const Notify& warn);
 // For a time that was given as a number: 20210215 is likely a date if the tensor has Unix seconds.
-void doubt_number(const store::Tensor& times, Time time, const Notify& warn);
+void doubt_number(const Times& times, Time time, const Notify& warn);
 // Whichever of those fits the options' `before`, if they have one.
 void doubt_before(const store::Store& store, const Options& options, const Notify& warn);
 
@@ -17,7 +17,7 @@ void doubt_before(const store::Store& store, const Options& options, const Notif
 bool may_reveal_links(const Query& seeds, const Options& options);
 // Draws the latest edges of such links' ends, to see whether they do. It replaces the sampler's
 // batch.
-void doubt_link_times(NeighborSampler& sampler, const store::Tensor& times, const Query& links,
+void doubt_link_times(NeighborSampler& sampler, const Source& source, const Query& links,
                       const Options& options, const Notify& warn);
 
 // How many links are worth that check.

@@ -9,14 +9,14 @@ constexpr std::uint64_t kWalkStream = 3 << 16;
 
 std::span<const NodeId> Walker::walk(std::span<const NodeId> seeds, const Options& options,
                                      const WalkOptions& walk, BatchKey key) {
-  const store::Side side = sides_of(options.direction).front();
+  const std::vector<Leg> legs = legs_of(source_.store().manifest(), options, walk);
   const std::size_t width = walk.length + 1;
   check_edge_count(seeds.size() * walk.walks * walk.length, options);
   reuse(rows_, seeds.size() * walk.walks * width);
   std::ranges::fill(rows_, kNoNode);
   walks_.clear();
   const std::uint64_t batch_key = make_key(options.seed, key.epoch, key.batch, kWalkStream);
-  record_fetch_.start(source_.lists(side).graph->nodes(), seeds).for_each([&](auto seed, Row row) {
+  record_fetch_.start(lists_of(legs[0]).graph->nodes(), seeds).for_each([&](auto seed, Row row) {
     const auto list = *reinterpret_cast<const store::NodeRecord*>(row);
     for (std::size_t i = seed * walk.walks; i < (seed + 1) * walk.walks; ++i) {
       NodeId* const start = &rows_[i * width];
@@ -29,10 +29,11 @@ std::span<const NodeId> Walker::walk(std::span<const NodeId> seeds, const Option
   Options one_edge = options;
   one_edge.replace = true;
   steps_ = 0;
-  for (std::uint64_t proposals = 0; !walks_.empty();) {
+  for (std::uint64_t proposals = 0, round = 0; !walks_.empty(); ++round) {
     check_edge_count(proposals += walks_.size(), options);
-    propose(side, one_edge);
-    advance(side, walk);
+    const Leg& leg = legs[round % legs.size()];
+    propose(leg, legs[(round + 1) % legs.size()], one_edge);
+    advance(leg, walk);
   }
   return rows_;
 }
@@ -46,8 +47,7 @@ bool Walker::prepare_step(Walk& walk, const WalkOptions& options) {
   return false;
 }
 
-void Walker::propose(store::Side side, const Options& options) {
-  const store::Graph& graph = *source_.lists(side).graph;
+void Walker::propose(const Leg& leg, const Leg& next, const Options& options) {
   reuse(lists_, walks_.size());
   for (std::size_t i = 0; i < walks_.size(); ++i) {
     lists_[i] = walks_[i].list;
@@ -55,7 +55,7 @@ void Walker::propose(store::Side side, const Options& options) {
   }
   offsets_.assign(1, 0);
   positions_.clear();
-  picker_.pick(lists_, {.side = side, .fanout = 1}, options, offsets_, positions_);
+  picker_.pick(lists_, {.lists = &lists_of(leg), .fanout = 1}, options, offsets_, positions_).finish();
   if (positions_.size() < walks_.size()) {
     std::erase_if(walks_, [this](const Walk& walk) {
       const std::size_t i = &walk - walks_.data();
@@ -65,15 +65,16 @@ void Walker::propose(store::Side side, const Options& options) {
 
   // An entry starts with its node, whatever its width.
   reuse(proposed_, walks_.size());
-  edge_fetch_.start(graph.edges(), positions_).copy_to(std::span{proposed_});
-  record_fetch_.start(graph.nodes(), proposed_).copy_to(std::span{lists_});
+  edge_fetch_.start(lists_of(leg).graph->edges(), positions_).copy_to(std::span{proposed_});
+  if (next.from != leg.to) return;  // the metapath ends here
+  record_fetch_.start(lists_of(next).graph->nodes(), proposed_).copy_to(std::span{lists_});
 }
 
-void Walker::advance(store::Side side, const WalkOptions& options) {
+void Walker::advance(const Leg& leg, const WalkOptions& options) {
   if (options.q != 1) {
     search_.clear();
     for (std::size_t i = 0; i < walks_.size(); ++i) search_.add(lists_[i], walks_[i].previous);
-    search_.run(source_.lists(side));
+    search_.run(lists_of(leg));
   }
   const bool is_biased = options.p != 1 || options.q != 1;
   const double most_bias = std::max({1 / options.p, 1.0, 1 / options.q});

@@ -10,10 +10,11 @@ namespace farhop::sample {
 
 // Random walks. All advance together, each round being a hop with a fanout of one, so that pulls
 // are batched and loads prefetched. For node2vec a step is only proposed in its round, and is
-// accepted with a chance in proportion to its bias. One thread uses it at a time.
+// accepted with a chance in proportion to its bias. Along a metapath every step is accepted, so all
+// walks are on the same leg. One thread uses it at a time.
 class Walker {
  public:
-  explicit Walker(const Source& source) : source_{source}, picker_{source} {}
+  explicit Walker(const Source& source) : source_{source} {}
 
   // A row of length + 1 nodes for each walk, seed by seed. One that has met a dead end is filled up
   // with kNoNode. The options must have passed check_for_walks. The rows stay until the next call.
@@ -34,8 +35,9 @@ class Walker {
 
   // Takes any restarts that come before the next step, and returns whether there is one.
   static bool prepare_step(Walk& walk, const WalkOptions& options);
-  void propose(store::Side side, const Options& options);
-  void advance(store::Side side, const WalkOptions& options);
+  const Lists& lists_of(const Leg& leg) const { return source_.lists(leg.edge_type, leg.side); }
+  void propose(const Leg& leg, const Leg& next, const Options& options);
+  void advance(const Leg& leg, const WalkOptions& options);
 
   const Source& source_;
   EdgePicker picker_;

@@ -20,14 +20,28 @@ Key WeightedDraw::Urn::point_below(Key sum) {
   return std::bit_cast<Key>(random.unit() * std::bit_cast<double>(sum));
 }
 
-void WeightedDraw::draw(const store::Table& sums, const Frontier& frontier, bool replace) {
+store::Steps WeightedDraw::draw(const store::Table& sums, Frontier frontier, bool replace) {
   replace_ = replace;
+  fill_urns(frontier);
+  lists_.start(sums, runs_);
+  co_await store::kPause;
+  draw_from_short();
+  for (int wave = 0; !long_.empty(); wave = std::min(wave + 1, kWidestWave)) {
+    start_totals(sums);
+    co_await store::kPause;
+    add_points(wave);
+    for (store::Steps steps = search_.search(sums); steps.advance();) co_await store::kPause;
+    take_points(wave);
+  }
+}
+
+void WeightedDraw::fill_urns(const Frontier& frontier) {
   short_.clear();
   long_.clear();
   for (std::size_t i = 0; i < frontier.nodes.size(); ++i) {
     const store::NodeRecord node = frontier.nodes[i];
     const std::span out = frontier.draws_of(i);
-    if (out.empty() || (out.size() == node.degree && !replace)) {
+    if (out.empty() || (out.size() == node.degree && !replace_)) {
       std::iota(out.begin(), out.end(), node.first_edge);
       continue;
     }
@@ -36,14 +50,12 @@ void WeightedDraw::draw(const store::Table& sums, const Frontier& frontier, bool
     (is_short ? short_ : long_)
         .push_back({frontier.random_for(node), node.first_edge, node.degree, out});
   }
-  draw_from_short(sums);
-  for (int wave = 0; !long_.empty(); ++wave) draw_wave(sums, std::min(wave, kWidestWave));
-}
-
-void WeightedDraw::draw_from_short(const store::Table& sums) {
   runs_.clear();
   for (const Urn& urn : short_) runs_.push_back({urn.first, urn.range});
-  lists_.for_each<Key>(sums, runs_, [&](std::size_t i, std::span<const Key> keys) {
+}
+
+void WeightedDraw::draw_from_short() {
+  lists_.for_each<Key>([&](std::size_t i, std::span<const Key> keys) {
     Urn urn = short_[i];
     while (!urn.is_done()) {
       const std::uint32_t last = urn.range - 1;
@@ -53,20 +65,26 @@ void WeightedDraw::draw_from_short(const store::Table& sums) {
   });
 }
 
-void WeightedDraw::draw_wave(const store::Table& sums, int wave) {
-  const auto points_for = [wave](const Urn& urn) { return (urn.out.size() - urn.drawn) << wave; };
+void WeightedDraw::start_totals(const store::Table& sums) {
   last_rows_.clear();
   for (const Urn& urn : long_) last_rows_.push_back(urn.first + urn.range - 1);
+  totals_.start(sums, last_rows_);
+}
+
+void WeightedDraw::add_points(int wave) {
   search_.clear();
-  totals_.start(sums, last_rows_).for_each([&](std::size_t i, Row total) {
+  totals_.for_each([&](std::size_t i, Row total) {
     Urn& urn = long_[i];
-    for (std::size_t left = points_for(urn); left > 0; --left) {
+    for (std::size_t left = urn.points_in(wave); left > 0; --left) {
       search_.add(urn.first, urn.range - 1, urn.point_below(*reinterpret_cast<const Key*>(total)));
     }
   });
-  std::span<const std::uint32_t> edges = search_.run(sums);
+}
+
+void WeightedDraw::take_points(int wave) {
+  std::span<const std::uint32_t> edges = search_.counts();
   for (Urn& urn : long_) {
-    const std::size_t points = points_for(urn);
+    const std::size_t points = urn.points_in(wave);
     mark_drawn(urn, true);
     for (std::size_t i = 0; i < points && !urn.is_done(); ++i) offer(urn, edges[i]);
     mark_drawn(urn, false);

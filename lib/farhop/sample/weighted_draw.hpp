@@ -15,7 +15,7 @@ namespace farhop::sample {
 // decides, so a draw is the same wherever its list lies.
 class WeightedDraw {
  public:
-  void draw(const store::Table& sums, const Frontier& frontier, bool replace);
+  store::Steps draw(const store::Table& sums, Frontier frontier, bool replace);
 
  private:
   // One list, as far as it has been drawn from.
@@ -26,12 +26,17 @@ class WeightedDraw {
     std::span<EdgePosition> out;
     std::size_t drawn = 0;
 
+    std::size_t points_in(int wave) const { return (out.size() - drawn) << wave; }
     bool is_done() const { return drawn == out.size(); }
     store::SortedLists::Key point_below(store::SortedLists::Key sum);
   };
 
-  void draw_from_short(const store::Table& sums);
-  void draw_wave(const store::Table& sums, int wave);
+  void fill_urns(const Frontier& frontier);
+  void draw_from_short();
+  // A wave reads the long lists' totals, searches for points below them, and takes what it finds.
+  void start_totals(const store::Table& sums);
+  void add_points(int wave);
+  void take_points(int wave);
   void offer(Urn& urn, std::uint32_t edge);
   void mark_drawn(const Urn& urn, bool taken);
 

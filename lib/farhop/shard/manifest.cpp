@@ -170,6 +170,10 @@ std::string Manifest::array_of(const TensorInfo& tensor) const {
   return type(tensor.domain, tensor.type).tensor_array(tensor.name);
 }
 
+std::string Manifest::label_of(const TensorInfo& tensor) const {
+  return is_typed ? type(tensor.domain, tensor.type).name + "." + tensor.name : tensor.name;
+}
+
 const Classes* Manifest::classes_of(const TensorInfo& tensor) const {
   const auto found = catalog.arrays.find(array_of(tensor));
   const bool has_any = found != catalog.arrays.end() && found->second.classes.count != 0;

@@ -118,6 +118,8 @@ struct Manifest : Types {
   std::vector<TensorInfo> tensors() const { return tensors_in(catalog); }
   std::vector<TensorInfo> tensors_in(const Catalog& listed) const;
   std::string array_of(const TensorInfo& tensor) const;
+  // What users call it: NAME, and in a typed graph TYPE.NAME.
+  std::string label_of(const TensorInfo& tensor) const;
   // Null unless the set has that tensor, and it holds classes.
   const Classes* classes_of(const TensorInfo& tensor) const;
   // Whether the two can't both exist. In an untyped graph's batches, nodes and edges share a group.

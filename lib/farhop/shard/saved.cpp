@@ -78,7 +78,7 @@ Saved assign_names(const Saver& saver, std::span<const TensorToSave> tensors,
     };
     if (is_ours && std::ranges::none_of(of_the_set, clashes)) {
       if (tensor.unsaved || file.empty()) put(tensor, tensor.name);
-      saved.names.push_back(tensor.name);
+      saved.names.push_back(saver.manifest.label_of(tensor));
       continue;
     }
     const std::string other =

@@ -46,7 +46,7 @@ struct TensorToSave : TensorInfo {
 };
 
 struct Saved {
-  std::vector<std::string> names;  // of the tensors whose saved rows are the job's
+  std::vector<std::string> names;  // the labels of the tensors whose saved rows are the job's
   std::string conflicts;           // a message, if any had to be saved under another name
 };
 

@@ -10,17 +10,14 @@ namespace {
 
 constexpr std::uint64_t kFillBytes = 8 << 20;
 
-struct Counts {
-  std::uint64_t rows, lists, edges;
-};
-
 std::uint64_t total_row_bytes(const std::vector<const Table*>& tables) {
   std::uint64_t bytes = 0;
   for (const Table* table : tables) bytes += table->row_bytes();
   return bytes;
 }
 
-std::uint64_t index_words(const Graph& graph) { return divide_up(graph.node_count(), 32); }
+// Of an index over a table of nodes.
+std::uint64_t index_words(const Table& nodes) { return divide_up(nodes.end_row(), 32); }
 
 void fill_index(std::span<CacheWord> index, std::span<const NodeId> nodes) {
   for (const NodeId node : nodes) index[node / 32].bits |= 1U << node % 32;
@@ -49,7 +46,7 @@ void fill_lists(const Table& table, std::span<const NodeRecord> records, std::by
       runs.push_back({records[runs.size()].first_edge, records[runs.size()].degree});
       size += runs.back().rows * bytes;
     }
-    const std::span<const Row> lists = fetch.get(table, runs);
+    const std::span<const Row> lists = fetch.start(table, runs).addresses();
     for (std::size_t i = 0; i < runs.size(); ++i)
       out = std::copy_n(lists[i], runs[i].rows * bytes, out);
   }
@@ -83,65 +80,142 @@ void copy_lists(const Table& table, std::span<const NodeRecord> lists, std::uint
   attach(table, data, nullptr);
 }
 
+const CacheWord* make_index(const Table& table, std::span<const NodeId> nodes, Room& room) {
+  auto* index = reinterpret_cast<CacheWord*>(room.take(index_words(table) * sizeof(CacheWord)));
+  // The host's other ranks have no nodes, and must not write.
+  if (!nodes.empty()) fill_index({index, index_words(table)}, nodes);
+  return index;
+}
+
+void copy_rows(const Cache::OfNodes& type, std::span<const NodeId> nodes, std::uint64_t count,
+               Room& room) {
+  const CacheWord* index = make_index(*type.any, nodes, room);
+  for (const Table* table : type.tables) {
+    std::byte* data = room.take(count * table->row_bytes());
+    fill_rows(*table, nodes, data);
+    attach(*table, data, index);
+  }
+}
+
+// The cached lists' records point at the copies of their edges.
+void copy_records(const Graph& graph, std::span<const NodeId> nodes,
+                  std::vector<NodeRecord> records, std::uint64_t count, Room& room) {
+  EdgePosition copy = graph.edges().end_row();
+  for (NodeRecord& record : records) record.first_edge = std::exchange(copy, copy + record.degree);
+  std::byte* data = room.take(count * sizeof(NodeRecord));
+  std::ranges::copy(bytes_of(records), data);
+  attach(graph.nodes(), data, make_index(graph.nodes(), nodes, room));
+}
+
+// Collective. Each rank gets the counts that its host's first rank has.
+void share_on_host(rma::Cluster& cluster, const std::vector<std::uint64_t*>& counts) {
+  std::vector<std::uint64_t> values;
+  values.reserve(counts.size());
+  for (const std::uint64_t* count : counts) values.push_back(*count);
+  const std::span bytes = writable_bytes_of(values);
+  const std::string first = cluster.all_gather(
+      {reinterpret_cast<const char*>(bytes.data()), bytes.size()})[cluster.host().ranks.front()];
+  std::ranges::copy(bytes_of(first), bytes.begin());
+  for (std::size_t i = 0; i < counts.size(); ++i) *counts[i] = values[i];
+}
+
 }  // namespace
 
-std::uint64_t Cache::Tables::fixed_bytes() const {
-  const std::uint64_t padding = (of_nodes.size() + of_edges.size() + 4) * kCacheLine;
-  return 2 * index_words(graph) * sizeof(CacheWord) + padding;
+std::uint64_t Cache::OfNodes::row_bytes() const { return total_row_bytes(tables); }
+
+std::uint64_t Cache::OfEdges::list_bytes(std::uint64_t degree) const {
+  return sizeof(NodeRecord) + degree * (graph->edges().row_bytes() + total_row_bytes(tables));
 }
 
-std::uint64_t Cache::Tables::row_bytes() const { return total_row_bytes(of_nodes); }
-
-std::uint64_t Cache::Tables::list_bytes(std::uint64_t degree) const {
-  return sizeof(NodeRecord) + degree * (graph.edges().row_bytes() + total_row_bytes(of_edges));
-}
-
-Cache::Cache(rma::Cluster& cluster, const Tables& tables, const Choice& choice)
-    : cluster_{cluster}, lists_(choice.lists.size()) {
-  const Graph& graph = tables.graph;
-  cluster.agree([&] { fill_rows(graph.nodes(), choice.lists, writable_bytes_of(lists_).data()); });
-  Counts counts{choice.rows.size(), lists_.size(), 0};
-  for (const NodeRecord& record : lists_) counts.edges += record.degree;
-  counts = cluster.all_gather_values(counts)[cluster.host().ranks.front()];
-  edges_ = counts.edges;
-  const bool empty = counts.rows + counts.lists == 0;
-  if (!empty) {
-    bytes_ = tables.fixed_bytes() + counts.rows * tables.row_bytes() +
-             (counts.lists - counts.edges) * tables.list_bytes(0) +
-             counts.edges * tables.list_bytes(1);
+Cache::Tables::Tables(const Store& store) {
+  for (TypeIndex type = 0; type < store.manifest().node_types.size(); ++type) {
+    nodes.push_back({&store.ids(type).input_order()});
   }
+  for (TypeIndex type = 0; type < store.manifest().edge_types.size(); ++type) {
+    edges.push_back({store.lists(type)});
+  }
+}
+
+void Cache::Tables::add(const Tensor& tensor) {
+  const bool of_nodes = tensor.domain == shard::Domain::kNodes;
+  (of_nodes ? nodes[tensor.type].tables : edges[tensor.type].tables).push_back(tensor.table.get());
+}
+
+std::uint64_t Cache::Tables::fixed_bytes() const {
+  std::uint64_t bytes = 0;
+  const auto add = [&](const Table& indexed, std::size_t pieces) {
+    bytes += index_words(indexed) * sizeof(CacheWord) + pieces * kCacheLine;
+  };
+  for (const OfNodes& type : nodes) add(*type.any, type.tables.size() + 1);
+  for (const OfEdges& type : edges) {
+    if (type.graph != nullptr) add(type.graph->nodes(), type.tables.size() + 3);
+  }
+  return bytes;
+}
+
+Cache::Cache(rma::Cluster& cluster, const Tables& tables, Choice choice)
+    : cluster_{cluster}, lists_(tables.edges.size()) {
+  choice.rows.resize(tables.nodes.size());
+  choice.lists.resize(tables.edges.size());
+  std::vector<std::uint64_t> rows(choice.rows.size());
+  std::vector<std::uint64_t*> counts;
+  for (TypeIndex type = 0; type < rows.size(); ++type) {
+    counts.push_back(&(rows[type] = choice.rows[type].size()));
+  }
+  cluster.agree([&] {
+    for (TypeIndex type = 0; type < lists_.size(); ++type) {
+      auto& [count, edges, originals] = lists_[type];
+      counts.insert(counts.end(), {&count, &edges});
+      originals.resize(count = choice.lists[type].size());
+      if (count == 0) continue;
+      fill_rows(tables.edges[type].graph->nodes(), choice.lists[type],
+                writable_bytes_of(originals).data());
+      for (const NodeRecord& record : originals) edges += record.degree;
+    }
+  });
+  share_on_host(cluster, counts);
+
+  for (TypeIndex type = 0; type < rows.size(); ++type) {
+    bytes_ += rows[type] * tables.nodes[type].row_bytes();
+  }
+  for (TypeIndex type = 0; type < lists_.size(); ++type) {
+    if (lists_[type].count == 0) continue;
+    bytes_ += tables.edges[type].list_bytes(lists_[type].edges) +
+              (lists_[type].count - 1) * sizeof(NodeRecord);
+  }
+  if (bytes_ > 0) bytes_ += tables.fixed_bytes();
   Room room{cluster, bytes_};
 
   cluster.agree([&] {
-    if (empty) return;
-    const auto make_index = [&](std::span<const NodeId> nodes) {
-      auto* index = reinterpret_cast<CacheWord*>(room.take(index_words(graph) * sizeof(CacheWord)));
-      if (fills(cluster)) fill_index({index, index_words(graph)}, nodes);
-      return index;
-    };
-    const CacheWord* row_index = make_index(choice.rows);
-    for (const Table* table : tables.of_nodes) {
-      std::byte* data = room.take(counts.rows * table->row_bytes());
-      fill_rows(*table, choice.rows, data);
-      attach(*table, data, row_index);
+    for (TypeIndex type = 0; type < rows.size(); ++type) {
+      if (rows[type] * tables.nodes[type].row_bytes() == 0) continue;
+      copy_rows(tables.nodes[type], choice.rows[type], rows[type], room);
     }
-    for (const Table* table : tables.of_edges) copy_lists(*table, lists_, edges_, room);
-    copy_lists(graph.edges(), lists_, edges_, room);
-
-    std::vector<NodeRecord> records = lists_;
-    EdgePosition copy = graph.edges().end_row();
-    for (NodeRecord& record : records)
-      record.first_edge = std::exchange(copy, copy + record.degree);
-    std::byte* data = room.take(counts.lists * sizeof(NodeRecord));
-    std::ranges::copy(bytes_of(records), data);
-    attach(graph.nodes(), data, make_index(choice.lists));
+    for (TypeIndex type = 0; type < lists_.size(); ++type) {
+      const auto& [count, edges, originals] = lists_[type];
+      if (count == 0) continue;
+      const Graph& graph = *tables.edges[type].graph;
+      for (const Table* table : tables.edges[type].tables) {
+        copy_lists(*table, originals, edges, room);
+      }
+      copy_lists(graph.edges(), originals, edges, room);
+      copy_records(graph, choice.lists[type], originals, count, room);
+    }
   });
 }
 
-void Cache::add_edge_tables(const std::vector<const Table*>& tables) const {
-  Room room{cluster_, edges_ * total_row_bytes(tables) + tables.size() * kCacheLine};
+void Cache::add_edge_tables(const std::vector<TableList>& by_type) const {
+  std::uint64_t bytes = 0;
+  for (TypeIndex type = 0; type < lists_.size(); ++type) {
+    bytes += lists_[type].edges * total_row_bytes(by_type[type]) + by_type[type].size() * kCacheLine;
+  }
+  Room room{cluster_, bytes};
   cluster_.agree([&] {
-    for (const Table* table : tables) copy_lists(*table, lists_, edges_, room);
+    for (TypeIndex type = 0; type < lists_.size(); ++type) {
+      for (const Table* table : by_type[type]) {
+        copy_lists(*table, lists_[type].originals, lists_[type].edges, room);
+      }
+    }
   });
 }
 

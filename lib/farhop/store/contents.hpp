@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,7 @@ struct NewTensor {
 
   std::string name;
   std::uint64_t width = 0;
+  TypeIndex type = kOnlyType;
 };
 
 // What a job has a Store load.
@@ -25,15 +28,17 @@ struct Contents {
   bool saved_are_writable = false;
   // Writable tensors of zeros. Check their names with Shards::check_new_name first.
   std::vector<NewTensor> new_tensors;
-  // What the caller will allocate for each node, in-edge and out-edge, so that too little memory
-  // shows before loading.
-  std::uint64_t later_node_bytes = 0;
-  std::uint64_t later_in_edge_bytes = 0;
-  std::uint64_t later_out_edge_bytes = 0;
+  // Edge types whose lists are left out. Samplers draw nothing from them.
+  std::set<TypeIndex> unused_edge_types;
+  // What the caller will allocate for each node, in-edge and out-edge of a type, so that too little
+  // memory shows before loading.
+  std::map<TypeIndex, std::uint64_t> later_node_bytes;
+  std::map<TypeIndex, std::uint64_t> later_in_edge_bytes;
+  std::map<TypeIndex, std::uint64_t> later_out_edge_bytes;
 
   // Unless it has that tensor already.
   void add(const shard::TensorInfo& tensor) {
-    if (std::ranges::count(tensors, tensor.name, &shard::TensorInfo::name) == 0) {
+    if (std::ranges::none_of(tensors, [&](const auto& other) { return other.is(tensor); })) {
       tensors.push_back(tensor);
     }
   }

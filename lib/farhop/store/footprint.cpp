@@ -21,7 +21,7 @@ void add_array(std::vector<std::uint64_t>& bytes, const shard::Array& array,
 }  // namespace
 
 std::vector<std::uint64_t> stored_bytes(const shard::Manifest& manifest) {
-  std::vector<std::uint64_t> bytes(manifest.parts.size());
+  std::vector<std::uint64_t> bytes(manifest.part_count());
   for (const auto& [name, array] : manifest.catalog.arrays) {
     if (!name.starts_with(shard::kRetiredPrefix)) add_array(bytes, array);
   }
@@ -30,36 +30,52 @@ std::vector<std::uint64_t> stored_bytes(const shard::Manifest& manifest) {
 
 Footprint::Footprint(const shard::Manifest& manifest, const Contents& contents)
     : stored_{stored_bytes(manifest)}, needs_(stored_.size()) {
-  const auto& arrays = manifest.catalog.arrays;
-  for (const auto& name : {shard::kInputOrder, shard::kIds, shard::kIdSpans, shard::kIdText,
-                           shard::kIdIndex, shard::kIdBuckets}) {
-    if (arrays.contains(name)) add_array(needs_, arrays.at(name));
+  const auto add_stored = [&](const std::string& name, std::uint64_t more_each = 0) {
+    const auto found = manifest.catalog.arrays.find(name);
+    if (found != manifest.catalog.arrays.end()) add_array(needs_, found->second, more_each);
+  };
+  const auto add_for_each = [&](const shard::Type& type, std::uint64_t bytes) {
+    for (std::size_t part = 0; part < needs_.size(); ++part) {
+      needs_[part] += type.counts[part] * bytes;
+    }
+  };
+  for (const shard::NodeType& type : manifest.node_types) {
+    for (const auto name : {shard::kInputOrder, shard::kIds, shard::kIdSpans, shard::kIdText,
+                            shard::kIdIndex, shard::kIdBuckets}) {
+      add_stored(type.array(name));
+    }
   }
-  std::uint64_t node_bytes = contents.later_node_bytes;
-  for (const NewTensor& tensor : contents.new_tensors) node_bytes += tensor.width * sizeof(float);
-  if (contents.edges) {
-    add_array(needs_, arrays.at(shard::kInEdges));
-    node_bytes += sizeof(NodeRecord);
+  for (TypeIndex index = 0; index < manifest.edge_types.size(); ++index) {
+    if (contents.unused_edge_types.contains(index)) continue;
+    const shard::EdgeType& type = manifest.edge_types[index];
+    const auto later = [&](const auto& bytes) {
+      return bytes.contains(index) ? bytes.at(index) : 0;
+    };
+    if (contents.edges) {
+      add_stored(type.array(shard::kInEdges), later(contents.later_in_edge_bytes));
+      add_for_each(manifest.node_types[type.target], sizeof(NodeRecord));
+    }
+    if (contents.out_edges) {
+      add_stored(type.array(shard::kOutEdges), later(contents.later_out_edge_bytes));
+      add_stored(type.array(shard::kOutPositions));
+      add_for_each(manifest.node_types[type.source], sizeof(NodeRecord));
+    }
   }
-  if (contents.out_edges) {
-    add_array(needs_, arrays.at(shard::kOutEdges), contents.later_out_edge_bytes);
-    add_array(needs_, arrays.at(shard::kOutPositions));
-    node_bytes += sizeof(NodeRecord);
+  for (const auto& [type, bytes] : contents.later_node_bytes) {
+    add_for_each(manifest.node_types[type], bytes);
   }
-  std::uint64_t edge_bytes = contents.later_in_edge_bytes;
+  for (const NewTensor& tensor : contents.new_tensors) {
+    add_for_each(manifest.node_types[tensor.type], tensor.width * sizeof(float));
+  }
   for (const shard::TensorInfo& tensor : contents.tensors) {
-    (tensor.domain == shard::Domain::kNodes ? node_bytes : edge_bytes) += tensor.row.bytes();
-  }
-  for (std::size_t part = 0; part < needs_.size(); ++part) {
-    const shard::Part& counts = manifest.parts[part];
-    needs_[part] += counts.nodes * node_bytes + counts.edges * edge_bytes;
+    add_for_each(manifest.type(tensor.domain, tensor.type), tensor.row.bytes());
   }
 }
 
 std::uint64_t Footprint::on_this_host(const Shards& shards) const {
   std::uint64_t bytes = 0;
   for (std::size_t part = 0; part < needs_.size(); ++part) {
-    if (shards.cluster().is_here(shards.node_layout()[part].rank)) bytes += needs_[part];
+    if (shards.cluster().is_here(shards.owners()[part])) bytes += needs_[part];
   }
   return bytes;
 }

@@ -4,15 +4,17 @@
 
 namespace farhop::store {
 
-Graph::Graph(const Shards& shards, const IdMap& ids, Side side)
-    : nodes_{std::make_unique<Table>(shards.cluster(), shards.node_layout(), sizeof(NodeRecord))} {
+Graph::Graph(const Shards& shards, TypeIndex edge_type, Side side, const IdMap& ids) {
+  const shard::EdgeType& type = shards.manifest().edge_types[edge_type];
+  nodes_ = std::make_unique<Table>(shards.cluster(), shards.node_layout(owner_type(type, side)),
+                                   sizeof(NodeRecord));
   const bool inward = side == Side::kIn;
-  const std::string& offsets_array = inward ? shard::kInOffsets : shard::kOutOffsets;
-  const std::string& edges_array = inward ? shard::kInEdges : shard::kOutEdges;
+  const std::string offsets_array = type.array(inward ? shard::kInOffsets : shard::kOutOffsets);
+  const std::string edges_array = type.array(inward ? shard::kInEdges : shard::kOutEdges);
   const EdgePosition first_edge = shards.manifest().first_edge;
   const Layout layout = shards.layout_of(edges_array, inward ? first_edge : 0);
   shards.for_own_parts([&](std::size_t part) {
-    const RowRange& nodes = shards.node_layout()[part];
+    const RowRange& nodes = nodes_->parts()[part];
     const RowRange& edges = layout[part];
     Buffer<EdgePosition> offsets(nodes.rows + 1);
     shards.read(offsets_array, part, writable_bytes_of(offsets));
@@ -27,16 +29,17 @@ Graph::Graph(const Shards& shards, const IdMap& ids, Side side)
     if (!sound) shards.reject_unsound(offsets_array, part);
   });
 
+  const std::uint64_t neighbors = shards.node_layout(neighbor_type(type, side)).back().end();
   const auto sources_are_nodes = [&](const Table& edges, std::size_t part) {
     return with_entry_type(edges, [&]<class Entry>(Entry) {
-      return std::ranges::all_of(edges.part<const Entry>(part), [nodes = node_count()](Entry edge) {
-        return edge.source < nodes;
+      return std::ranges::all_of(edges.part<const Entry>(part), [neighbors](Entry edge) {
+        return edge.source < neighbors;
       });
     });
   };
   edges_ = shards.load(edges_array, layout.front().first, sources_are_nodes);
   if (inward) return;
-  in_positions_ = shards.load(shard::kOutPositions, 0, [&](const Table& table, std::size_t part) {
+  in_positions_ = shards.load(type.array(shard::kOutPositions), 0, [&](const Table& table, std::size_t part) {
     return std::ranges::all_of(
         table.part<const EdgePosition>(part),
         [&, edges = edge_count()](auto at) { return at - first_edge < edges; });

@@ -5,6 +5,7 @@
 
 #include "farhop/store/id_map.hpp"
 #include "farhop/store/shards.hpp"
+#include "farhop/store/side.hpp"
 
 namespace farhop::store {
 
@@ -21,13 +22,12 @@ struct EdgeEntry {
   Word id;
 };
 
-enum class Side { kIn, kOut };
-
-// The in-edges of every node, or else the out-edges.
+// The edges of one type, as a list of in-edges for each of its targets, or else of out-edges for
+// each of its sources.
 class Graph {
  public:
-  // Collective.
-  Graph(const Shards& shards, const IdMap& ids, Side side = Side::kIn);
+  // Collective. `ids` are those of the lists' owners.
+  Graph(const Shards& shards, TypeIndex edge_type, Side side, const IdMap& ids);
 
   std::uint64_t node_count() const { return nodes_->end_row(); }
   std::uint64_t edge_count() const { return edges_->end_row() - edges_->first_row(); }

@@ -32,31 +32,35 @@ std::vector<T> rows_of(const Table& table, std::span<const NodeId> rows) {
   return values;
 }
 
-[[noreturn]] void reject_unknown(const auto& id) { reject("node {} is not in the graph", id); }
-
 }  // namespace
 
-IdMap::IdMap(const Shards& shards)
-    : kind_{shards.manifest().id_kind},
-      first_id_{shards.manifest().first_id},
-      nodes_{shards.manifest().nodes()} {
-  input_order_ = shards.load(shard::kInputOrder, 0,
+void IdMap::reject_unknown(const auto& id) const {
+  reject("{} {} is not in the graph", type_name_.empty() ? "node" : type_name_, id);
+}
+
+IdMap::IdMap(const Shards& shards, TypeIndex index) {
+  const shard::NodeType& type = shards.manifest().node_types[index];
+  if (shards.manifest().is_typed) type_name_ = type.name;
+  kind_ = type.id_kind;
+  first_id_ = type.first_id;
+  nodes_ = type.count();
+  input_order_ = shards.load(type.array(shard::kInputOrder), 0,
                              each_row<NodeId>([&](NodeId node, auto) { return node < nodes_; }));
   if (is_text()) {
-    text_ = shards.load(shard::kIdText);
-    ids_ = shards.load(shard::kIdSpans, 0, each_row<TextSpan>([&](TextSpan span, auto part) {
+    text_ = shards.load(type.array(shard::kIdText));
+    ids_ = shards.load(type.array(shard::kIdSpans), 0, each_row<TextSpan>([&](TextSpan span, auto part) {
                          const RowRange& text = text_->parts()[part];
                          return span.first >= text.first && span.first <= text.end() &&
                                 span.rows <= text.end() - span.first;
                        }));
   } else {
-    ids_ = shards.load(shard::kIds);
+    ids_ = shards.load(type.array(shard::kIds));
   }
   if (kind_ == shard::IdKind::kDense) return;
-  index_ = shards.load(shard::kIdIndex, 0, each_row<IndexEntry>([&](IndexEntry entry, auto) {
+  index_ = shards.load(type.array(shard::kIdIndex), 0, each_row<IndexEntry>([&](IndexEntry entry, auto) {
                          return entry.node < nodes_;
                        }));
-  buckets_ = shards.load(shard::kIdBuckets, 0, each_row<Bucket>([&](Bucket bucket, auto) {
+  buckets_ = shards.load(type.array(shard::kIdBuckets), 0, each_row<Bucket>([&](Bucket bucket, auto) {
                            return std::uint64_t{bucket.first} + bucket.count <= nodes_;
                          }));
 }
@@ -152,7 +156,7 @@ UserIds IdMap::ids_of(std::span<const NodeId> nodes) const {
 TextIds IdMap::texts_of(std::span<const NodeId> nodes) const {
   const std::vector<TextSpan> spans = rows_of<TextSpan>(*ids_, nodes);
   ListFetch fetch;
-  const std::span<const Row> found = fetch.get(*text_, spans);
+  const std::span<const Row> found = fetch.start(*text_, spans).addresses();
   TextIds texts(nodes.size());
   for (std::size_t i = 0; i < texts.size(); ++i) {
     texts[i].assign(reinterpret_cast<const char*>(found[i]), spans[i].rows);
@@ -169,6 +173,7 @@ std::uint64_t IdMap::hash_of(NodeId node) const {
 
 io::NodeDirectory IdMap::directory() const {
   io::NodeDirectory directory{.nodes = nodes_, .text_ids = is_text()};
+  directory.type = type_name_;
   if (kind_ == shard::IdKind::kDense && nodes_ > 0) {
     directory.id_range = fmt::format("its ids are {} to {}", first_id_,
                                      first_id_ + static_cast<std::int64_t>(nodes_ - 1));

@@ -10,12 +10,13 @@
 
 namespace farhop::store {
 
-// Between the user's ids and our numbering. It is sharded like everything else.
+// Between the user's ids of one node type and our numbering. It is sharded like everything else.
 class IdMap {
  public:
   // Collective.
-  explicit IdMap(const Shards& shards);
+  IdMap(const Shards& shards, TypeIndex type);
 
+  std::uint64_t size() const { return nodes_; }
   bool is_text() const { return kind_ == shard::IdKind::kText; }
 
   // The ids must be of the graph's kind. One that isn't in the graph gives kNoNode.
@@ -38,6 +39,9 @@ class IdMap {
   void find_hashed(const Ids& ids, std::span<NodeId> out) const;
   TextIds texts_of(std::span<const NodeId> nodes) const;
 
+  [[noreturn]] void reject_unknown(const auto& id) const;
+
+  std::string type_name_;  // empty in an untyped graph
   shard::IdKind kind_;
   std::int64_t first_id_;
   std::uint64_t nodes_;

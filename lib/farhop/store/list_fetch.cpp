@@ -4,8 +4,9 @@
 
 namespace farhop::store {
 
-std::span<const Row> ListFetch::get(const Table& table, std::span<const Run> runs) {
+ListFetch& ListFetch::start(const Table& table, std::span<const Run> runs) {
   const Table::Block here = table.here();
+  runs_ = runs;
   addresses_.resize(runs.size());
   remote_.clear();
   for (std::size_t i = 0; i < runs.size(); ++i) {
@@ -13,7 +14,7 @@ std::span<const Row> ListFetch::get(const Table& table, std::span<const Run> run
     addresses_[i] = near;
     if (near == nullptr && runs[i].rows > 0) remote_.push_back(i);
   }
-  if (remote_.empty()) return addresses_;
+  if (remote_.empty()) return *this;
   std::ranges::sort(remote_, {}, [&](std::size_t i) { return runs[i].first; });
   reads_.reset(table.window());
   places_.clear();
@@ -23,10 +24,9 @@ std::span<const Row> ListFetch::get(const Table& table, std::span<const Run> run
                                  runs[i].rows * here.stride));
   }
   reads_.start();
-  reads_.wait();
   for (std::size_t k = 0; k < remote_.size(); ++k)
     addresses_[remote_[k]] = reads_.data() + places_[k];
-  return addresses_;
+  return *this;
 }
 
 }  // namespace farhop::store

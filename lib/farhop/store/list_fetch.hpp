@@ -16,13 +16,19 @@ class ListFetch {
     std::uint64_t rows;
   };
 
-  // The address of each run. They stay until the next call.
-  std::span<const Row> get(const Table& table, std::span<const Run> runs);
+  // `runs` must stay as it is while the results are used.
+  ListFetch& start(const Table& table, std::span<const Run> runs);
+  // The address of each run. They stay until the next start.
+  std::span<const Row> addresses() {
+    reads_.wait();
+    return addresses_;
+  }
   // Calls visit(i, rows) for each run i in turn, with later ones on their way into the cache.
   template <class Value, class Visit>
-  void for_each(const Table& table, std::span<const Run> runs, Visit visit) {
+  void for_each(Visit visit) {
     constexpr std::size_t kAhead = 8;
-    const std::span<const Row> lists = get(table, runs);
+    const std::span<const Row> lists = addresses();
+    const std::span<const Run> runs = runs_;
     for (std::size_t i = 0; i < runs.size(); ++i) {
       if (const std::size_t ahead = i + kAhead; ahead < runs.size()) {
         prefetch_row(lists[ahead], runs[ahead].rows * sizeof(Value));
@@ -32,6 +38,7 @@ class ListFetch {
   }
 
  private:
+  std::span<const Run> runs_;
   rma::Reads reads_;
   Buffer<Row> addresses_;
   Buffer<std::size_t> remote_;

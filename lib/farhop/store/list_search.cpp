@@ -8,31 +8,47 @@ constexpr std::uint32_t kPivots = 32;
 
 }  // namespace
 
-std::span<const std::uint32_t> ListSearch::run(const Table& keys) {
+Steps ListSearch::search(const Table& keys) {
+  find_long_runs(keys);
+  while (!long_runs_.empty()) {
+    start_pivots(keys);
+    co_await kPause;
+    narrow_by_pivots();
+  }
+  list_fetch_.start(keys, runs_);
+  co_await kPause;
+  count_in_runs();
+}
+
+void ListSearch::find_long_runs(const Table& keys) {
   counts_.assign(runs_.size(), 0);
+  long_runs_.clear();
   for (std::size_t i = 0; i < runs_.size(); ++i) {
     if (runs_[i].rows > kLongestRead && keys.find_near(runs_[i].first) == nullptr) {
       long_runs_.push_back(i);
     }
   }
-  while (!long_runs_.empty()) narrow(keys);
-
-  list_fetch_.for_each<Key>(keys, runs_, [&](std::size_t i, std::span<const Key> list) {
-    counts_[i] += count_up_to(list.data(), list.size(), bounds_[i]);
-  });
-  return counts_;
 }
 
-void ListSearch::narrow(const Table& keys) {
+void ListSearch::count_in_runs() {
+  list_fetch_.for_each<Key>([&](std::size_t i, std::span<const Key> list) {
+    counts_[i] += count_up_to(list.data(), list.size(), bounds_[i]);
+  });
+}
+
+void ListSearch::start_pivots(const Table& keys) {
   pivot_rows_.clear();
   for (const std::size_t i : long_runs_) {
     for (std::uint64_t pivot = 1; pivot <= kPivots; ++pivot) {
       pivot_rows_.push_back(runs_[i].first + pivot * runs_[i].rows / (kPivots + 1));
     }
   }
-  pivots_.resize(pivot_rows_.size());
-  pivot_fetch_.start(keys, pivot_rows_).copy_to(std::span{pivots_});
+  pivot_fetch_.start(keys, pivot_rows_);
+}
 
+void ListSearch::narrow_by_pivots() {
+  pivots_.resize(pivot_rows_.size());
+  pivot_fetch_.copy_to(std::span{pivots_});
   std::size_t at = 0;
   for (const std::size_t i : long_runs_) {
     ListFetch::Run& run = runs_[i];

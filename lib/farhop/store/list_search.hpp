@@ -6,6 +6,7 @@
 #include "farhop/store/fetch.hpp"
 #include "farhop/store/list_fetch.hpp"
 #include "farhop/store/sorted_lists.hpp"
+#include "farhop/store/steps.hpp"
 
 namespace farhop::store {
 
@@ -34,12 +35,21 @@ class ListSearch {
     runs_.push_back({first, rows});
     bounds_.push_back(bound);
   }
-  // For each list that was added, how many of its keys are at most its bound. The counts stay until
-  // the next run.
-  std::span<const std::uint32_t> run(const Table& keys);
+  // Finds counts(), which run() returns.
+  Steps search(const Table& keys);
+  std::span<const std::uint32_t> run(const Table& keys) {
+    search(keys).finish();
+    return counts_;
+  }
+  // For each list that was added, how many of its keys are at most its bound. They stay until the
+  // next search.
+  std::span<const std::uint32_t> counts() const { return counts_; }
 
  private:
-  void narrow(const Table& keys);
+  void find_long_runs(const Table& keys);
+  void start_pivots(const Table& keys);
+  void narrow_by_pivots();
+  void count_in_runs();
 
   std::vector<ListFetch::Run> runs_;
   std::vector<Key> bounds_;

@@ -91,10 +91,11 @@ void Saving::require_shared_folder() const {
 }
 
 std::string Saving::rescue(const shard::TensorToSave& tensor) const {
-  const io::Path path = fmt::format("{}.{}-{:08x}.h5", saver_.folder, tensor.name, saver_.id);
-  const std::array shape{saver_.manifest.nodes()};
+  const io::Path path =
+      fmt::format("{}.{}-{:08x}.h5", saver_.folder, saver_.manifest.label_of(tensor), saver_.id);
+  const IdMap& ids = store_.ids(tensor.type);
+  const std::array shape{ids.size()};
   io::Hdf5Writer file{io::staged_name(path)};
-  const IdMap& ids = store_.ids();
   if (ids.is_text()) file.reserve_text("node_id", shape);
   std::uint64_t next_id = ids.is_text() ? 0 : file.reserve("node_id", DType::kInt64, shape);
   std::uint64_t next_row =
@@ -130,7 +131,7 @@ std::vector<std::string> Saving::save() {
     };
     const Version version = version_of(tensor);
     tensors.push_back(
-        {tensor.name, tensor.row, read, version.changes > 0, version.changes > version.saved});
+        {tensor, read, version.changes > 0, version.changes > version.saved});
     versions.emplace_back(counter_of(tensor) + 1, version.changes);
   }
 

@@ -11,26 +11,19 @@
 #include "farhop/store/footprint.hpp"
 
 namespace farhop::store {
-namespace {
 
-template <class Item, class Count>
-std::vector<std::uint64_t> counts(const std::vector<Item>& items, Count count) {
-  std::vector<std::uint64_t> values(items.size());
-  std::ranges::transform(items, values.begin(), count);
-  return values;
-}
-
-}  // namespace
-
-shard::TensorInfo node_tensor(const std::vector<shard::TensorInfo>& tensors,
+shard::TensorInfo node_tensor(const shard::Types& types,
+                              const std::vector<shard::TensorInfo>& tensors, TypeIndex type,
                               std::string_view name) {
   std::string others;
   for (const shard::TensorInfo& tensor : tensors) {
-    if (tensor.domain != shard::Domain::kNodes) continue;
+    if (tensor.domain != shard::Domain::kNodes || tensor.type != type) continue;
     if (tensor.name == name) return tensor;
     others += (others.empty() ? "" : ", ") + tensor.name;
   }
-  reject("there is no node tensor '{}'. The graph has {}.", name, others.empty() ? "none" : others);
+  reject("there is no node tensor '{}'{}. {} has {}.", name,
+         types.of_type(shard::Domain::kNodes, type), types.is_typed ? "That type" : "The graph",
+         others.empty() ? "none" : others);
 }
 
 Shards::Shards(rma::Cluster& cluster, io::Path folder, Holders holders, int threads)
@@ -56,10 +49,13 @@ Shards::Shards(rma::Cluster& cluster, io::Path folder, Holders holders, int thre
   });
 
   owners_ = place_parts(stored_bytes(manifest_), eligible);
-  nodes_ = make_layout(counts(manifest_.parts, std::mem_fn(&shard::Part::nodes)), owners_);
+  for (const shard::NodeType& type : manifest_.node_types) {
+    nodes_.push_back(make_layout(type.counts, owners_));
+  }
+  const shard::Array& in_every_file =
+      array_named(manifest_.node_types.front().array(shard::kInputOrder));
   for_own_parts([&](std::size_t part) {
-    const std::string& file = manifest_.catalog.arrays.at(shard::kInEdges).pieces[part].file;
-    shard::check_file(folder_, file, manifest_.catalog, manifest_.set_id);
+    shard::check_file(folder_, in_every_file.pieces[part].file, manifest_.catalog, manifest_.set_id);
   });
 }
 
@@ -87,17 +83,20 @@ std::vector<shard::TensorInfo> Shards::tensors() const {
   return all;
 }
 
-void Shards::check_new_name(const std::string& name, bool overwrite) const {
+void Shards::check_new_name(TypeIndex type, const std::string& name, bool overwrite) const {
   shard::check_tensor_name(name);
-  if (std::ranges::count(manifest_.tensors(), name, &shard::TensorInfo::name) != 0) {
+  const shard::TensorInfo added{name, shard::Domain::kNodes, {}, type};
+  const auto clashes = [&](const auto& other) { return manifest_.names_clash(added, other); };
+  const std::string shown = name + manifest_.of_type(added.domain, type);
+  if (std::ranges::any_of(manifest_.tensors(), clashes)) {
     reject("{} has a tensor {} already, which jobs never change. Choose another name.", folder_,
-           name);
+           shown);
   }
-  if (!overwrite && is_saved(shard::tensor_array(shard::Domain::kNodes, name))) {
+  if (!overwrite && is_saved(manifest_.array_of(added))) {
     reject(
         "a tensor {} is saved in {} already. Pass {} to start it afresh, or choose "
         "another name.",
-        name, saved_folder_, option_name("overwrite"));
+        shown, saved_folder_, option_name("overwrite"));
   }
 }
 
@@ -110,8 +109,9 @@ const io::Path& Shards::folder_of(const std::string& array) const {
 }
 
 Layout Shards::layout_of(const std::string& array, std::uint64_t first_row) const {
-  return make_layout(counts(array_named(array).pieces, std::mem_fn(&shard::Piece::rows)), owners_,
-                     first_row);
+  std::vector<std::uint64_t> rows;
+  for (const shard::Piece& piece : array_named(array).pieces) rows.push_back(piece.rows);
+  return make_layout(rows, owners_, first_row);
 }
 
 void Shards::for_own_parts(const std::function<void(std::size_t)>& step) const {

@@ -11,8 +11,10 @@
 
 namespace farhop::store {
 
-// Refuses a name that is no node tensor among them, and says which are.
-shard::TensorInfo node_tensor(const std::vector<shard::TensorInfo>& tensors, std::string_view name);
+// Refuses a name that is no tensor of that node type among them, and says which are.
+shard::TensorInfo node_tensor(const shard::Types& types,
+                              const std::vector<shard::TensorInfo>& tensors, TypeIndex type,
+                              std::string_view name);
 
 // A shard set as a job sees it: its manifest, who holds which part, and the loading of its arrays.
 class Shards {
@@ -23,14 +25,16 @@ class Shards {
   rma::Cluster& cluster() const { return cluster_; }
   const io::Path& folder() const { return folder_; }
   const shard::Manifest& manifest() const { return manifest_; }
-  const Layout& node_layout() const { return nodes_; }
+  // The rank that holds each part.
+  const std::vector<int>& owners() const { return owners_; }
+  const Layout& node_layout(TypeIndex type) const { return nodes_[type]; }
   Layout layout_of(const std::string& array, std::uint64_t first_row = 0) const;
 
   // Collective. Makes the tensors that are saved in `folder` (if empty, the shard folder) loadable
   // like the set's own.
   void open_saved(const io::Path& folder);
   const io::Path& saved_folder() const { return saved_folder_; }
-  std::vector<shard::TensorInfo> saved_tensors() const { return shard::tensors_in(saved_); }
+  std::vector<shard::TensorInfo> saved_tensors() const { return manifest_.tensors_in(saved_); }
   // For a job of this id to save in that folder.
   shard::Saver saver(std::uint32_t id) const;
   // The set's own, then the saved ones.
@@ -38,7 +42,7 @@ class Shards {
   // Of the set, or saved.
   const shard::Array& array_named(const std::string& array) const;
   // Refuses a name for a new tensor that the set has, or without `overwrite` one that is saved.
-  void check_new_name(const std::string& name, bool overwrite) const;
+  void check_new_name(TypeIndex type, const std::string& name, bool overwrite) const;
 
   // Collective. Calls `step` for each part that this rank holds, on several threads. Once it
   // returns, every rank may read what the steps wrote.
@@ -64,7 +68,7 @@ class Shards {
   io::Path saved_folder_;
   shard::Catalog saved_;
   std::vector<int> owners_;
-  Layout nodes_;
+  std::vector<Layout> nodes_;  // by type
 };
 
 }  // namespace farhop::store

@@ -21,24 +21,35 @@ void require_loadable(const Shards& shards, const Contents& contents) {
 
 }  // namespace
 
-Store::Store(const Shards& shards, const Contents& contents) : shards_{shards} {
+Store::Store(const Shards& shards, const Contents& contents)
+    : shards_{shards}, lists_(manifest().edge_types.size()), has_out_edges_{contents.out_edges} {
   rma::Cluster& cluster = shards.cluster();
   cluster.agree([&] { require_loadable(shards, contents); });
-  ids_.emplace(shards);
-  if (contents.edges) graph_.emplace(shards, *ids_);
-  if (contents.out_edges) out_edges_.emplace(shards, *ids_, Side::kOut);
+  for (TypeIndex type = 0; type < manifest().node_types.size(); ++type) {
+    ids_.emplace_back(shards, type);
+  }
+  for (TypeIndex type = 0; type < lists_.size(); ++type) {
+    const auto load = [&](Side side) {
+      lists_[type][static_cast<std::size_t>(side)] = std::make_unique<Graph>(
+          shards, type, side, ids_[owner_type(manifest().edge_types[type], side)]);
+    };
+    if (contents.unused_edge_types.contains(type)) continue;
+    if (contents.edges) load(Side::kIn);
+    if (contents.out_edges) load(Side::kOut);
+  }
+  const std::vector<shard::TensorInfo> saved = shards.saved_tensors();
   for (const shard::TensorInfo& tensor : contents.tensors) {
     const bool of_edges = tensor.domain == shard::Domain::kEdges;
-    tensors_.push_back({tensor, shards.load(shard::tensor_array(tensor.domain, tensor.name),
-                                            of_edges ? shards.manifest().first_edge : 0)});
+    tensors_.push_back(
+        {tensor, shards.load(manifest().array_of(tensor), of_edges ? manifest().first_edge : 0)});
     tensors_.back().writable =
         contents.saved_are_writable &&
-        std::ranges::count(shards.saved_tensors(), tensor.name, &shard::TensorInfo::name) != 0;
+        std::ranges::any_of(saved, [&](const auto& other) { return other.is(tensor); });
   }
   for (const NewTensor& tensor : contents.new_tensors) {
     const RowType row{DType::kFloat32, {tensor.width}};
-    tensors_.push_back({{tensor.name, shard::Domain::kNodes, row},
-                        std::make_unique<Table>(cluster, shards.node_layout(), row.bytes()),
+    tensors_.push_back({{tensor.name, shard::Domain::kNodes, row, tensor.type},
+                        std::make_unique<Table>(cluster, shards.node_layout(tensor.type), row.bytes()),
                         true,
                         true});
   }
@@ -49,10 +60,9 @@ Store::Store(const Shards& shards, const Contents& contents) : shards_{shards} {
 
 Store::~Store() = default;
 
-const Tensor& Store::node_tensor(std::string_view name) const {
-  const Tensor* tensor = find(name);
-  if (tensor != nullptr && tensor->domain == shard::Domain::kNodes) return *tensor;
-  return *find(store::node_tensor({tensors_.begin(), tensors_.end()}, name).name);
+const Tensor& Store::node_tensor(TypeIndex type, std::string_view name) const {
+  if (const Tensor* tensor = find(shard::Domain::kNodes, type, name)) return *tensor;
+  return *find(store::node_tensor(manifest(), {tensors_.begin(), tensors_.end()}, type, name));
 }
 
 void Store::pull(const Tensor& tensor, std::span<const NodeId> nodes,
@@ -83,9 +93,18 @@ void Store::close() const {
   if (saving_) saving_->close();
 }
 
-const Tensor* Store::find(std::string_view name) const {
-  const auto found = std::ranges::find(tensors_, name, &Tensor::name);
+const Tensor* Store::find(shard::Domain domain, TypeIndex type, std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      tensors_, [&](const Tensor& tensor) { return tensor.is(domain, type, name); });
   return found == tensors_.end() ? nullptr : &*found;
+}
+
+std::vector<const Tensor*> Store::tensors_called(std::string_view name) const {
+  std::vector<const Tensor*> found;
+  for (const Tensor& tensor : tensors_) {
+    if (tensor.name == name) found.push_back(&tensor);
+  }
+  return found;
 }
 
 std::uint64_t Store::remote_rows() const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -32,23 +34,31 @@ class Store {
   ~Store();
 
   const Shards& shards() const { return shards_; }
-  const IdMap& ids() const { return *ids_; }
-  const Graph& graph() const { return graph_.value(); }
+  const shard::Manifest& manifest() const { return shards_.manifest(); }
+  const IdMap& ids(TypeIndex node_type) const { return ids_[node_type]; }
   // Null if they weren't loaded.
-  const Graph* out_edges() const { return out_edges_ ? &*out_edges_ : nullptr; }
+  const Graph* lists(TypeIndex edge_type, Side side = Side::kIn) const {
+    return lists_[edge_type][static_cast<std::size_t>(side)].get();
+  }
+  bool has_out_edges() const { return has_out_edges_; }
   const std::vector<Tensor>& tensors() const { return tensors_; }
   // Null if it wasn't loaded.
-  const Tensor* find(std::string_view name) const;
+  const Tensor* find(shard::Domain domain, TypeIndex type, std::string_view name) const;
+  const Tensor* find(const shard::TensorInfo& tensor) const {
+    return find(tensor.domain, tensor.type, tensor.name);
+  }
+  // In every type that has it.
+  std::vector<const Tensor*> tensors_called(std::string_view name) const;
 
-  // Refuses a name that is no loaded node tensor.
-  const Tensor& node_tensor(std::string_view name) const;
+  // Refuses a name that is no loaded tensor of that node type.
+  const Tensor& node_tensor(TypeIndex type, std::string_view name) const;
   // `out` has room for a row for each node.
   void pull(const Tensor& tensor, std::span<const NodeId> nodes, std::span<std::byte> out) const;
   // Refuses a tensor that isn't writable, and rows of another size. Any later pull sees the push.
   void push(const Tensor& tensor, std::span<const NodeId> nodes, std::span<const float> rows,
             Update update) const;
   // Pulls the writable tensors that any rank has changed, and publishes them in the shards' saved
-  // folder. Returns the names of those whose saved rows are this job's. If another job's work is in
+  // folder. Returns the labels of those whose saved rows are this job's. If another job's work is in
   // the way, it keeps both and throws an Error that says where.
   std::vector<std::string> save() const;
   // Stops answering other ranks' saves, once the store's windows have been freed.
@@ -59,9 +69,9 @@ class Store {
 
  private:
   const Shards& shards_;
-  std::optional<IdMap> ids_;
-  std::optional<Graph> graph_;
-  std::optional<Graph> out_edges_;
+  std::deque<IdMap> ids_;
+  std::vector<std::array<std::unique_ptr<Graph>, 2>> lists_;  // by edge type and Side
+  bool has_out_edges_;
   std::vector<Tensor> tensors_;
   std::optional<rma::Turns> push_turns_;  // if a tensor is writable
   std::unique_ptr<Saving> saving_;        // null if no tensor is writable
