@@ -10,6 +10,7 @@ void add_options(po::options_description& options) {
   options.add_options()("tensor", value("NAME", "x"), "A node tensor, in the shards or saved");
   add_output_options(options, "FILE", "A .npy, .h5 or .csv file, with a row for each seed");
   add_seed_options(options);
+  add_table_options(options, sample::kPull);
   add_tensor_dir_option(options);
   add_run_options(options);
 }
@@ -17,7 +18,7 @@ void add_options(po::options_description& options) {
 int run(const Arguments& arguments, rma::Cluster& cluster) {
   const job::PullJob job = cluster.agree_on([&] {
     return job::PullJob{.run = run_options(arguments),
-                        .seeds = seed_options(arguments),
+                        .seeds = seed_options(arguments, table_options(arguments).sampling),
                         .tensor = arguments.text("tensor"),
                         .tensor_dir = tensor_dir(arguments),
                         .output = output_options(arguments, arguments.text("out"))};

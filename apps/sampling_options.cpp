@@ -1,5 +1,7 @@
 #include "sampling_options.hpp"
 
+#include <boost/algorithm/string/trim.hpp>
+
 #include <limits>
 
 #include "farhop/core/fail.hpp"
@@ -36,6 +38,21 @@ struct FlagReader {
   Value operator()(const std::vector<std::int64_t>& /*old*/) const {
     return sample::parse_fanout(arguments.text(name));
   }
+  Value operator()(const std::vector<std::string>& /*old*/) const { return arguments.names(name); }
+  Value operator()(const FanoutOf& /*old*/) const {
+    FanoutOf fanouts;
+    for (const std::string& text : arguments.texts(name)) {
+      const std::size_t equals = text.find('=');
+      const std::string type = boost::trim_copy(text.substr(0, equals));
+      if (equals == std::string::npos || type.empty()) {
+        reject("--{} takes an edge type and its fanout, such as rates=5,0, not '{}'.", name, text);
+      }
+      if (!fanouts.emplace(type, sample::parse_fanout(text.substr(equals + 1), "--" + name)).second) {
+        reject("--{} names {} twice.", name, type);
+      }
+    }
+    return fanouts;
+  }
   Value operator()(const std::optional<Time>& /*old*/) const {
     const std::string format = date_format(arguments);
     const auto time = io::parse_time(arguments.text(name), format);
@@ -55,6 +72,7 @@ struct FlagReader {
 
 po::value_semantic* semantic_of(const sample::Option& option) {
   if (std::holds_alternative<bool>(option.get({}))) return flag();
+  if (std::holds_alternative<FanoutOf>(option.get({}))) return values(option.placeholder);
   const std::string initial = option.has(sample::kRequiredFlag) ? "" : option.text({});
   return value(option.placeholder, initial.empty() ? nullptr : initial.c_str());
 }

@@ -88,21 +88,28 @@ struct OpenEpoch {
   std::optional<Epoch> epoch;
 };
 
+// `node_types` are the graph's.
 py::dict sample(const NeighborSampler& sampler, py::handle ids, py::handle target_ids,
-                py::handle given_times, std::uint64_t number) {
+                py::handle given_times, std::uint64_t number,
+                const std::vector<std::string>& node_types) {
   const Nodes seeds = nodes_of(ids);
   const std::optional<Nodes> targets = nodes_if_given(target_ids);
   const std::vector<Time> times = times_of(given_times);
-  std::vector<std::int64_t> found;
+  std::map<std::string, std::vector<std::int64_t>> found;
   const py::dict arrays = to_numpy(value_without_gil([&] {
     Batch batch = targets ? sampler.sample_links(seeds, *targets, {number}, times)
                           : sampler.sample(seeds, {number}, times);
-    found = batch.nodes().integer_ids();
+    if (node_types.empty()) found["n_id"] = batch.nodes().integer_ids();
+    for (const std::string& type : node_types) {
+      found["nodes/" + type + "/n_id"] = batch.of(type).nodes().integer_ids();
+    }
     return batch;
   }));
-  const auto bytes = std::as_bytes(std::span{found});
-  arrays["n_id"] = py::module_::import("numpy").attr("frombuffer")(
-      py::bytearray{reinterpret_cast<const char*>(bytes.data()), bytes.size()}, "int64");
+  for (const auto& [name, values] : found) {
+    const auto bytes = std::as_bytes(std::span{values});
+    arrays[name.c_str()] = py::module_::import("numpy").attr("frombuffer")(
+        py::bytearray{reinterpret_cast<const char*>(bytes.data()), bytes.size()}, "int64");
+  }
   return arrays;
 }
 
@@ -136,7 +143,7 @@ void bind_loaders(py::module_& module) {
              return value_without_gil([&] { return NeighborSampler{store.graph(), options}; });
            }),
            "store"_a, "sampling"_a)
-      .def("sample", sample, "nodes"_a, "targets"_a, "times"_a, "number"_a);
+      .def("sample", sample, "nodes"_a, "targets"_a, "times"_a, "number"_a, "node_types"_a);
 }
 
 }  // namespace farhop::python

@@ -22,7 +22,8 @@ void bind_options(py::module_& module) {
       "time"_a, "labor"_a, "neighbors"_a, "direction"_a);
   py::class_<CacheOptions>{module, "CacheOptions"}.def(
       py::init([](const std::optional<std::string>& size, std::vector<std::int64_t> fanout,
-                  py::handle seeds, Order order, std::uint64_t batch_size, std::uint64_t epochs) {
+                  py::handle seeds, Order order, std::uint64_t batch_size, std::uint64_t epochs,
+ std::string node_type, FanoutOf fanout_of) {
         const std::optional<std::uint64_t> bytes = size ? parse_bytes(*size) : std::nullopt;
         if (size && !bytes) reject("cache takes bytes or a size such as '512M', not '{}'.", *size);
         return CacheOptions{bytes,
@@ -30,9 +31,9 @@ void bind_options(py::module_& module) {
                             seeds.is_none() ? std::nullopt : std::optional{nodes_of(seeds)},
                             order,
                             batch_size,
-                            epochs};
+                            epochs, std::move(node_type), std::move(fanout_of)};
       }),
-      py::kw_only(), "size"_a, "fanout"_a, "seeds"_a, "order"_a, "batch_size"_a, "epochs"_a);
+      py::kw_only(), "size"_a, "fanout"_a, "seeds"_a, "order"_a, "batch_size"_a, "epochs"_a, "node_type"_a, "fanout_of"_a);
 }
 
 Store open(const std::filesystem::path& folder, std::optional<std::vector<std::string>> tensors,
@@ -52,30 +53,44 @@ Store open(const std::filesystem::path& folder, std::optional<std::vector<std::s
   return value_without_gil([&] { return Store{cluster(), folder, options}; });
 }
 
-py::object pull(const Store& store, const std::string& tensor, py::handle ids) {
-  const Nodes nodes = nodes_of(ids);
-  return to_numpy(value_without_gil([&] { return store.tensor(tensor).pull(nodes); }));
+// The type is empty in a graph that has none.
+Tensor tensor_of(const Store& store, const std::string& type, const std::string& name) {
+  return type.empty() ? store.tensor(name) : store.tensor(name, type);
 }
 
-void push(const Store& store, const std::string& tensor, py::handle ids, py::handle rows,
+py::object pull(const Store& store, const std::string& type, const std::string& tensor, py::handle ids) {
+  const Nodes nodes = nodes_of(ids);
+  return to_numpy(value_without_gil([&] { return tensor_of(store, type, tensor).pull(nodes); }));
+}
+
+void push(const Store& store, const std::string& type, const std::string& tensor, py::handle ids, py::handle rows,
           bool adds) {
   const Nodes nodes = nodes_of(ids);
   const std::span values = values_of<float>(rows);
   without_gil(
-      [&] { store.tensor(tensor).push(nodes, values, adds ? Update::kAdd : Update::kReplace); });
+      [&] { tensor_of(store, type, tensor).push(nodes, values, adds ? Update::kAdd : Update::kReplace); });
 }
 
-py::tuple describe(const Store& store, const std::string& name) {
-  const Tensor tensor = store.tensor(name);
+py::tuple describe(const Store& store, const std::string& type, const std::string& name) {
+  const Tensor tensor = tensor_of(store, type, name);
   return py::make_tuple(tensor.is_of_edges(), name_of(tensor.type().dtype),
                         py::tuple{py::cast(tensor.type().shape)}, tensor.is_writable());
+}
+
+py::list edge_types(const Store& store) {
+  py::list types;
+  for (const auto& [source, relation, target] : store.edge_types()) {
+    types.append(py::make_tuple(source, relation, target));
+  }
+  return types;
 }
 
 void doubt_dates(const Store& store, const std::string& times) {
   const api::StoreState& state = *api::Access::state(store);
   without_gil([&] {
     const api::Use use{state.lifetime()};
-    if (const auto* tensor = state.store().find(times)) sample::doubt_dates(*tensor, queue_warning);
+    if (state.store().tensors_called(times).empty()) return;
+    sample::doubt_dates({state.store(), times}, queue_warning);
   });
 }
 
@@ -89,14 +104,19 @@ void bind_store(py::module_& module) {
            "indexes"_a, "Collective.")
       .def("node_count", [](const Store& store) { return store.graph().node_count(); })
       .def("edge_count", [](const Store& store) { return store.graph().edge_count(); })
-      .def("has_text_ids", &Store::has_text_ids)
+      .def("node_count", [](const Store& store, const std::string& type) { return store.graph().node_count(type); })
+      .def("edge_count", [](const Store& store, const std::string& type) { return store.graph().edge_count(type); })
+      .def("node_types", &Store::node_types)
+      .def("edge_types", edge_types)
+      .def("has_text_ids", py::overload_cast<>(&Store::has_text_ids, py::const_))
       .def("cache_bytes", &Store::cache_bytes)
       .def("threads", &Store::threads)
-      .def("tensor_names", &Store::tensor_names)
-      .def("describe", describe, "tensor"_a,
+      .def("tensor_names", py::overload_cast<>(&Store::tensor_names, py::const_))
+      .def("tensor_names", py::overload_cast<const std::string&>(&Store::tensor_names, py::const_))
+      .def("describe", describe, "type"_a, "tensor"_a,
            "Whether it is of edges, its type, a row's shape, and whether it is writable.")
-      .def("pull", pull, "tensor"_a, "nodes"_a)
-      .def("push", push, "tensor"_a, "nodes"_a, "rows"_a, "adds"_a)
+      .def("pull", pull, "type"_a, "tensor"_a, "nodes"_a)
+      .def("push", push, "type"_a, "tensor"_a, "nodes"_a, "rows"_a, "adds"_a)
       .def("doubt_dates", doubt_dates, "tensor"_a, "Warns unless it looks like Unix seconds.")
       .def("save",
            [](const Store& store) { return value_without_gil([&] { return store.save(); }); })

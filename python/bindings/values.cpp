@@ -25,6 +25,10 @@ template <>
 constexpr const char* kKindOf<std::string> = "a name";
 template <>
 constexpr const char* kKindOf<std::vector<std::int64_t>> = "a list of whole numbers";
+template <>
+constexpr const char* kKindOf<std::vector<std::string>> = "a list of edge types";
+template <>
+constexpr const char* kKindOf<FanoutOf> = "a dict with a list of whole numbers for each edge type";
 
 sample::OptionValue value_for(const sample::Option& option, py::handle given) {
   const auto refuse = [&](const std::string& wanted) {
@@ -98,7 +102,8 @@ WalkerOptions walker_options_of(const py::dict& given) {
   return {
 #define FARHOP_WALK_OPTION(Type, name, ...) .name = walk.name,
 #include "farhop/sample/option_table.def"
-      .weight = sampling.weight, .direction = sampling.direction, .seed = sampling.seed};
+      .weight = sampling.weight, .direction = sampling.direction, .seed = sampling.seed,
+      .metapath = sampling.metapath, .node_type = sampling.node_type};
 }
 
 py::object to_numpy(const Rows& rows) {

@@ -13,9 +13,8 @@ from .epoch_pass import Pass
 from .errors import InputError
 from .keywords import sampling_options
 from .open_graph import Graph
+from .type_names import Arrays, name_of
 from .values import as_ids, as_list, as_names, as_times, has_dates, one_of, switch, whole
-
-Arrays = dict[str, Any]
 
 
 class BaseLoader:
@@ -79,7 +78,7 @@ class BaseLoader:
         self._next_epoch = 0
         self._shares_shuffle = split == "even" and bool(shuffle) and cluster.world_size() > 1
         self._has_left_a_pass = False  # since the last set_epoch
-        self._sampling = sampling_options(sampling)
+        self._sampling = sampling_options(sampling, graph.edge_types)
         self._options = core.LoaderOptions(
             self._sampling,
             of_walks=self._OF_WALKS,
@@ -112,7 +111,10 @@ class BaseLoader:
         self._has_left_a_pass = False
 
     def arrays(self) -> Iterator[Arrays]:
-        """A pass with each batch as a dict of NumPy arrays. It needs no PyTorch."""
+        """A pass with each batch as a dict of NumPy arrays. It needs no PyTorch.
+
+        In a graph with types their names are paths, such as nodes/user/x.
+        """
         return self._start_pass(self._complete)
 
     def __iter__(self) -> Iterator[Any]:
@@ -172,19 +174,21 @@ class BaseLoader:
         return core.Loader.of_file(self.graph._store, self._options, os.fspath(path), links)
 
     def _of_nodes(self, nodes: Any, given_times: Any = None) -> core.Loader:
-        store, count = self.graph._store, self.graph.num_nodes
+        store, node_type = self.graph._store, str(self._sampling.get("node_type", ""))
         if isinstance(nodes, os.PathLike):
             return self._of_file(nodes, given_times, links=False)
         if nodes is None and given_times is None:
             return core.Loader.of_file(store, self._options, "", False)
         if isinstance(nodes, str):
-            if nodes not in self.graph.tensors:
+            if not self.graph.node_types and nodes not in self.graph.tensors:
                 raise InputError(
                     f"the graph has no mask {nodes!r}. Its tensors are {list(self.graph.tensors)}. "
                     "For a file of seeds pass a pathlib.Path, and for one id a list."
                 )
             times = self._times("input_time", given_times, None)
             return core.Loader.of_mask(store, self._options, nodes, times)
+        # A metapath implies the type.
+        count = -1 if "metapath" in self._sampling else store.node_count(node_type)
         array = np.ones(count, bool) if nodes is None else as_list("input_nodes", nodes)
         seeds = int(array.sum()) if array.dtype == bool else len(array)
         times = self._times("input_time", given_times, seeds)
@@ -193,6 +197,18 @@ class BaseLoader:
         if array.dtype.kind in "iu" and len(array) == count > 2 and np.isin(array, (0, 1)).all():
             raise InputError("input_nodes has a 0 or 1 for each node. Pass a mask as booleans.")
         return core.Loader.of_nodes(store, self._options, as_ids("input_nodes", array), times)
+
+
+def take_node_type(graph: Any, nodes: Any, keywords: dict[str, Any]) -> Any:
+    """Moves the type of PyG's (type, nodes), or of a type alone, to the keywords."""
+    if not isinstance(graph, Graph) or not graph.node_types or keywords.get("node_type"):
+        return nodes
+    if isinstance(nodes, str):
+        nodes = nodes, None
+    if isinstance(nodes, tuple | list) and len(nodes) == 2 and isinstance(nodes[0], str):
+        keywords["node_type"] = name_of("input_nodes", nodes[0])
+        return nodes[1]
+    return nodes
 
 
 def _either(name: str, value: object, other_name: str, other: object) -> int:

@@ -34,11 +34,17 @@ class BatchFolder:
         return self.epochs * self.batches_per_epoch
 
     def read(self, number: int) -> dict[str, np.ndarray]:
+        """In a typed graph the names are paths, such as nodes/user/x."""
+        arrays = {}
+
+        def take(name: str, data: h5py.Dataset | h5py.Group) -> None:
+            if isinstance(data, h5py.Dataset):
+                is_text = h5py.check_string_dtype(data.dtype)
+                arrays[name] = data.asstr("utf-8")[()] if is_text else data[()]
+
         with _open(self._path_of[number]) as file:
-            return {
-                name: data.asstr("utf-8")[()] if h5py.check_string_dtype(data.dtype) else data[()]
-                for name, data in file[f"batch-{number}"].items()
-            }
+            file[f"batch-{number}"].visititems(take)
+        return arrays
 
 
 def _open(path: Path) -> h5py.File:

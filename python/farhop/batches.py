@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 
 from torch.utils.data import Dataset
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 from .batch_folder import BatchFolder
 from .to_pyg import to_data
 
 
-class Batches(Dataset[Data]):
+class Batches(Dataset[Data | HeteroData]):
     """Batches in order, each read when it is asked for. A DataLoader's workers may share one."""
 
     def __init__(self, folder: BatchFolder, epochs: range) -> None:
@@ -27,10 +27,10 @@ class Batches(Dataset[Data]):
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def __iter__(self) -> Iterator[Data]:
+    def __iter__(self) -> Iterator[Data | HeteroData]:
         return (self[index] for index in range(len(self)))
 
-    def __getitem__(self, index: int) -> Data:
+    def __getitem__(self, index: int) -> Data | HeteroData:
         return to_data(self._folder.read(self._numbers[index]))
 
 

@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Self
 
+from .type_names import name_of
+
 Reply = dict[str, Any]
 Nodes = Iterable[Any]  # the user's ids: a list, a range, an array or a tensor
 Fanout = Sequence[int | str] | None
@@ -46,27 +48,31 @@ class Client:
         seed: int | None = None,
         **fields: object,
     ) -> Reply:
-        """A batch without its tensors: `n_id`, `edge_index`, `e_id` and the counts."""
+        """A batch without its tensors: `n_id`, `edge_index`, `e_id` and the counts.
+
+        In a graph with types they are under `nodes` and `edges`, by type.
+        """
         return self._ask("sample", nodes=nodes, fanout=fanout, seed=seed, **fields)
 
     def walk(self, nodes: Nodes, **fields: object) -> list[list[Any]]:
         """Each walk's nodes. `fields` are such as `length=80`."""
         return self._ask("walk", nodes=nodes, **fields)["walks"]
 
-    def pull(self, tensor: str, nodes: Nodes) -> list[Any]:
+    def pull(self, tensor: str, nodes: Nodes, node_type: str | None = None) -> list[Any]:
         """The nodes' rows, as nested lists. NaN and infinities come as None."""
-        return self._ask("pull", tensor=tensor, nodes=nodes)["rows"]
+        return self._ask("pull", tensor=tensor, nodes=nodes, node_type=node_type)["rows"]
 
     def push(
         self,
         tensor: str,
         nodes: Nodes,
         rows: Iterable[Any],
+        node_type: str | None = None,
         *,
         mode: Literal["replace", "add"] = "replace",
     ) -> None:
         """Once it returns, every pull on any rank sees the rows."""
-        self._ask("push", tensor=tensor, nodes=nodes, rows=rows, mode=mode)
+        self._ask("push", tensor=tensor, nodes=nodes, rows=rows, mode=mode, node_type=node_type)
 
     def save(self) -> list[str]:
         """Saves the writable tensors, and returns their names."""
@@ -87,7 +93,7 @@ class Client:
         self.close()
 
     def _ask(self, op: str, **fields: object) -> Reply:
-        request = json.dumps({"op": op, **fields}, default=_plain, allow_nan=False)
+        request = json.dumps({"op": op, **_with_type_names(fields)}, default=_plain, allow_nan=False)
         try:
             self._socket.sendall(request.encode() + b"\n")
             line = self._replies.readline()
@@ -102,6 +108,19 @@ class Client:
             raise RequestError(reply["error"])
         del reply["id"]
         return reply
+
+
+def _with_type_names(fields: dict[str, Any]) -> dict[str, Any]:
+    """Edge types may be PyG's triples. An older server knows no field for types, even as null."""
+    if fields.get("node_type") is None:
+        fields.pop("node_type", None)
+    if fields.get("edge_type") is not None:
+        fields["edge_type"] = name_of("edge_type", fields["edge_type"])
+    if isinstance(fields.get("metapath"), list | tuple):
+        fields["metapath"] = [name_of("metapath", kind) for kind in fields["metapath"]]
+    if isinstance(of_types := fields.get("fanout_of"), dict):
+        fields["fanout_of"] = {name_of("fanout_of", kind): n for kind, n in of_types.items()}
+    return fields
 
 
 def _plain(value: Any) -> object:

@@ -1,17 +1,21 @@
 """PyG's keywords for sampling, as the rows of farhop's table of options."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .errors import InputError
+from .type_names import EdgeType, name_of
 from .values import as_fanout, as_times, one_of, switch
 
 # How messages of the compiled part spell what has another name here.
 PYTHON_NAMES = {
     "fanout": "num_neighbors",
+    "fanout_of": "num_neighbors",
+    "node_type": "a node type, as in input_nodes=('user', ids)",
+    "edge_type": "an edge type, as in edge_label_index=(('user', 'rates', 'movie'), links)",
     "weight": "weight_attr",
     "time": "time_attr",
     "times": "input_time or edge_label_time",
@@ -53,17 +57,38 @@ _MEANINGLESS: dict[str, tuple[object, str]] = {
 }
 
 
-def sampling_options(keywords: Mapping[str, Any]) -> dict[str, object]:
+def sampling_options(keywords: Mapping[str, Any], edge_types: Sequence[EdgeType]) -> dict[str, object]:
     """Whatever is not PyG's goes on under its own name, and the table refuses what it lacks."""
     options: dict[str, object] = {}
     for name, value in keywords.items():
-        for option, setting in _translate(name, value).items():
+        for option, setting in _translate(name, value, edge_types).items():
             if options.setdefault(option, setting) is not setting and options[option] != setting:
                 raise InputError(f"{name} contradicts another keyword. Give only one of them.")
     return options
 
 
-def _translate(name: str, value: Any) -> dict[str, object]:
+def fanouts(given: Any, edge_types: Sequence[EdgeType] | None) -> tuple[list[int], dict[str, list[int]]]:
+    """The fanout, and those of single edge types. From a list, a dict or PyG's NumNeighbors.
+
+    If the graph's `edge_types` are known, a dict must name them all, as in PyG.
+    """
+    name, default = "num_neighbors", None
+    if hasattr(given, "num_hops"):
+        given, default = given.values, given.default
+    if not isinstance(given, Mapping):
+        return as_fanout(name, given), {}
+    if edge_types is not None and not edge_types:
+        raise InputError(f"{name} takes one list, since the graph has one type of edge.")
+    own = {name_of(name, kind): as_fanout(name, counts) for kind, counts in given.items()}
+    if default is not None:
+        return as_fanout(name, default), own
+    for kind in edge_types or ():
+        if not own.keys() & {name_of(name, kind), kind[1]}:
+            raise InputError(f"{name} lacks the edge type {kind}. Give zeros to leave it out.")
+    return [0] * len(next(iter(own.values()), ())), own
+
+
+def _translate(name: str, value: Any, edge_types: Sequence[EdgeType]) -> dict[str, object]:
     if name in _MEANINGLESS:
         harmless, reason = _MEANINGLESS[name]
         if value is harmless or (isinstance(value, int | str) and value == harmless):
@@ -71,7 +96,14 @@ def _translate(name: str, value: Any) -> dict[str, object]:
         raise InputError(f"{name} means nothing to farhop: {reason}. Leave it out.")
     match name:
         case "num_neighbors":
-            return {"fanout": as_fanout(name, value)}
+            fanout, of_types = fanouts(value, edge_types)
+            return {"fanout": fanout} | ({"fanout_of": of_types} if of_types else {})
+        case "fanout_of" if isinstance(value, Mapping):
+            return {name: {name_of(name, kind): as_fanout(name, n) for kind, n in value.items()}}
+        case "metapath" if isinstance(value, list | tuple):
+            return {name: [name_of(name, kind) for kind in value]}
+        case "node_type" | "edge_type":
+            return {} if value is None else {name: name_of(name, value)}
         case "subgraph_type":
             kinds = {kind: {"subgraph": kind} for kind in ("bidirectional", "induced")}
             return dict(one_of(name, value, {"directional": {}} | kinds))

@@ -1,20 +1,23 @@
 """PyG's loaders, over a graph that lies on many hosts. docs/loaders.md is their manual."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .base_loader import Arrays, BaseLoader
+from .base_loader import BaseLoader, take_node_type
 from .compiled import core
 from .errors import InputError
 from .open_graph import Graph
+from .type_names import Arrays, groups_of, joined, key_of, name_of
 from .values import as_array, as_ids, switch
+
+NumNeighbors = Sequence[int] | Mapping[Any, Sequence[int]]
 
 
 class SubgraphLoader(BaseLoader):
-    """A loader whose batches are PyG's Data."""
+    """A loader whose batches are PyG's Data, or for a graph with types HeteroData."""
 
     def __init__(self, graph: Graph, *, sparse: bool = False, **keywords: Any) -> None:
         super().__init__(graph, **keywords)
@@ -24,21 +27,27 @@ class SubgraphLoader(BaseLoader):
         self._needs_sorting = self._is_sparse and not (drawn_inwards or is_sorted)
 
     def _complete(self, arrays: Arrays) -> Arrays:
-        if self._needs_sorting:
+        if not self._needs_sorting:
+            return arrays
+        groups = groups_of(arrays)
+        for group, some in groups.items():
+            if "edge_index" not in some:
+                continue
             # The matrix has its edges by target, and PyG pairs them with edge tensors by place.
-            order = np.argsort(arrays["edge_index"][1], kind="stable")
-            arrays["edge_index"] = np.ascontiguousarray(arrays["edge_index"][:, order])
-            of_edges = {name for name, info in self.graph.tensors.items() if info.of_edges}
-            arrays |= {name: arrays[name][order] for name in arrays.keys() & {"e_id", *of_edges}}
-            del arrays["num_sampled_edges"]
-        return arrays
+            order = np.argsort(some["edge_index"][1], kind="stable")
+            some["edge_index"] = np.ascontiguousarray(some["edge_index"][:, order])
+            tensors = self.graph.tensors_of(key_of(group) if group else None)
+            of_edges = {name for name, info in tensors.items() if info.of_edges}
+            some |= {name: some[name][order] for name in some.keys() & {"e_id", *of_edges}}
+            del some["num_sampled_edges"]
+        return joined(groups)
 
     def _convert(self, arrays: Arrays) -> Any:
-        from .to_pyg import adjacency, to_data
+        from .to_pyg import add_adjacency, to_data
 
         batch = to_data(arrays)
         if self._is_sparse:
-            batch.adj_t = adjacency(batch)
+            add_adjacency(batch)
         return batch
 
 
@@ -51,9 +60,11 @@ class NeighborLoader(SubgraphLoader):
 
     Args:
         data: What `farhop.open` gave.
-        num_neighbors: How many to draw in each hop, or -1 for all.
+        num_neighbors: How many to draw in each hop, or -1 for all. In a graph with types that holds
+            for each edge type, or a dict has a list for each.
         input_nodes: Ids or a boolean mask, as a list, array or tensor; the name of a stored mask;
-            or the Path of a file. Default: every node.
+            or the Path of a file. Default: every node. In a graph with types, a node type or
+            (type, any of those).
         input_time: A number or a date for each seed.
         sparse: The batch also has `adj_t`, the CSR matrix for the fast path of PyG's layers.
         **keywords: Those of BaseLoader; PyG's replace, subgraph_type, disjoint, temporal_strategy,
@@ -64,13 +75,14 @@ class NeighborLoader(SubgraphLoader):
     def __init__(
         self,
         data: Graph,
-        num_neighbors: Sequence[int],
+        num_neighbors: NumNeighbors,
         input_nodes: Any = None,
         input_time: Any = None,
         *,
         sparse: bool = False,
         **keywords: Any,
     ) -> None:
+        input_nodes = take_node_type(data, input_nodes, keywords)
         super().__init__(data, num_neighbors=num_neighbors, sparse=sparse, **keywords)
         self._loader = self._of_nodes(input_nodes, input_time)
 
@@ -82,7 +94,8 @@ class LinkNeighborLoader(SubgraphLoader):
     `src_index`, `dst_pos_index` and `dst_neg_index`.
 
     Args:
-        edge_label_index: The ids of the sources and of the targets, or the Path of a file.
+        edge_label_index: The ids of the sources and of the targets, or the Path of a file. In a
+            graph with types, (edge type, one of those).
         edge_label: A row for each link. With negatives, which get 0, labels that start at 0 are
             raised by 1.
         edge_label_time: A number or a date for each link.
@@ -94,7 +107,7 @@ class LinkNeighborLoader(SubgraphLoader):
     def __init__(
         self,
         data: Graph,
-        num_neighbors: Sequence[int],
+        num_neighbors: NumNeighbors,
         edge_label_index: Any = None,
         edge_label: Any = None,
         edge_label_time: Any = None,
@@ -102,6 +115,7 @@ class LinkNeighborLoader(SubgraphLoader):
         neg_sampling: Any = None,
         **keywords: Any,
     ) -> None:
+        edge_label_index = _take_edge_type(data, edge_label_index, keywords)
         super().__init__(data, num_neighbors=num_neighbors, neg_sampling=neg_sampling, **keywords)
         self._labels: np.ndarray | None = None
         if isinstance(edge_label_index, os.PathLike):
@@ -125,10 +139,17 @@ class LinkNeighborLoader(SubgraphLoader):
         return labels + 1 if self._sampling.get("negatives") and starts_at_zero else labels.copy()
 
     def _complete(self, arrays: Arrays) -> Arrays:
-        if "edge_label" in arrays:
-            labels = None if self._labels is None else self._labels[arrays["input_id"]]
-            arrays |= with_negatives(len(arrays["edge_label"]), labels, arrays.get("seed_time"))
-        return super()._complete(arrays)
+        groups = groups_of(arrays)
+        links = next(some for some in groups.values() if "seed_index" in some)
+        if "edge_label" in links:
+            labels = None if self._labels is None else self._labels[links["input_id"]]
+            links |= with_negatives(len(links["edge_label"]), labels, links.get("seed_time"))
+        elif "seed_time" in links:
+            # PyG has the times of triplets beside their ends.
+            for some in groups.values():
+                if some.keys() & {"src_index", "dst_pos_index"}:
+                    some["seed_time"] = links["seed_time"]
+        return super()._complete(joined(groups))
 
 
 def with_negatives(count: int, labels: np.ndarray | None, times: np.ndarray | None) -> Arrays:
@@ -140,6 +161,18 @@ def with_negatives(count: int, labels: np.ndarray | None, times: np.ndarray | No
     if times is not None:
         arrays["edge_label_time"] = np.resize(times, count)
     return arrays
+
+
+def _take_edge_type(graph: Any, links: Any, keywords: dict[str, Any]) -> Any:
+    """Moves the type of PyG's (edge type, links), or of a type alone, to the keywords."""
+    if not isinstance(graph, Graph) or not graph.node_types or keywords.get("edge_type"):
+        return links
+    if isinstance(links, str) or (isinstance(links, tuple) and len(links) == 3):
+        links = links, None
+    if isinstance(links, tuple | list) and len(links) == 2 and isinstance(links[0], str | tuple):
+        keywords["edge_type"] = name_of("edge_label_index", links[0])
+        return links[1]
+    return links
 
 
 def _ends_of(links: Any) -> tuple[Any, Any]:
@@ -162,7 +195,8 @@ class WalkLoader(BaseLoader):
         walk_length: The steps in a walk.
         input_nodes: As for a NeighborLoader.
         **keywords: Those of BaseLoader but tensors; walks_per_node, node2vec's p and q, restart,
-            weight_attr and direction. Walks go against the edges unless direction is "out".
+            weight_attr and direction. Walks go against the edges unless direction is "out". In a
+            graph with types they go along the edge types that `metapath` lists.
     """
 
     _OF_WALKS = True
@@ -170,6 +204,7 @@ class WalkLoader(BaseLoader):
     def __init__(
         self, data: Graph, walk_length: int, input_nodes: Any = None, **keywords: Any
     ) -> None:
+        input_nodes = take_node_type(data, input_nodes, keywords)
         super().__init__(data, walk_length=walk_length, **keywords)
         self._loader = self._of_nodes(input_nodes)
 

@@ -14,7 +14,9 @@ import numpy as np
 from . import cluster
 from .compiled import core
 from .errors import InputError
-from .values import as_array, as_fanout, as_ids, as_name, as_names, as_path, one_of, switch, whole
+from .keywords import fanouts
+from .type_names import AnyType, EdgeType, name_of
+from .values import as_array, as_ids, as_name, as_names, as_path, one_of, switch, whole
 
 if TYPE_CHECKING:
     from .remote import FeatureStore, GraphStore
@@ -29,11 +31,12 @@ class Cache:
     """Each host's copies of the remote rows and neighbour lists that its sampling needs most.
 
     `size` is in bytes or such as "2G"; without it, the cache takes as much as pays. The other
-    fields describe the job's sampling, as the loaders' keywords do; `input_nodes` takes ids.
+    fields describe the job's sampling, as the loaders' keywords do; `input_nodes` takes ids, and in
+    a graph with types a node type or (type, ids).
     """
 
     size: int | str | None = None
-    num_neighbors: Sequence[int] = ()
+    num_neighbors: Sequence[int] | Mapping[Any, Sequence[int]] = ()
     input_nodes: Any = None
     batch_size: int = 1024
     order: str = "given"
@@ -53,7 +56,8 @@ class TensorInfo:
 class Graph:
     """What `farhop.open` gives. Any thread may use it, whatever the other ranks are doing.
 
-    Nodes are always named by the ids of the input.
+    Nodes are always named by the ids of the input. In a graph with types, `node_types` and
+    `edge_types` list them as in a HeteroData, and the keys of `tensors` are (type, name).
     """
 
     def __init__(self, store: core.Store) -> None:
@@ -63,21 +67,43 @@ class Graph:
         self.has_text_ids = store.has_text_ids()
         self.cache_bytes = store.cache_bytes()
         self.threads = store.threads()
-        self.tensors = {name: TensorInfo(*store.describe(name)) for name in store.tensor_names()}
+        self.node_types = store.node_types()
+        self.edge_types = store.edge_types()
+        self.num_nodes_dict = {kind: store.node_count(kind) for kind in self.node_types}
+        self.num_edges_dict = {kind: store.edge_count("__".join(kind)) for kind in self.edge_types}
+        kinds: list[AnyType] = [*self.node_types, *self.edge_types]
+        self.tensors: dict[Any, TensorInfo] = {} if kinds else dict(self.tensors_of(None))
+        for kind in kinds:
+            self.tensors |= {(kind, name): info for name, info in self.tensors_of(kind).items()}
         # As when a notebook's cell is run again. Among several ranks, closing needs them all.
         if cluster.world_size() == 1:
             weakref.finalize(self, _close_dropped, store).atexit = False
 
     @property
-    def num_features(self) -> int:
-        """The width of the tensor x, or 0 without one."""
-        return int(np.prod(self.tensors["x"].row_shape)) if "x" in self.tensors else 0
+    def num_features(self) -> Any:
+        """The width of the tensor x, or 0 without one. In a graph with types, a dict of those."""
+
+        def width(key: object) -> int:
+            return int(np.prod(self.tensors[key].row_shape)) if key in self.tensors else 0
+
+        return {kind: width((kind, "x")) for kind in self.node_types} or width("x")
 
     num_node_features = num_features
 
-    def pull(self, tensor: str, nodes: Any, node_type: None = None) -> Any:
+    def metadata(self) -> tuple[list[str], list[EdgeType]]:
+        """The types, as PyG's to_hetero takes them."""
+        return list(self.node_types), list(self.edge_types)
+
+    def tensors_of(self, kind: AnyType | None) -> dict[str, TensorInfo]:
+        """Those of one type, by name. In a graph without types, None gives all."""
+        store, name = self._store, "" if kind is None else name_of("tensors_of", kind)
+        names = store.tensor_names(name) if name else store.tensor_names()
+        return {tensor: TensorInfo(*store.describe(name, tensor)) for tensor in names}
+
+    def pull(self, tensor: str, nodes: Any, node_type: str | None = None) -> Any:
         """A node tensor's rows, as a PyTorch tensor, or a NumPy array if there is no PyTorch."""
-        rows = self._store.pull(self._node_tensor(tensor, node_type), as_ids("nodes", nodes))
+        self._node_tensor(tensor, node_type)
+        rows = self._store.pull(node_type or "", tensor, as_ids("nodes", nodes))
         if importlib.util.find_spec("torch") is None:
             return rows
         from .to_torch import to_tensor
@@ -85,21 +111,21 @@ class Graph:
         return to_tensor(rows)
 
     def push(
-        self, tensor: str, nodes: Any, rows: Any, node_type: None = None, *, mode: str = "replace"
+        self, tensor: str, nodes: Any, rows: Any, node_type: str | None = None, *, mode: str = "replace"
     ) -> None:
         """Replaces rows of a writable tensor, or with mode="add" adds to them.
 
         Once it returns, any rank's pull sees the change. All adds count, from any ranks at once.
         """
         adds = one_of("mode", mode, {"replace": False, "add": True})
-        name, ids = self._node_tensor(tensor, node_type), as_ids("nodes", nodes)
-        values, shape = as_array("rows", rows), (len(ids), *self.tensors[name].row_shape)
+        info, ids = self._node_tensor(tensor, node_type), as_ids("nodes", nodes)
+        values, shape = as_array("rows", rows), (len(ids), *info.row_shape)
         is_flat = values.shape == (len(ids),) and values.size == np.prod(shape)
         if not (values.shape == shape or is_flat) or values.dtype.kind not in "biuf":
             raise InputError(
                 f"rows takes numbers of shape {shape}, not {values.dtype} {values.shape}."
             )
-        self._store.push(name, ids, np.ascontiguousarray(values, np.float32), adds)
+        self._store.push(node_type or "", tensor, ids, np.ascontiguousarray(values, np.float32), adds)
 
     def save(self) -> list[str]:
         """Stores the writable tensors that have changed, and returns the names that are saved.
@@ -134,13 +160,22 @@ class Graph:
         counts = f"num_nodes={self.num_nodes}, num_edges={self.num_edges}"
         return f"Graph({counts}, tensors={list(self.tensors)})"
 
-    def _node_tensor(self, name: str, node_type: object) -> str:
-        if node_type is not None:
+    def _node_tensor(self, name: str, node_type: str | None) -> TensorInfo:
+        if node_type is not None and not self.node_types:
             raise InputError(f"the graph has no types, so node_type can't be {node_type!r}.")
-        names = [each for each, info in self.tensors.items() if not info.of_edges]
-        if as_name("tensor", name) not in names:
-            raise InputError(f"the graph has no node tensor {name!r}. It was opened with {names}.")
-        return name
+        if self.node_types and node_type not in self.node_types:
+            raise InputError(f"node_type takes one of {self.node_types}, not {node_type!r}.")
+        info = self.tensors.get(self._key(as_name("tensor", name), node_type))
+        if info is None or info.of_edges:
+            names = [each for each, other in self.tensors_of(node_type).items() if not other.of_edges]
+            where = f" of {node_type}" if node_type else ""
+            raise InputError(
+                f"the graph has no node tensor {name!r}{where}. It was opened with {names}."
+            )
+        return info
+
+    def _key(self, name: str, kind: AnyType | None) -> object:
+        return name if kind is None else (kind, name)
 
 
 def open(
@@ -152,7 +187,7 @@ def open(
     neighbor_index: bool = False,
     direction: str = "in",
     tensors: Sequence[str] | None = None,
-    new_tensors: Mapping[str, int] | None = None,
+    new_tensors: Mapping[Any, int] | None = None,
     writable: bool = False,
     overwrite: bool = False,
     tensor_dir: PathLike | None = None,
@@ -171,7 +206,8 @@ def open(
         neighbor_index: They may use strict_negatives, and walks a q other than 1.
         direction: "out" or "both" if they will follow out-edges.
         tensors: Which stored tensors to load. Default: all.
-        new_tensors: The width of each writable float32 node tensor to add, by name.
+        new_tensors: The width of each writable float32 node tensor to add, by name, or in a graph
+            with types by (node type, name).
         writable: Whether saved tensors may be pushed to.
         overwrite: Whether a new tensor may take the name of a saved one.
         tensor_dir: Where tensors are saved. Default: the folder.
@@ -194,7 +230,7 @@ def open(
             core.Store,
             as_path("folder", folder),
             tensors=as_names("tensors", tensors),
-            new_tensors={as_name("new_tensors", name): whole(name, size) for name, size in widths},
+            new_tensors={_label_of(key): whole(str(key), size) for key, size in widths},
             tensor_dir=as_path("tensor_dir", tensor_dir or ""),
             writable=switch("writable", writable),
             overwrite=switch("overwrite", overwrite),
@@ -218,11 +254,23 @@ def _close_dropped(store: core.Store) -> None:
         _close(store)
 
 
+def _label_of(key: object) -> str:
+    return ".".join(as_names("new_tensors", key) or [])
+
+
 def _cache_options(cache: Cache) -> core.CacheOptions:
-    seeds = cache.input_nodes
+    node_type, seeds = "", cache.input_nodes
+    if isinstance(seeds, str):
+        node_type, seeds = seeds, None
+    elif isinstance(seeds, tuple) and len(seeds) == 2 and isinstance(seeds[0], str):
+        if not isinstance(seeds[1], str):  # or else they are two ids
+            node_type, seeds = seeds
+    fanout, fanout_of = fanouts(cache.num_neighbors, None)
     return core.CacheOptions(
         size=None if cache.size is None else str(cache.size),
-        fanout=as_fanout("num_neighbors", cache.num_neighbors),
+        fanout=fanout,
+        fanout_of=fanout_of,
+        node_type=node_type,
         seeds=None if seeds is None else as_ids("input_nodes", seeds),
         order=one_of("order", cache.order, core.Order.__members__),
         batch_size=whole("batch_size", cache.batch_size),

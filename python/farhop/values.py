@@ -85,8 +85,6 @@ def as_ids(name: str, values: object) -> Ids:
 
 
 def as_fanout(name: str, values: object) -> list[int]:
-    if isinstance(values, Mapping):
-        raise InputError(f"{name} takes one list, since the graph has one type of edge.")
     return [whole(name, count, least=-1) for count in as_list(name, values).tolist()]
 
 

@@ -38,8 +38,7 @@ struct SyntheticGraph {
   }
 
   void write(const io::Path& folder, std::size_t parts) const {
-    shard::Manifest manifest{.parts = std::vector<shard::Part>(parts),
-                             .first_edge = first_position};
+    std::vector<shard::Part> sizes(parts);
     std::vector<std::uint64_t> offsets, entries, node_rows, offset_rows, edge_rows;
     std::vector<float> features, weights;
     std::vector<std::int64_t> times;
@@ -53,36 +52,40 @@ struct SyntheticGraph {
           entries.insert(entries.end(), {source, first_edge_id + entries.size() / 2});
         }
         for (std::size_t i = 0; i < kWidth; ++i) features.push_back(feature(node, i));
-        ++manifest.parts[part].nodes;
-        manifest.parts[part].edges += sources[node].size();
+        ++sizes[part].nodes;
+        sizes[part].edges += sources[node].size();
       }
       offsets.push_back(first_position + entries.size() / 2);
-      node_rows.push_back(manifest.parts[part].nodes);
+      node_rows.push_back(sizes[part].nodes);
       offset_rows.push_back(node_rows.back() + 1);
-      edge_rows.push_back(manifest.parts[part].edges);
+      edge_rows.push_back(sizes[part].edges);
     }
     std::vector<NodeId> order(sources.size());
     std::iota(order.begin(), order.end(), 0);
     const bool wide = (first_edge_id + entries.size() / 2) >> 32 != 0;
-    const std::string x = shard::tensor_array(shard::Domain::kNodes, "x");
-    const std::string w = shard::tensor_array(shard::Domain::kEdges, "w");
-    const std::string t = shard::tensor_array(shard::Domain::kEdges, "t");
+    shard::Manifest manifest = shard::untyped_manifest(sizes);
+    manifest.first_edge = first_position;
+    const shard::Type& nodes = manifest.node_types[kOnlyType];
+    const shard::Type& edges = manifest.edge_types[kOnlyType];
+    const std::string x = nodes.tensor_array("x");
+    const std::string w = edges.tensor_array("w");
+    const std::string t = edges.tensor_array("t");
 
     std::filesystem::create_directory(folder);
     shard::Writer writer{
-        folder,
-        {{shard::kInOffsets, {DType::kUint64}, offset_rows},
-         {shard::kInEdges, {wide ? DType::kUint64 : DType::kUint32, {2}}, edge_rows},
-         {shard::kInputOrder, {DType::kUint32}, node_rows},
-         {shard::kIds, {DType::kInt64}, node_rows},
+        folder, shard::kUntypedFormat,
+        {{edges.array(shard::kInOffsets), {DType::kUint64}, offset_rows},
+         {edges.array(shard::kInEdges), {wide ? DType::kUint64 : DType::kUint32, {2}}, edge_rows},
+         {nodes.array(shard::kInputOrder), {DType::kUint32}, node_rows},
+         {nodes.array(shard::kIds), {DType::kInt64}, node_rows},
          {x, {DType::kFloat32, {kWidth}}, node_rows},
          {w, {DType::kFloat32}, edge_rows},
          {t, {DType::kInt64}, edge_rows}}};
     const std::vector<std::uint32_t> narrow(entries.begin(), entries.end());
-    writer.append(shard::kInOffsets, bytes_of(offsets));
-    writer.append(shard::kInEdges, wide ? bytes_of(entries) : bytes_of(narrow));
-    writer.append(shard::kInputOrder, bytes_of(order));
-    writer.append(shard::kIds, bytes_of(IntegerIds(order.begin(), order.end())));
+    writer.append(edges.array(shard::kInOffsets), bytes_of(offsets));
+    writer.append(edges.array(shard::kInEdges), wide ? bytes_of(entries) : bytes_of(narrow));
+    writer.append(nodes.array(shard::kInputOrder), bytes_of(order));
+    writer.append(nodes.array(shard::kIds), bytes_of(IntegerIds(order.begin(), order.end())));
     writer.append(x, bytes_of(features));
     writer.append(w, bytes_of(weights));
     writer.append(t, bytes_of(times));

@@ -12,39 +12,87 @@
 namespace farhop {
 namespace {
 
+using shard::Domain;
+
 std::shared_ptr<const api::NodesState> state_of(UserIds ids) {
   return std::make_shared<api::NodesState>(api::NodesState{.ids = std::move(ids)});
+}
+
+const shard::Types& types_of(const api::BatchState& batch) {
+  return batch.origin->store->manifest();
+}
+
+std::string prefix_of(const api::BatchState& batch) {
+  return batch.part ? types_of(batch).type(batch.part->first, batch.part->second).array("") : "";
+}
+
+// Refuses a typed batch that is whole, or a part of the other domain.
+void require_part(const api::BatchState& batch, Domain domain, std::string_view call) {
+  if (!types_of(batch).is_typed || (batch.part && batch.part->first == domain)) return;
+  reject("the graph has types, so {0}() needs one of {1}: call of(TYPE).{0}().", call,
+         domain == Domain::kNodes ? "nodes" : "edges");
+}
+
+// The part that describes the seeds, unless it is a part already.
+api::BatchState part_of_seeds(api::BatchState batch) {
+  if (batch.part || !types_of(batch).is_typed || batch.whole->sampled->hops() == 0) return batch;
+  const auto& [nodes, targets, links] = batch.whole->sampled->seed_types;
+  batch.part = {links ? Domain::kEdges : Domain::kNodes, links.value_or(nodes)};
+  return batch;
 }
 
 // Empty if the batch has no such array.
 template <class T = std::int64_t>
 std::span<const T> values_of(const api::BatchState& batch, std::string_view name) {
-  const auto array = batch.whole->find(name);
+  const auto array = batch.whole->find(prefix_of(batch).append(name));
   return array != nullptr ? engine::values_in<T>(array->bytes) : std::span<const T>{};
 }
 
+std::span<const std::int64_t> values_of(const api::BatchState& batch, Domain domain,
+                                        std::string_view name) {
+  require_part(batch, domain, name);
+  return values_of(batch, name);
+}
+
 std::vector<std::string> names_in(const api::BatchState& batch) {
-  std::vector<std::string> names(batch.whole->arrays.size());
-  std::ranges::transform(batch.whole->arrays, names.begin(), &engine::WholeArray::name);
+  const std::string prefix = prefix_of(batch);
+  std::vector<std::string> names;
+  for (const auto& array : batch.whole->arrays) {
+    if (array->name.starts_with(prefix)) names.push_back(array->name.substr(prefix.size()));
+  }
   return names;
 }
 
 std::shared_ptr<const engine::WholeArray> array_of(const api::BatchState& batch,
                                                    const std::string& name) {
-  if (auto array = batch.whole->find(name)) return array;
+  if (auto array = batch.whole->find(prefix_of(batch) + name)) return array;
+  if (auto array = batch.whole->find(prefix_of(part_of_seeds(batch)) + name);
+      array && (name == engine::kInputId || name == engine::kSeedTime)) {
+    return array;
+  }
   reject("the batch has no array '{}'. It has {}.", name, names_in(batch));
+}
+
+TypeIndex type_of(const api::BatchState& batch) {
+  return batch.part ? batch.part->second : kOnlyType;
+}
+
+// None in a batch of walks.
+std::span<const NodeId> nodes_in(const api::BatchState& batch) {
+  const auto& sets = batch.whole->sampled->node_sets;
+  return sets.empty() ? std::span<const NodeId>{} : sets[type_of(batch)].nodes;
 }
 
 UserIds ids_of(const api::NodesState& nodes) {
   if (!nodes.batch) return nodes.ids;
-  if (const auto held = nodes.batch->whole->find("n_id")) {
+  if (const auto held = nodes.batch->whole->find(prefix_of(*nodes.batch) + "n_id")) {
     if (held->texts) return *held->texts;
     const auto ids = engine::values_in<std::int64_t>(held->bytes);
     return IntegerIds(ids.begin(), ids.end());
   }
   const api::StoreState& source = *nodes.batch->origin->store;
   const api::Use use{source.lifetime()};
-  return source.store().ids().ids_of(nodes.batch->whole->sampled->nodes);
+  return source.store().ids(type_of(*nodes.batch)).ids_of(nodes_in(*nodes.batch));
 }
 
 }  // namespace
@@ -59,12 +107,26 @@ std::shared_ptr<api::RowsState> api::make_rows(const RowType& type, std::size_t 
   return std::make_shared<RowsState>(RowsState{type, size, Buffer<std::byte>(size * type.bytes())});
 }
 
-std::vector<NodeId> api::find_nodes(const StoreState& store, const Nodes& nodes) {
+std::vector<NodeId> api::find_nodes(const StoreState& store, TypeIndex type, const Nodes& nodes) {
   const NodesState& state = *Access::state(nodes);
-  if (!state.batch) return store.store().ids().require(state.ids);
-  if (state.batch->origin->store.get() != &store) return store.store().ids().require(ids_of(state));
-  const Buffer<NodeId>& found = state.batch->whole->sampled->nodes;
+  const store::IdMap& ids = store.store().ids(type);
+  if (!state.batch) return ids.require(state.ids);
+  if (state.batch->origin->store.get() != &store) return ids.require(ids_of(state));
+  require_type(store, {Domain::kNodes, type}, *state.batch);
+  const std::span<const NodeId> found = nodes_in(*state.batch);
   return {found.begin(), found.end()};
+}
+
+void api::require_type(const StoreState& store, AnyType wanted, const BatchState& batch) {
+  const auto [domain, type] = wanted;
+  if (batch.whole->sampled->hops() == 0 && domain == Domain::kEdges) {
+    reject("a batch of walks has no edges.");
+  }
+  if (type_of(batch) == type) return;
+  reject("that takes {} of the type {}, and these are of {}.",
+         domain == Domain::kNodes ? "nodes" : "edges",
+         store.manifest().type(domain, type).name,
+         store.manifest().type(domain, type_of(batch)).name);
 }
 
 const sample::Batch& api::sampled_from(const StoreState& store, const BatchState& batch) {
@@ -82,7 +144,7 @@ Nodes::Nodes(TextIds ids) : state_{state_of(std::move(ids))} {}
 Nodes::Nodes(std::initializer_list<std::string> ids) : Nodes(TextIds(ids)) {}
 
 std::size_t Nodes::size() const {
-  return state_->batch ? state_->batch->whole->sampled->nodes.size() : id_count(state_->ids);
+  return state_->batch ? nodes_in(*state_->batch).size() : id_count(state_->ids);
 }
 
 IntegerIds Nodes::integer_ids() const {
@@ -113,21 +175,30 @@ std::span<const std::int64_t> Edges::ids() const { return values_of(*state_, "e_
 Batch::Batch(const api::Access& /*key*/, std::shared_ptr<const api::BatchState> state)
     : state_{std::move(state)} {}
 
+Batch Batch::of(const std::string& type) const {
+  return api::Access::make<Batch>(std::make_shared<api::BatchState>(
+      api::BatchState{state_->origin, state_->whole, types_of(*state_).type_called(type)}));
+}
+
 Nodes Batch::nodes() const {
+  require_part(*state_, Domain::kNodes, "nodes");
   return api::Access::make<Nodes>(
       std::make_shared<api::NodesState>(api::NodesState{.batch = state_}));
 }
 
-Edges Batch::edges() const { return api::Access::make<Edges>(state_); }
+Edges Batch::edges() const {
+  require_part(*state_, Domain::kEdges, "edges");
+  return api::Access::make<Edges>(state_);
+}
 
 using Integers = std::span<const std::int64_t>;
-Integers Batch::edge_index() const { return values_of(*state_, "edge_index"); }
-Integers Batch::num_sampled_nodes() const { return values_of(*state_, "num_sampled_nodes"); }
-Integers Batch::num_sampled_edges() const { return values_of(*state_, "num_sampled_edges"); }
-Integers Batch::seed_index() const { return values_of(*state_, "seed_index"); }
-Integers Batch::batch() const { return values_of(*state_, "batch"); }
-Integers Batch::edge_label_index() const { return values_of(*state_, "edge_label_index"); }
-std::span<const float> Batch::edge_label() const { return values_of<float>(*state_, "edge_label"); }
+Integers Batch::edge_index() const { return values_of(*state_, Domain::kEdges, "edge_index"); }
+Integers Batch::num_sampled_nodes() const { return values_of(*state_, Domain::kNodes, "num_sampled_nodes"); }
+Integers Batch::num_sampled_edges() const { return values_of(*state_, Domain::kEdges, "num_sampled_edges"); }
+Integers Batch::seed_index() const { return values_of(part_of_seeds(*state_), "seed_index"); }
+Integers Batch::batch() const { return values_of(*state_, Domain::kNodes, "batch"); }
+Integers Batch::edge_label_index() const { return values_of(part_of_seeds(*state_), "edge_label_index"); }
+std::span<const float> Batch::edge_label() const { return values_of<float>(part_of_seeds(*state_), "edge_label"); }
 Integers Batch::input_id() const {
   return array(std::string{engine::kInputId}).values<std::int64_t>();
 }

@@ -85,6 +85,11 @@ class Rows {
 // A sampled subgraph, laid out as by PyG's NeighborLoader. Its spans last as long as it does.
 class Batch {
  public:
+  // In a graph with types: the part that is of a node type, or else of an edge type, as in
+  // of("user").nodes() and of("rates").edge_index(). What describes the seeds, such as input_id(),
+  // is found in the whole batch too.
+  Batch of(const std::string& type) const;
+
   // PyG's n_id: the distinct seeds in order, then the other nodes as they were found.
   Nodes nodes() const;
   Edges edges() const;
@@ -110,6 +115,7 @@ class Batch {
 
   // All of its arrays, by the names that `farhop sample` writes them under. A loader's batch also
   // has n_id, its tensors and its seeds' columns. Rows keep their own array's memory, and no other.
+  // In a whole batch of a graph with types, the names are paths such as nodes/user/x.
   std::vector<std::string> array_names() const;
   Rows array(const std::string& name) const;
   // For ids or a column that is text, which array() refuses. Text walks come one after another.

@@ -33,7 +33,7 @@ namespace {
 
 constexpr int kMostThreads = 1024;
 
-using DescribeSeeds = std::function<engine::SeedOptions(const api::StoreState&)>;
+using DescribeSeeds = std::function<engine::SeedOptions(const api::StoreState&, sample::SeedTypes)>;
 
 void check(const LoaderOptions& options) {
   if (!options.walk) sample::check_fanout(options.sampling.fanout);
@@ -62,7 +62,10 @@ void check_even_split(const api::StoreState& store, const engine::Seeds& seeds,
   const std::uint64_t order =
       make_key((options.shuffle ? 1 : 0) + (options.drop_last ? 2 : 0), options.shuffle ? seed : 0,
                static_cast<std::uint64_t>(options.order));
-  if (store.even_splits->matches(make_key(seeds.checksum(), options.batch_size, order))) return;
+  const std::uint64_t types = make_key(seeds.types().nodes, seeds.types().links.value_or(0));
+  if (store.even_splits->matches(make_key(seeds.checksum(), options.batch_size, order, types))) {
+    return;
+  }
   reject(
       "under {} every rank passes the same seeds, batch_size, shuffle, drop_last, order and seed, "
       "and those of rank {} differ from another's.\nFor seeds that you have split yourself, use "
@@ -70,8 +73,8 @@ void check_even_split(const api::StoreState& store, const engine::Seeds& seeds,
       option_name("Split::kEven"), seeds.cluster().rank(), option_name("Split::kNone"));
 }
 
-engine::NegativeEnd negative_end(const api::StoreState& store, const std::optional<Nodes>& nodes) {
-  return nodes ? engine::NegativeEnd{.list = api::find_nodes(store, *nodes)}
+engine::NegativeEnd negative_end(const api::StoreState& store, TypeIndex type, const std::optional<Nodes>& nodes) {
+  return nodes ? engine::NegativeEnd{.list = api::find_nodes(store, type, *nodes)}
                : engine::NegativeEnd{};
 }
 
@@ -94,7 +97,7 @@ void check_walks(const sample::AllOptions& options, const engine::Seeds& seeds) 
 }
 
 std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOptions& options,
-                                              const DescribeSeeds& describe_seeds) {
+                                              bool are_links, const DescribeSeeds& describe_seeds) {
   const std::shared_ptr<const api::StoreState> source = api::Access::state(store.graph());
   engine::OpenGraph& graph = *source->graph;
   const api::Use use{*graph.lifetime()};
@@ -111,18 +114,22 @@ std::shared_ptr<api::LoaderState> make_loader(const Store& store, const LoaderOp
   state->held = graph.hold_source(all, [&] {
     check(options);
     sample::Source::check_store(graph.store(), sampling);
-    arrays = engine::arrays_with(graph.store(), tensors);
-    engine::SeedOptions seeds = describe_seeds(*source);
+    arrays = engine::arrays_with(graph.store(), tensors, sampling);
+    if (options.walk) sample::legs_of(graph.manifest(), sampling, all.walk);
+    sample::check_for_seeds(sampling, are_links);
+    const sample::SeedTypes types = sample::seed_types(graph.manifest(), sampling, are_links);
+    engine::SeedOptions seeds = describe_seeds(*source, types);
+    seeds.are_links = are_links;
     seeds.sampling = sampling;
-    seeds.negative_ends = {negative_end(*source, options.negative_sources),
-                           negative_end(*source, options.negative_targets)};
+    seeds.negative_ends = {negative_end(*source, types.nodes, options.negative_sources),
+                           negative_end(*source, types.targets, options.negative_targets)};
     seeds.batch_size = options.batch_size;
     seeds.order = options.order;
     seeds.warn = graph.options().warn;
     engine::check_carried_names(seeds, tensors);
     carry_input_id_and_time(seeds, tensors);
     engine::check_seed_options(seeds);
-    engine::check_seed_times(seeds, graph.manifest());
+    engine::check_seeds_fit(seeds, graph.manifest());
     state->seeds.emplace(graph.store(), seeds, engine::Seeds::kOwn);
     if (options.walk) check_walks(all, *state->seeds);
     if (options.split == Split::kEven)
@@ -152,40 +159,43 @@ void end_epoch(api::EpochState* state) {
 
 }  // namespace
 
-Loader::Loader(const Store& store, const NodeList& seeds, const LoaderOptions& options)
-    : state_{make_loader(store, options, [&](const api::StoreState& source) {
-        return engine::SeedOptions{
-            .list = engine::SeedList{.nodes = api::find_nodes(source, seeds.nodes),
-                                     .times = seeds.times}};
-      })} {}
+Loader::Loader(const Store& store, const NodeList& seeds, const LoaderOptions& options) {
+  state_ = make_loader(store, options, false, [&](const auto& source, sample::SeedTypes types) {
+    return engine::SeedOptions{
+        .list = engine::SeedList{.nodes = api::find_nodes(source, types.nodes, seeds.nodes),
+                                 .times = seeds.times}};
+  });
+}
 
-Loader::Loader(const Store& store, const NodeMask& seeds, const LoaderOptions& options)
-    : state_{make_loader(store, options, [&](const api::StoreState& source) {
-        const auto* name = std::get_if<std::string>(&seeds.mask);
-        engine::SeedList list =
-            name != nullptr ? engine::seeds_in_stored_mask(source.store(), *name)
-                            : engine::seeds_in_mask(source.store(), std::get<0>(seeds.mask));
-        list.times = seeds.times;
-        return engine::SeedOptions{.list = std::move(list)};
-      })} {}
+Loader::Loader(const Store& store, const NodeMask& seeds, const LoaderOptions& options) {
+  state_ = make_loader(store, options, false, [&](const auto& source, sample::SeedTypes types) {
+    const auto* name = std::get_if<std::string>(&seeds.mask);
+    engine::SeedList list =
+        name != nullptr ? engine::seeds_in_stored_mask(source.store(), types.nodes, *name)
+                        : engine::seeds_in_mask(source.store(), types.nodes, std::get<0>(seeds.mask));
+    list.times = seeds.times;
+    return engine::SeedOptions{.list = std::move(list)};
+  });
+}
 
-Loader::Loader(const Store& store, const LinkList& seeds, const LoaderOptions& options)
-    : state_{make_loader(store, options, [&](const api::StoreState& source) {
-        return engine::SeedOptions{.are_links = true,
-                                   .list = engine::SeedList{api::find_nodes(source, seeds.sources),
-                                                            api::find_nodes(source, seeds.targets),
-                                                            seeds.labels, seeds.times}};
-      })} {}
+Loader::Loader(const Store& store, const LinkList& seeds, const LoaderOptions& options) {
+  state_ = make_loader(store, options, true, [&](const auto& source, sample::SeedTypes types) {
+    return engine::SeedOptions{
+        .list = engine::SeedList{api::find_nodes(source, types.nodes, seeds.sources),
+                                 api::find_nodes(source, types.targets, seeds.targets),
+                                 seeds.labels, seeds.times}};
+  });
+}
 
-Loader::Loader(const Store& store, const SeedFile& seeds, const LoaderOptions& options)
-    : state_{make_loader(store, options, [&](const api::StoreState&) {
-        if (!seeds.date_format.empty()) io::check_date_format(seeds.date_format);
-        return engine::SeedOptions{.file = seeds.path,
-                                   .are_links = seeds.links,
-                                   .times = seeds.times,
-                                   .date_format = seeds.date_format,
-                                   .carried = seeds.columns};
-      })} {}
+Loader::Loader(const Store& store, const SeedFile& seeds, const LoaderOptions& options) {
+  state_ = make_loader(store, options, seeds.links, [&](const auto&, sample::SeedTypes) {
+    if (!seeds.date_format.empty()) io::check_date_format(seeds.date_format);
+    return engine::SeedOptions{.file = seeds.path,
+                               .times = seeds.times,
+                               .date_format = seeds.date_format,
+                               .carried = seeds.columns};
+  });
+}
 
 std::uint64_t Loader::seed_count() const { return state_->seeds->size(); }
 std::uint64_t Loader::size() const { return state_->loader->batches(); }

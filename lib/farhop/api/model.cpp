@@ -57,7 +57,7 @@ Model::Model(const Store& store, const std::filesystem::path& file, const model:
   const model::Model model = engine::load_model(graph.cluster(), file, options);
   graph.cluster().agree([&] {
     engine::tensors_for(model, file, graph.shards());
-    if (graph.has_edges() && graph.store().find("x") != nullptr) return;
+    if (graph.has_edges() && !graph.store().tensors_called("x").empty()) return;
     reject("a model needs the edges and the tensor x. Open the store with both.");
   });
   state_->lifetime =
@@ -76,7 +76,7 @@ std::size_t Model::hops() const { return state_->inference->hops(); }
 
 Rows Model::infer(const Nodes& nodes) const {
   const api::Use use{*state_->lifetime};
-  const std::vector<NodeId> seeds = api::find_nodes(*state_->source, nodes);
+  const std::vector<NodeId> seeds = api::find_nodes(*state_->source, kOnlyType, nodes);
   return state_->samplers.with(*state_->lists, [&](sample::NeighborSampler& sampler) {
     return forward(*state_, sampler.sample({seeds}, engine::every_edge(hops())), GcnNorm::kGraph);
   });

@@ -4,7 +4,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/engine/pool.hpp"
 #include "farhop/engine/request_doubts.hpp"
-#include "farhop/sample/walker.hpp"
+#include "farhop/engine/walk_ids.hpp"
 
 namespace farhop {
 namespace {
@@ -52,7 +52,8 @@ sample::Options api::options_of(const SamplerOptions& options) {
 }
 
 sample::AllOptions api::options_of(const WalkerOptions& options) {
-  return {{.seed = options.seed, .weight = options.weight, .direction = options.direction},
+  return {{.seed = options.seed, .weight = options.weight, .direction = options.direction,
+           .node_type = options.node_type, .metapath = options.metapath},
           {
 #define FARHOP_WALK_OPTION(Type, name, ...) .name = options.name,
 #include "farhop/sample/option_table.def"
@@ -67,9 +68,10 @@ Batch draw(api::SamplerState& state, const Nodes& seeds, const Nodes* targets, B
   const sample::Source& source = *state.held.source;
   const sample::Options& options = state.origin->options;
   sample::check_for_seeds(options, targets != nullptr);
-  const std::vector<NodeId> nodes = api::find_nodes(*state.origin->store, seeds);
-  const std::vector<NodeId> ends =
-      api::find_nodes(*state.origin->store, targets ? *targets : Nodes{});
+  const api::StoreState& store = *state.origin->store;
+  const sample::SeedTypes types = sample::seed_types(store.manifest(), options, targets != nullptr);
+  const std::vector<NodeId> nodes = api::find_nodes(store, types.nodes, seeds);
+  const std::vector<NodeId> ends = api::find_nodes(store, types.targets, targets ? *targets : Nodes{});
   if (targets != nullptr && ends.size() != nodes.size()) {
     reject("there are {} sources for {} targets. Give a pair for each link.", nodes.size(),
            ends.size());
@@ -107,19 +109,24 @@ void NeighborSampler::close() const { state_->graph.release(state_->held); }
 
 Walker::Walker(const Graph& graph, const WalkerOptions& options) {
   const sample::AllOptions all = api::options_of(options);
-  state_ = std::make_shared<api::SamplerState>(
-      graph, all, [&] { sample::check_for_walks(all.sampling, all.walk); });
+  state_ = std::make_shared<api::SamplerState>(graph, all, [&] {
+    sample::check_for_walks(all.sampling, all.walk);
+    sample::legs_of(api::Access::state(graph)->manifest(), all.sampling, all.walk);
+  });
 }
 
 Walks Walker::walk(const Nodes& seeds, BatchKey key) const {
   const api::Use use{*state_->held.lifetime};
-  const std::vector<NodeId> starts = api::find_nodes(*state_->origin->store, seeds);
+  const api::StoreState& store = *state_->origin->store;
+  const sample::Options& options = state_->origin->options;
+  const std::vector<NodeId> starts =
+      api::find_nodes(store, sample::seed_types(store.manifest(), options, false).nodes, seeds);
   return state_->walkers.with(*state_->held.source, [&](sample::Walker& walker) {
-    const auto [nodes, offsets] = sample::PackedWalks{
-        walker.walk(starts, state_->origin->options, state_->walk, {key.batch, key.epoch}),
-        state_->walk};
-    const auto as_nodes = [](auto ids) { return Nodes{std::move(ids)}; };
-    return Walks{std::visit(as_nodes, state_->graph.store().ids().ids_of(nodes)), offsets};
+    const sample::PackedWalks walks{
+        walker.walk(starts, options, state_->walk, {key.batch, key.epoch}), state_->walk};
+    const engine::WalkIds ids{store.store(), {options, state_->walk}};
+    const auto as_nodes = [](auto found) { return Nodes{std::move(found)}; };
+    return Walks{std::visit(as_nodes, ids.of(walks)), walks.offsets};
   });
 }
 

@@ -58,6 +58,9 @@ struct WalkerOptions {
   std::string weight = {};
   Direction direction = Direction::kIn;
   std::uint64_t seed = 0;
+  // In a graph with types. If any type on the path has text ids, all of a walk's ids are text.
+  std::vector<std::string> metapath = {};
+  std::string node_type = {};  // default: where the metapath starts
 };
 
 // Walk i is the nodes from offsets[i] up to offsets[i + 1]. It is short if it met a dead end.

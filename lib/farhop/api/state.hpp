@@ -29,6 +29,7 @@ struct StoreState {
   // The tables' rows may be read only during a Use of this.
   engine::Lifetime& lifetime() const { return *graph->lifetime(); }
   const store::Store& store() const { return graph->store(); }
+  const shard::Manifest& manifest() const { return graph->manifest(); }
 
   std::unique_ptr<engine::OpenGraph> graph;
   std::unique_ptr<engine::RankComparison> even_splits;  // of the loaders' seeds
@@ -40,9 +41,12 @@ struct BatchOrigin {
   sample::Options options;
 };
 
+using AnyType = std::pair<shard::Domain, TypeIndex>;
+
 struct BatchState {
   std::shared_ptr<const BatchOrigin> origin;
   std::shared_ptr<const engine::WholeBatch> whole;
+  std::optional<AnyType> part;  // after Batch::of
 };
 
 // The nodes of `batch` if there is one, else `ids`.
@@ -66,8 +70,10 @@ std::shared_ptr<RowsState> make_rows(const RowType& type, std::size_t size);
 sample::Options options_of(const SamplerOptions& options);
 sample::AllOptions options_of(const WalkerOptions& options);
 
-// The nodes in a store's own numbering. Refuses any that it doesn't have.
-std::vector<NodeId> find_nodes(const StoreState& store, const Nodes& nodes);
+// The nodes in a store's own numbering of that type. Refuses any that it doesn't have.
+std::vector<NodeId> find_nodes(const StoreState& store, TypeIndex type, const Nodes& nodes);
+// Refuses a batch's nodes or edges that are of another type.
+void require_type(const StoreState& store, AnyType wanted, const BatchState& batch);
 // Refuses a batch that another store gave, as its positions mean nothing in this one.
 const sample::Batch& sampled_from(const StoreState& store, const BatchState& batch);
 

@@ -37,15 +37,17 @@ sample::AllOptions options_for(const IndexOptions& indexes) {
 
 std::string describe(const std::optional<IndexOptions>& indexes) {
   if (!indexes) return "on demand";
-  const auto [sampling, walk] = options_for(*indexes);
-  return fmt::format("[{}] in direction {}", sample::Source::describe_indexes(sampling, walk),
+  return fmt::format("[weight '{}', time '{}', labor {}, neighbors {}] in direction {}",
+                     indexes->weight, indexes->time, indexes->labor, indexes->neighbors,
                      static_cast<int>(indexes->direction));
 }
 
 std::string describe(const StoreOptions& options) {
   std::vector<std::pair<std::string, std::uint64_t>> new_tensors;
   new_tensors.reserve(options.new_tensors.size());
-  for (const auto& [name, width] : options.new_tensors) new_tensors.emplace_back(name, width);
+  for (const auto& [name, width, type] : options.new_tensors) {
+    new_tensors.emplace_back(type.empty() ? name : fmt::format("{}.{}", type, name), width);
+  }
   return fmt::format(
       "(store_ranks {}, store_hosts {}, edges {}, tensors {}, new_tensors {}, "
       "saved_are_writable {}, overwrite {}, out_edges {}, cache {}, indexes {})",
@@ -68,7 +70,9 @@ void check(const StoreOptions& options) {
 
 store::Contents contents_for(const StoreOptions& options, const store::Shards& shards) {
   engine::TensorChoice choice{.names = options.tensors, .overwrite = options.overwrite};
-  for (const auto& [name, width] : options.new_tensors) choice.new_tensors.push_back({name, width});
+  for (const auto& [name, width, type] : options.new_tensors) {
+    choice.new_tensors.push_back(engine::new_tensor(shards.manifest(), name, width, type));
+  }
   store::Contents contents = engine::contents_for(shards, choice);
   contents.edges = options.edges;
   contents.out_edges = options.out_edges;
@@ -83,18 +87,29 @@ store::Contents contents_for(const StoreOptions& options, const store::Shards& s
 // Collective.
 void fill_cache(const api::StoreState& state, const CacheOptions& cache) {
   engine::OpenGraph& graph = *state.graph;
-  std::optional<engine::Seeds> seeds;
-  graph.cluster().agree([&] {
-    engine::SeedOptions options{.batch_size = cache.batch_size, .order = cache.order};
-    const bool chooses = graph.cluster().rank() == graph.cluster().host().ranks.front();
-    if (cache.seeds || !chooses) {
-      options.list = engine::SeedList{api::find_nodes(state, chooses ? *cache.seeds : Nodes{})};
-    }
-    seeds.emplace(graph.store(), options, engine::Seeds::kOwn);
-  });
   const std::vector one_hop{sample::kEveryEdge};
+  const sample::Options sampling{.fanout = cache.fanout.empty() ? one_hop : cache.fanout,
+                                 .node_type = cache.node_type,
+                                 .fanout_of = cache.fanout_of};
+  std::deque<engine::Seeds> seeds;
+  graph.cluster().agree([&] {
+    sample::check_options(sampling);
+    sample::check_against(graph.manifest(), sampling);
+    if (graph.cluster().rank() != graph.cluster().host().ranks.front()) return;
+    engine::SeedOptions options{
+        .sampling = sampling, .batch_size = cache.batch_size, .order = cache.order};
+    if (cache.seeds) {
+      const TypeIndex type = options.types(graph.manifest()).nodes;
+      options.list = engine::SeedList{api::find_nodes(state, type, *cache.seeds)};
+    }
+    seeds = engine::every_node(graph.store(), options, engine::Seeds::kOwn);
+  });
   graph.fill_cache(engine::tables_for_batches(graph.source()),
-                   {*seeds, cache.fanout.empty() ? one_hop : cache.fanout, cache.epochs});
+                   {engine::addresses_of(seeds), sampling, cache.epochs});
+}
+
+Tensor handle_of(const std::shared_ptr<const api::StoreState>& store, const store::Tensor& tensor) {
+  return Access::make<Tensor>(std::make_shared<api::TensorState>(api::TensorState{store, &tensor}));
 }
 
 const store::Tensor& tensor_of(const api::TensorState& state, shard::Domain domain) {
@@ -138,7 +153,30 @@ Store::Store(Cluster& cluster, const std::filesystem::path& folder, const StoreO
   state_ = state;
 }
 
-bool Store::has_text_ids() const { return state_->store().ids().is_text(); }
+std::vector<std::string> Store::node_types() const {
+  const shard::Types& types = state_->manifest();
+  return types.is_typed ? engine::names_of(types.node_types) : std::vector<std::string>{};
+}
+
+std::vector<EdgeType> Store::edge_types() const {
+  const shard::Types& types = state_->manifest();
+  std::vector<EdgeType> all;
+  if (!types.is_typed) return all;
+  for (const shard::EdgeType& type : types.edge_types) {
+    all.push_back(
+        {types.node_types[type.source].name, type.relation, types.node_types[type.target].name});
+  }
+  return all;
+}
+
+bool Store::has_text_ids() const {
+  return std::ranges::count(state_->manifest().node_types, shard::IdKind::kText,
+                            &shard::NodeType::id_kind) != 0;
+}
+
+bool Store::has_text_ids(const std::string& node_type) const {
+  return state_->store().ids(state_->manifest().node_type_called(node_type)).is_text();
+}
 
 Graph Store::graph() const {
   if (!state_->graph->has_edges())
@@ -151,8 +189,26 @@ std::vector<std::string> Store::tensor_names() const {
 }
 
 Tensor Store::tensor(const std::string& name) const {
-  return Access::make<Tensor>(std::make_shared<api::TensorState>(
-      api::TensorState{state_, &engine::loaded_tensor(state_->store(), name)}));
+  const std::vector found = engine::loaded_tensors(state_->store(), name);
+  if (found.size() > 1) reject("several types have a tensor {}. Name the type too.", name);
+  return handle_of(state_, *found.front());
+}
+
+std::vector<std::string> Store::tensor_names(const std::string& type) const {
+  const auto [domain, index] = state_->manifest().type_called(type);
+  std::vector<std::string> names;
+  for (const store::Tensor& tensor : state_->store().tensors()) {
+    if (tensor.domain == domain && tensor.type == index) names.push_back(tensor.name);
+  }
+  return names;
+}
+
+Tensor Store::tensor(const std::string& name, const std::string& type) const {
+  const auto [domain, index] = state_->manifest().type_called(type);
+  if (const auto* tensor = state_->store().find(domain, index, name)) {
+    return handle_of(state_, *tensor);
+  }
+  reject("the store has no tensor '{}' of {}. That type has {}.", name, type, tensor_names(type));
 }
 
 std::uint64_t Store::cache_bytes() const { return state_->graph->cache_bytes(); }
@@ -170,6 +226,14 @@ Graph::Graph(const api::Access& /*key*/, std::shared_ptr<const api::StoreState> 
 std::uint64_t Graph::node_count() const { return state_->graph->manifest().nodes(); }
 std::uint64_t Graph::edge_count() const { return state_->graph->manifest().edges(); }
 
+std::uint64_t Graph::node_count(const std::string& type) const {
+  return state_->manifest().node_types[state_->manifest().node_type_called(type)].count();
+}
+
+std::uint64_t Graph::edge_count(const std::string& type) const {
+  return state_->manifest().edge_types[state_->manifest().edge_type_called(type)].count();
+}
+
 Tensor::Tensor(const api::Access& /*key*/, std::shared_ptr<const api::TensorState> state)
     : state_{std::move(state)} {}
 const RowType& Tensor::type() const { return state_->tensor->row; }
@@ -181,7 +245,7 @@ Rows Tensor::pull(const Nodes& nodes) const {
   const Use use{source.lifetime()};
   const store::Tensor& tensor = tensor_of(*state_, shard::Domain::kNodes);
   const auto rows = api::make_rows(tensor.row, nodes.size());
-  source.store().pull(tensor, api::find_nodes(source, nodes), rows->own);
+  source.store().pull(tensor, api::find_nodes(source, tensor.type, nodes), rows->own);
   return Access::make<Rows>(rows);
 }
 
@@ -189,15 +253,17 @@ Rows Tensor::pull(const Edges& edges) const {
   const Use use{state_->source->lifetime()};
   const store::Tensor& tensor = tensor_of(*state_, shard::Domain::kEdges);
   const sample::Batch& batch = api::sampled_from(*state_->source, *Access::state(edges));
+  api::require_type(*state_->source, {tensor.domain, tensor.type}, *Access::state(edges));
   const auto rows = api::make_rows(tensor.row, edges.size());
-  store::Fetch<EdgePosition>{}.start(*tensor.table, batch.positions).pack(0, rows->own);
+  engine::EdgeRows{}.start(state_->source->store(), tensor, batch).pack_next(rows->own);
   return Access::make<Rows>(rows);
 }
 
 void Tensor::push(const Nodes& nodes, std::span<const float> rows, Update update) const {
   const api::StoreState& source = *state_->source;
   const Use use{source.lifetime()};
-  source.store().push(*state_->tensor, api::find_nodes(source, nodes), rows,
+  const TypeIndex type = tensor_of(*state_, shard::Domain::kNodes).type;
+  source.store().push(*state_->tensor, api::find_nodes(source, type, nodes), rows,
                       update == Update::kAdd ? rma::Update::kAdd : rma::Update::kReplace);
 }
 

@@ -26,6 +26,16 @@ struct TensorState;
 struct NewTensor {
   std::string name;
   std::uint64_t width = 0;
+  std::string node_type = {};  // in a graph with types
+};
+
+struct EdgeType {
+  std::string source;
+  std::string relation;
+  std::string target;
+
+  // What options and batches call it. The relation alone does too, where no other type has it.
+  std::string name() const { return source + "__" + relation + "__" + target; }
 };
 
 // Each host's copies of the remote rows and neighbour lists that its sampling needs most. There is
@@ -42,6 +52,8 @@ struct CacheOptions {
   Order order = Order::kGiven;
   std::uint64_t batch_size = 1024;
   std::uint64_t epochs = 1;
+  std::string node_type = {};  // of the seeds; without any, the default is all types
+  FanoutOf fanout_of = {};
 };
 
 // The indexes that a store builds as it opens. docs/sampling.md says which kinds need which.
@@ -83,8 +95,11 @@ struct StoreOptions {
 
 class Graph {
  public:
+  // Of all types together.
   std::uint64_t node_count() const;
   std::uint64_t edge_count() const;
+  std::uint64_t node_count(const std::string& type) const;
+  std::uint64_t edge_count(const std::string& type) const;
 
  private:
   friend api::Access;
@@ -121,10 +136,20 @@ class Store {
   // Collective. `folder` is what `farhop partition` wrote.
   Store(Cluster& cluster, const std::filesystem::path& folder, const StoreOptions& options = {});
 
+  // Both are empty for a graph without types.
+  std::vector<std::string> node_types() const;
+  std::vector<EdgeType> edge_types() const;
+  // Whether any node type has them, or the one named.
   bool has_text_ids() const;
+  bool has_text_ids(const std::string& node_type) const;
   Graph graph() const;
+  // Each name once, though several types may have it.
   std::vector<std::string> tensor_names() const;
+  // Refuses a name that several types have.
   Tensor tensor(const std::string& name) const;
+  // `type` names a node type, or else an edge type.
+  std::vector<std::string> tensor_names(const std::string& type) const;
+  Tensor tensor(const std::string& name, const std::string& type) const;
   // The size of this host's cache.
   std::uint64_t cache_bytes() const;
   // What StoreOptions::threads came to.
@@ -132,7 +157,7 @@ class Store {
 
   // Not collective: this rank pulls the writable tensors that have changed, with every push that
   // has returned, and publishes them by one rename. Returns the names of the tensors whose saved
-  // rows are this store's. Throws an InputError if this rank doesn't see rank 0's folder, and an
+  // rows are this store's, as TYPE.NAME in a graph with types. Throws an InputError if this rank doesn't see rank 0's folder, and an
   // Error if another job has saved one of those names meanwhile, in which case both are kept.
   std::vector<std::string> save() const;
 

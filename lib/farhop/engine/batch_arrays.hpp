@@ -9,9 +9,7 @@
 #include <vector>
 
 #include "farhop/engine/carried_column.hpp"
-#include "farhop/sample/batch.hpp"
-#include "farhop/store/piecewise_fetch.hpp"
-#include "farhop/store/store.hpp"
+#include "farhop/engine/edge_rows.hpp"
 
 namespace farhop::engine {
 
@@ -30,6 +28,10 @@ struct BatchArray {
   std::uint64_t unit_bytes = sizeof(std::int64_t);
   std::function<TextIds()> texts;
 
+  const shard::Type* type = nullptr;  // whose group it is in; null in an untyped graph
+
+  // Its name, after its group's path if it has one.
+  std::string path() const { return type != nullptr ? type->array(name) : std::string{name}; }
   bool is_text() const { return texts != nullptr; }
   // These are for numbers. The first makes the whole array in `out`.
   void copy_to(Buffer<std::byte>& out) const;
@@ -55,8 +57,10 @@ struct ArrayChoice {
   std::vector<const store::Tensor*> tensors;
 };
 
-// Refuses a name that the store has not loaded.
-ArrayChoice arrays_with(const store::Store& store, const std::vector<std::string>& tensors);
+// A name stands for the tensors of all types that have it. Refuses one that the store has not
+// loaded, or that such samples can't have.
+ArrayChoice arrays_with(const store::Store& store, const std::vector<std::string>& tensors,
+                        const sample::Options& sampling);
 
 // One thread uses it at a time; it keeps its buffers between batches.
 class BatchArrays {
@@ -72,20 +76,22 @@ class BatchArrays {
   struct TensorPull {
     const store::Tensor* tensor = nullptr;
     store::PiecewiseFetch<NodeId> of_nodes;
-    store::PiecewiseFetch<EdgePosition> of_edges;
+    EdgeRows of_edges;
   };
 
-  void add_ids(const sample::Batch& batch);
+  void add(shard::Domain domain, TypeIndex type, BatchArray array);
+  // To the group of the seeds' own type, be that one of nodes or of edges.
+  void add_for_seeds(const sample::Batch& batch, BatchArray array);
+  void add_ids(const sample::Batch& batch, TypeIndex type);
   void add_structure(const sample::Batch& batch);
+  void add_seeds(const sample::Batch& batch);
   void add_triplets(const sample::Batch& batch);
-  void add_tensor(const sample::Batch& batch, TensorPull& pull);
+  BatchArray rows_of(const sample::Batch& batch, TensorPull& pull);
 
   const store::Store& store_;
-  bool with_ids_;
-  store::PiecewiseFetch<NodeId> ids_;
+  std::deque<store::PiecewiseFetch<NodeId>> ids_;  // by node type; none without n_id
   std::deque<TensorPull> pulls_;
-  std::vector<std::int64_t> nodes_per_hop_;
-  std::vector<std::int64_t> edges_per_hop_;
+  std::deque<std::vector<std::int64_t>> counts_;  // per hop, of each type
   std::vector<BatchArray> arrays_;
 };
 

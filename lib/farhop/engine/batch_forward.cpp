@@ -13,7 +13,7 @@ constexpr std::size_t kTargetsPerRun = 3072;
 
 std::span<const float> BatchForward::run(const sample::Batch& batch, GcnNorm norm) {
   norm_ = norm;
-  features_.start(inference_.features(), batch.nodes);
+  features_.start(inference_.features(), batch.node_sets[kOnlyType].nodes);
   if (inference_.edge_weights() != nullptr) read_edge_weights(batch);
   if (inference_.normalizes()) find_gcn_factors(batch);
   std::span<const Row> inputs = features_.addresses();
@@ -21,7 +21,7 @@ std::span<const float> BatchForward::run(const sample::Batch& batch, GcnNorm nor
   std::size_t hops_left = batch.hops();
   for (const auto& stage : inference_.plan().stages()) {
     if (stage->edge_rule() != model::EdgeRule::kNone) --hops_left;
-    const std::size_t targets = batch.node_ends[hops_left];
+    const std::size_t targets = batch.node_sets[kOnlyType].ends[hops_left];
     const std::size_t stride = stage->output_bytes();
     std::swap(hidden_[0], hidden_[1]);
     Buffer<std::byte>& out = hidden_[0];
@@ -62,23 +62,23 @@ NanCauses BatchForward::nan_causes() {
 
 void BatchForward::read_edge_weights(const sample::Batch& batch) {
   const store::Tensor& tensor = *inference_.edge_weights();
-  weights_.resize(batch.positions.size());
+  weights_.resize(batch.edge_sets[kOnlyType].positions.size());
   stored_weights_.resize(weights_.size() * tensor.row.bytes());
-  weight_fetch_.start(*tensor.table, batch.positions).pack(0, stored_weights_);
+  weight_fetch_.start(*tensor.table, batch.edge_sets[kOnlyType].positions).pack(0, stored_weights_);
   convert(tensor.row.dtype, stored_weights_.data(), weights_);
 }
 
 void BatchForward::find_gcn_factors(const sample::Batch& batch) {
-  factors_.resize(batch.nodes.size());
+  factors_.resize(batch.node_sets[kOnlyType].nodes.size());
   if (norm_ == GcnNorm::kGraph) {
-    factor_fetch_.start(*inference_.gcn_factors(), batch.nodes).copy_to(std::span{factors_});
+    factor_fetch_.start(*inference_.gcn_factors(), batch.node_sets[kOnlyType].nodes).copy_to(std::span{factors_});
     return;
   }
   std::ranges::fill(factors_, model::GcnScales{});
-  for (sample::LocalId node = 0; node < batch.expanded(); ++node) {
+  for (sample::LocalId node = 0; node < batch.edge_sets[kOnlyType].expanded(); ++node) {
     model::GcnDegree degree;
-    for (std::uint64_t edge = batch.offsets[node]; edge < batch.offsets[node + 1]; ++edge) {
-      degree.add(batch.sources[edge] == node, weight_of(edge));
+    for (std::uint64_t edge = batch.edge_sets[kOnlyType].offsets[node]; edge < batch.edge_sets[kOnlyType].offsets[node + 1]; ++edge) {
+      degree.add(batch.edge_sets[kOnlyType].sources[edge] == node, weight_of(edge));
     }
     factors_[node] = degree.scales();
   }
@@ -90,13 +90,13 @@ model::Neighborhoods BatchForward::neighborhoods(const sample::Batch& batch, mod
   const std::span<const Row> targets = inputs.subspan(first, count);
   if (rule == model::EdgeRule::kNone) return {.targets = targets};
 
-  const std::uint64_t first_edge = batch.offsets[first];
-  const std::uint64_t edges = batch.offsets[first + count] - first_edge;
+  const std::uint64_t first_edge = batch.edge_sets[kOnlyType].offsets[first];
+  const std::uint64_t edges = batch.edge_sets[kOnlyType].offsets[first + count] - first_edge;
   offsets_.resize(count + 1);
   sources_.resize(edges);
   if (model::keeps_loops(rule)) {
-    for (std::size_t i = 0; i <= count; ++i) offsets_[i] = batch.offsets[first + i] - first_edge;
-    for (std::size_t i = 0; i < edges; ++i) sources_[i] = inputs[batch.sources[first_edge + i]];
+    for (std::size_t i = 0; i <= count; ++i) offsets_[i] = batch.edge_sets[kOnlyType].offsets[first + i] - first_edge;
+    for (std::size_t i = 0; i < edges; ++i) sources_[i] = inputs[batch.edge_sets[kOnlyType].sources[first_edge + i]];
     if (weights_.empty()) return {targets, offsets_, sources_};
     return {targets, offsets_, sources_, std::span{weights_}.subspan(first_edge, edges)};
   }
@@ -107,18 +107,18 @@ model::Neighborhoods BatchForward::neighborhoods(const sample::Batch& batch, mod
   std::size_t kept = offsets_[0] = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t target = first + i;
-    const auto drawn = batch.sources_of(target);
+    const auto drawn = batch.edge_sets[kOnlyType].sources_of(target);
     float scale = 0;
     if (normalized) {
       scale = factors_[target].factor;
       loop_scale_[i] = factors_[target].loop_scale;
       // With the whole graph's factors, the draws stand for all of the node's edges.
       if (norm_ == GcnNorm::kGraph && !drawn.empty()) {
-        scale *= static_cast<float>(batch.degrees[target]) / static_cast<float>(drawn.size());
+        scale *= static_cast<float>(batch.edge_sets[kOnlyType].degrees[target]) / static_cast<float>(drawn.size());
       }
     }
-    for (std::uint64_t edge = batch.offsets[target]; edge < batch.offsets[target + 1]; ++edge) {
-      const sample::LocalId source = batch.sources[edge];
+    for (std::uint64_t edge = batch.edge_sets[kOnlyType].offsets[target]; edge < batch.edge_sets[kOnlyType].offsets[target + 1]; ++edge) {
+      const sample::LocalId source = batch.edge_sets[kOnlyType].sources[edge];
       if (source == target) continue;
       if (normalized) edge_scale_[kept] = scale * weight_of(edge) * factors_[source].factor;
       sources_[kept++] = inputs[source];

@@ -18,10 +18,14 @@ store::Contents contents_for(const store::Shards& shards, const TensorChoice& ch
     if (std::ranges::count(stored, name) != 0) continue;
     reject("{} has no tensor '{}'. It has {}.", shards.folder(), name, stored);
   }
-  const std::vector<std::string> made = names_of(choice.new_tensors);
-  for (const auto& [name, width] : choice.new_tensors) {
-    shards.check_new_name(name, choice.overwrite);
-    if (std::ranges::count(made, name) > 1) {
+  const auto count_new = [&](TypeIndex type, const std::string& name) {
+    return std::ranges::count_if(choice.new_tensors, [&](const store::NewTensor& made) {
+      return made.type == type && made.name == name;
+    });
+  };
+  for (const auto& [name, width, type] : choice.new_tensors) {
+    shards.check_new_name(type, name, choice.overwrite);
+    if (count_new(type, name) > 1) {
       reject("{} names {} twice.", flag_or_member("--new-tensor", "new_tensors"), name);
     }
     if (width == 0 || width > store::NewTensor::kWidest) {
@@ -31,13 +35,27 @@ store::Contents contents_for(const store::Shards& shards, const TensorChoice& ch
   }
   std::erase_if(contents.tensors, [&](const shard::TensorInfo& tensor) {
     return std::ranges::count(wanted, tensor.name) == 0 ||
-           std::ranges::count(made, tensor.name) != 0;
+           (tensor.domain == shard::Domain::kNodes && count_new(tensor.type, tensor.name) != 0);
   });
   return contents;
 }
 
-const store::Tensor& loaded_tensor(const store::Store& store, const std::string& name) {
-  if (const store::Tensor* tensor = store.find(name)) return *tensor;
+store::NewTensor new_tensor(const shard::Types& types, const std::string& label, std::uint64_t width,
+                            const std::string& node_type) {
+  const std::size_t dot = types.is_typed ? label.find('.') : std::string::npos;
+  if (dot != std::string::npos) {
+    return {label.substr(dot + 1), width, types.node_type_called(label.substr(0, dot))};
+  }
+  if (node_type.empty() && types.node_types.size() > 1) {
+    reject("the new tensor {0} needs a node type. Name it as in {1}.{0}.", label,
+           types.node_types.front().name);
+  }
+  return {label, width, types.node_type_called(node_type)};
+}
+
+std::vector<const store::Tensor*> loaded_tensors(const store::Store& store,
+                                                 const std::string& name) {
+  if (std::vector found = store.tensors_called(name); !found.empty()) return found;
   reject("the store has no tensor '{}'. It has {}.", name, names_of(store.tensors()));
 }
 

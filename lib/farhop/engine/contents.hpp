@@ -1,6 +1,7 @@
 // From the tensors that a user names to what a store loads.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,14 +19,21 @@ struct TensorChoice {
 // Refuses a name that isn't stored, and a new tensor whose name is taken.
 store::Contents contents_for(const store::Shards& shards, const TensorChoice& choice);
 
-// Refuses a name that the store has not loaded.
-const store::Tensor& loaded_tensor(const store::Store& store, const std::string& name);
+// In every type that has it. Refuses a name that the store has not loaded.
+std::vector<const store::Tensor*> loaded_tensors(const store::Store& store, const std::string& name);
 
+// From a tensor's label: NAME, which is of `node_type`, or TYPE.NAME.
+store::NewTensor new_tensor(const shard::Types& types, const std::string& label, std::uint64_t width,
+                            const std::string& node_type = "");
+
+// Each name once.
 template <class Named>
 std::vector<std::string> names_of(const std::vector<Named>& items) {
   std::vector<std::string> names;
   names.reserve(items.size());
-  for (const Named& item : items) names.push_back(item.name);
+  for (const Named& item : items) {
+    if (std::ranges::count(names, item.name) == 0) names.push_back(item.name);
+  }
   return names;
 }
 

@@ -13,8 +13,8 @@ namespace {
 std::unique_ptr<store::Table> make_gcn_factors(const store::Store& store,
                                                const store::Tensor* weights) {
   const store::Shards& shards = store.shards();
-  const store::Graph& graph = store.graph();
-  auto table = std::make_unique<store::Table>(shards.cluster(), shards.node_layout(),
+  const store::Graph& graph = *store.lists(kOnlyType);
+  auto table = std::make_unique<store::Table>(shards.cluster(), shards.node_layout(kOnlyType),
                                               sizeof(model::GcnScales));
   shards.for_own_parts([&](std::size_t part) {
     const std::span factors = table->part<model::GcnScales>(part);
@@ -30,7 +30,7 @@ std::unique_ptr<store::Table> make_gcn_factors(const store::Store& store,
       const std::span edges = graph.edges().part<const Entry>(part);
       std::uint64_t edge = 0;
       for (std::size_t i = 0; i < factors.size(); ++i) {
-        const NodeId node = shards.node_layout()[part].first + i;
+        const NodeId node = shards.node_layout(kOnlyType)[part].first + i;
         model::GcnDegree degree;
         for (const std::uint64_t end = edge + records[i].degree; edge < end; ++edge) {
           degree.add(edges[edge].source == node, weight_at(edge));
@@ -63,6 +63,7 @@ void check_hops(std::size_t fanout_hops, std::size_t model_hops) {
 
 std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const io::Path& model_path,
                                            const store::Shards& shards) {
+  if (shards.manifest().is_typed) reject("{} is a model for a graph without types.", model_path);
   const std::vector<shard::TensorInfo> tensors = shards.manifest().tensors();
   const auto features = std::ranges::find(tensors, "x", &shard::TensorInfo::name);
   if (features == tensors.end() || features->domain != shard::Domain::kNodes) {
@@ -84,7 +85,7 @@ std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const io::
         "another with {2}, or partition with --edge-data {1}=FILE.",
         shards.folder(), model.edge_weight(), option_name("edge_weight"));
   }
-  sample::require_numbers(shards.manifest(), weights->name, "edge weights");
+  sample::require_numbers(shards.manifest(), *weights, "edge weights");
   return {*features, *weights};
 }
 
@@ -95,7 +96,7 @@ void doubt_edge_weights(const model::Model& model, const shard::Manifest& manife
     const bool is_named =
         tensor.name == "weight" || tensor.name == "weights" || tensor.name == "edge_weight";
     if (!is_named || tensor.domain != shard::Domain::kEdges || tensor.row.width() != 1 ||
-        manifest.classes_of(tensor.name) != nullptr) {
+        manifest.classes_of(tensor) != nullptr) {
       continue;
     }
     return warn(fmt::format(
@@ -107,16 +108,16 @@ void doubt_edge_weights(const model::Model& model, const shard::Manifest& manife
 
 Inference::Inference(const store::Store& store, const model::Model& model, model::Workload workload,
                      GcnNorm norm)
-    : graph_{store.graph()},
-      features_{*store.find("x")->table},
-      feature_type_{store.find("x")->row.dtype},
+    : graph_{*store.lists(kOnlyType)},
+      features_{*store.find(shard::Domain::kNodes, kOnlyType, "x")->table},
+      feature_type_{store.find(shard::Domain::kNodes, kOnlyType, "x")->row.dtype},
       model_{model},
       hops_{model.hops()},
       output_{DType::kFloat32, {model.output_width()}} {
   store.shards().cluster().agree([&] {
     plan_ = model.plan(workload, feature_type_);
     if (model.edge_weight().empty()) return;
-    edge_weights_ = store.find(model.edge_weight());
+    edge_weights_ = store.find(shard::Domain::kEdges, kOnlyType, model.edge_weight());
     if (edge_weights_ == nullptr) {
       reject("the model needs the edge tensor '{}'. Open the store with it.", model.edge_weight());
     }

@@ -122,14 +122,14 @@ void Layerwise::wait_for_stage(std::size_t index) const {
 bool is_quicker_by_batches(const sample::Source& source, const Seeds& seeds,
                            sample::Options options) {
   if (seeds.size() > kMostSeedsForBatches) return false;
-  options.most_edges = std::min(kMostEdgesForBatches, source.store().graph().edge_count() / 4);
+  options.most_edges = std::min(kMostEdgesForBatches, source.store().manifest().edges() / 4);
   bool is_small = true;
   seeds.cluster().agree_on_root([&] {
     Seeds::Reader reader{seeds};
     sample::NeighborSampler sampler{source};
     try {
       for (std::uint64_t batch = 0; batch < seeds.batches(); ++batch) {
-        options.most_edges -= sampler.sample(reader.batch(batch), options).sources.size();
+        options.most_edges -= sampler.sample(reader.batch(batch), options).edge_count();
       }
     } catch (const sample::TooLarge&) {
       is_small = false;

@@ -27,7 +27,7 @@ void doubt_link_times(const sample::Source& source, const Seeds& seeds,
   const sample::Query links{.nodes = sources, .targets = targets, .times = times};
   if (!sample::may_reveal_links(links, options)) return;
   sample::NeighborSampler sampler{source};
-  sample::doubt_link_times(sampler, *source.times(), links, options, warn);
+  sample::doubt_link_times(sampler, source, links, options, warn);
 }
 
 }  // namespace farhop::engine

@@ -10,8 +10,8 @@ namespace {
 
 // `is_chosen(first, nodes)` gives a value for each node of the input from the `first` on.
 template <class IsChosen>
-SeedList choose(const store::Store& store, IsChosen is_chosen) {
-  const store::Table& order = store.ids().input_order();
+SeedList choose(const store::Store& store, TypeIndex type, IsChosen is_chosen) {
+  const store::Table& order = store.ids(type).input_order();
   store::RangeFetch fetch;
   SeedList seeds;
   for (std::uint64_t first = 0; first < order.end_row(); first += io::kPieceIds) {
@@ -29,24 +29,25 @@ SeedList choose(const store::Store& store, IsChosen is_chosen) {
 
 }  // namespace
 
-SeedList seeds_in_mask(const store::Store& store, const std::vector<bool>& mask) {
-  if (const std::uint64_t nodes = store.ids().input_order().end_row(); mask.size() != nodes) {
-    reject("the mask has {}, but the graph has {}. Give one value for each node.",
-           counted(mask.size(), "value"), counted(nodes, "node"));
+SeedList seeds_in_mask(const store::Store& store, TypeIndex type, const std::vector<bool>& mask) {
+  if (const std::uint64_t nodes = store.ids(type).size(); mask.size() != nodes) {
+    reject("the mask has {}, but the graph has {}{}. Give one value for each node.",
+           counted(mask.size(), "value"), counted(nodes, "node"),
+           store.manifest().of_type(shard::Domain::kNodes, type));
   }
-  return choose(store, [&](std::uint64_t first, std::span<const NodeId> nodes) {
+  return choose(store, type, [&](std::uint64_t first, std::span<const NodeId> nodes) {
     return std::vector<bool>(mask.begin() + first, mask.begin() + first + nodes.size());
   });
 }
 
-SeedList seeds_in_stored_mask(const store::Store& store, const std::string& name) {
-  const store::Tensor& tensor = store.node_tensor(name);
-  sample::require_numbers(store.shards().manifest(), name, "a mask");
+SeedList seeds_in_stored_mask(const store::Store& store, TypeIndex type, const std::string& name) {
+  const store::Tensor& tensor = store.node_tensor(type, name);
+  sample::require_numbers(store.manifest(), tensor, "a mask");
   if (tensor.row.width() != 1) {
     reject("the tensor {} has {} for each node, and a mask has one.", name,
            counted(tensor.row.width(), "value"));
   }
-  return choose(store, [&](std::uint64_t /*first*/, std::span<const NodeId> nodes) {
+  return choose(store, type, [&](std::uint64_t /*first*/, std::span<const NodeId> nodes) {
     Buffer<std::byte> rows(nodes.size() * tensor.row.bytes());
     store.pull(tensor, nodes, rows);
     std::vector<double> values(nodes.size());

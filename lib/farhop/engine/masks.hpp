@@ -10,9 +10,9 @@
 
 namespace farhop::engine {
 
-// Refuses a mask of another length than the graph has nodes.
-SeedList seeds_in_mask(const store::Store& store, const std::vector<bool>& mask);
+// Refuses a mask of another length than the type has nodes.
+SeedList seeds_in_mask(const store::Store& store, TypeIndex type, const std::vector<bool>& mask);
 // Refuses a tensor that holds anything but a 0 or 1 for each node.
-SeedList seeds_in_stored_mask(const store::Store& store, const std::string& name);
+SeedList seeds_in_stored_mask(const store::Store& store, TypeIndex type, const std::string& name);
 
 }  // namespace farhop::engine

@@ -70,7 +70,7 @@ void NanCauses::add_edge_weights(DType type, std::span<const std::byte> values) 
 }
 
 NanCauses find_nan_causes(const store::Shards& shards, const Inference& inference) {
-  std::vector<NanCauses> parts(shards.node_layout().size());
+  std::vector<NanCauses> parts(shards.owners().size());
   shards.for_own_parts([&](std::size_t part) {
     parts[part].add_features(inference.feature_type(), inference.features().part(part));
     if (const store::Tensor* weights = inference.edge_weights()) {

@@ -23,7 +23,7 @@ OpenGraph::OpenGraph(rma::Cluster& cluster, GraphOptions options, std::shared_pt
                       : std::make_shared<Lifetime>(cluster, kGraphIsClosed)} {
   choose_threads();
   shards_.emplace(cluster, options_.folder, options_.holders, threads_);
-  const std::size_t parts = manifest().parts.size();
+  const std::size_t parts = manifest().part_count();
   if (parts < cluster.hosts().size() && options_.holders.ranks + options_.holders.hosts == 0) {
     note(
         fmt::format("warning: {} share {}, so some hold nothing and pull every row. Partition "
@@ -82,7 +82,7 @@ HeldSource OpenGraph::hold_source(const sample::AllOptions& options,
     check();
     sample::Source::check_store(*store_, options.sampling);
   };
-  const std::string indexes = sample::Source::describe_indexes(options.sampling, options.walk);
+  const std::string indexes = sample::Source::describe_indexes(manifest(), options.sampling, options.walk);
   if (indexes.empty() || indexes_are_fixed_) {
     check_all();
     return {common_source_, std::make_shared<Lifetime>(lifetime_, kIndexIsClosed)};
@@ -115,7 +115,7 @@ void OpenGraph::release(const HeldSource& held) {
 }
 
 void OpenGraph::fill_cache(const store::Cache::Tables& tables, const ExpectedWork& work) {
-  lifetime_->adopt([&] { cache_ = make_cache(cluster_, options_.cache_bytes, tables, work); });
+  lifetime_->adopt([&] { cache_ = make_cache(*store_, options_.cache_bytes, tables, work); });
   cache_bytes_ = cache_ ? cache_->bytes() : 0;
 }
 

@@ -11,7 +11,7 @@ Predictor::Predictor(const model::Model& model, const shard::Manifest& manifest)
     : width_{model.output_width()},
       threshold_{model.threshold()},
       gives_embeddings_{model.gives_embeddings()},
-      classes_{manifest.classes_of("y")} {}
+      classes_{manifest.classes_of({"y", shard::Domain::kNodes})} {}
 
 std::vector<std::int64_t> Predictor::predict(std::span<const float> rows) const {
   std::vector<std::int64_t> predictions(rows.size() / width_);

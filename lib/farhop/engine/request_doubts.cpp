@@ -18,7 +18,7 @@ void RequestDoubts::check_seeds(sample::NeighborSampler& sampler, const sample::
   const sample::Query first{.nodes = seeds.nodes.first(count),
                             .targets = seeds.targets.first(count),
                             .times = seeds.times.first(count)};
-  sample::doubt_link_times(sampler, *source.times(), first, options, warn_once(kLinks));
+  sample::doubt_link_times(sampler, source, first, options, warn_once(kLinks));
 }
 
 void RequestDoubts::check_outputs(const Inference& inference, BatchForward& forward,

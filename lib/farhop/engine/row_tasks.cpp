@@ -36,8 +36,8 @@ struct InferLane {
 };
 
 struct WalkLane {
-  WalkLane(const Seeds& seeds, const sample::Source& source, std::size_t length)
-      : reader{seeds}, walker{source}, rows{source.store().ids(), length} {}
+  WalkLane(const Seeds& seeds, const sample::Source& source, const sample::AllOptions& options)
+      : reader{seeds}, walker{source}, rows{WalkIds{source.store(), options}} {}
 
   Seeds::Reader reader;
   sample::Walker walker;
@@ -72,7 +72,7 @@ RowTask infer_rows(Work& work, const Loader& loader, const Inference& inference)
   const auto make_lane = [&]() -> RowTask::Lane {
     return [&, lane = std::make_shared<InferLane>(loader, inference)](std::uint64_t index) {
       const sample::Batch& batch = lane->worker.draw({.batch = index});
-      work.count_edges(batch.sources.size());
+      work.count_edges(batch.edge_count());
       const std::span<const float> rows = lane->forward.run(batch);
       if (!loader.seeds().are_links()) return bytes_of(rows);
       return bytes_of(score_links(rows, inference.output().width(), lane->scores));
@@ -84,7 +84,7 @@ RowTask infer_rows(Work& work, const Loader& loader, const Inference& inference)
 RowTask walk_rows(Work& work, const Seeds& seeds, const sample::Source& source,
                   const sample::AllOptions& options) {
   const auto make_lane = [&]() -> RowTask::Lane {
-    return [&, lane = std::make_shared<WalkLane>(seeds, source, options.walk.length)](
+    return [&, lane = std::make_shared<WalkLane>(seeds, source, options)](
                std::uint64_t batch) {
       const auto nodes = lane->walker.walk(lane->reader.batch(batch).nodes, options.sampling,
                                            options.walk, {.batch = batch});

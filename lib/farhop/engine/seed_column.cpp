@@ -10,7 +10,8 @@ SeedColumn::SeedColumn(std::uint64_t rows, std::uint64_t row_bytes)
 
 SeedColumn::SeedColumn(const store::Shards& shards, std::uint64_t rows, std::uint64_t row_bytes)
     : rows_{rows}, row_bytes_{row_bytes} {
-  store::Layout layout = shards.node_layout();
+  // Of the layout only the owners stay, and all types have the same.
+  store::Layout layout = shards.node_layout(kOnlyType);
   for (std::size_t part = 0; part < layout.size(); ++part) {
     layout[part].first = rows * part / layout.size();
     layout[part].rows = rows * (part + 1) / layout.size() - layout[part].first;

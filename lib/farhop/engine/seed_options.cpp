@@ -6,6 +6,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/option_name.hpp"
 #include "farhop/engine/carried_column.hpp"
+#include "farhop/sample/times.hpp"
 
 namespace farhop::engine {
 namespace {
@@ -82,17 +83,21 @@ void check_carried_names(const SeedOptions& seeds, const std::vector<std::string
   }
 }
 
-void check_seed_times(const SeedOptions& seeds, const shard::Manifest& manifest) {
+void check_seeds_fit(const SeedOptions& seeds, const shard::Manifest& manifest) {
+  const sample::SeedTypes types = seeds.types(manifest);
   const sample::Options& sampling = seeds.sampling;
-  const std::string of_edges = shard::tensor_array(shard::Domain::kEdges, sampling.time);
   const bool is_empty = seeds.list && seeds.list->nodes.empty();
-  if (sampling.before || seeds.has(kTimes) || is_empty) return;
-  if (!manifest.catalog.arrays.contains(of_edges)) return;
-  reject(
-      "the times in {} are of edges, so the seeds need one too.\nPass {} for all, or {} with one "
-      "for each.",
-      sampling.time, flag_or_member("--before T", "before"),
-      flag_or_member("--seed-times FILE", "times"));
+  if (sampling.time.empty() || sampling.before || seeds.has(kTimes) || is_empty) return;
+  for (const TypeIndex type : {types.nodes, types.targets}) {
+    if (manifest.catalog.arrays.contains(manifest.node_types[type].tensor_array(sampling.time))) {
+      continue;
+    }
+    sample::reject_untimed_seeds(
+        manifest, sampling.time, type,
+        fmt::format("one too.\nPass {} for all, or {} with one for each.",
+                    flag_or_member("--before T", "before"),
+                    flag_or_member("--seed-times FILE", "times")));
+  }
 }
 
 }  // namespace farhop::engine

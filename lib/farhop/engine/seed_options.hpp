@@ -7,7 +7,7 @@
 
 #include "farhop/core/ids.hpp"
 #include "farhop/core/text.hpp"
-#include "farhop/sample/options.hpp"
+#include "farhop/sample/typed_options.hpp"
 #include "farhop/shard/manifest.hpp"
 
 namespace farhop::engine {
@@ -57,6 +57,10 @@ struct SeedOptions {
   Notify note = [](const std::string&) {};
   Notify warn = [](const std::string&) {};
 
+  // Refuses types that the graph doesn't have.
+  sample::SeedTypes types(const shard::Types& graph) const {
+    return sample::seed_types(graph, sampling, are_links);
+  }
   // Whether the files or the list give that QueryColumn.
   bool has(std::size_t column) const;
   // Whether each seed is sampled at one time, which is then its seed_time.
@@ -70,8 +74,8 @@ void check_seed_options(const SeedOptions& seeds);
 // Refuses a carried column that has the name of one of the batches' tensors, and either of
 // them under a name that triplets need.
 void check_carried_names(const SeedOptions& seeds, const std::vector<std::string>& tensors);
-// Refuses times of edges if the seeds have none to compare them with.
-void check_seed_times(const SeedOptions& seeds, const shard::Manifest& manifest);
+// Refuses seeds whose types the graph doesn't have, or that have no time to be sampled at.
+void check_seeds_fit(const SeedOptions& seeds, const shard::Manifest& manifest);
 // The option that gives each seed a time, for messages.
 std::string seed_times_name();
 

@@ -66,7 +66,11 @@ void require_one_each(std::size_t count, std::string_view what, std::uint64_t se
 }  // namespace
 
 SeedSpool::SeedSpool(const store::Store& store, const SeedOptions& options)
-    : store_{store}, options_{options}, file_columns_(options.carried.size()) {
+    : store_{store},
+      options_{options},
+      types_{options.types(store.manifest())},
+      file_columns_(options.carried.size()) {
+  if (!options.sampling.time.empty()) times_.emplace(store, options.sampling.time);
   options.list ? take_list(*options.list) : read_files();
   sample::doubt_before(store, options.sampling, options.warn);
 }
@@ -89,7 +93,7 @@ void SeedSpool::take_list(const SeedList& list) {
 }
 
 void SeedSpool::read_files() {
-  io::NodeDirectory directory = store_.ids().directory();
+  io::NodeDirectory directory = store_.ids(types_.nodes).directory();
   directory.note = options_.note;
   if (options_.are_links) {
     bool has_labels = false;
@@ -97,7 +101,7 @@ void SeedSpool::read_files() {
       add_links(links.sources, links.targets, links.labels);
       has_labels |= std::ranges::any_of(links.labels, [](float label) { return label != 1; });
     };
-    io::read_link_list(options_.file, directory, add, other_columns());
+    io::read_link_list(options_.file, {directory, store_.ids(types_.targets).directory()}, add, other_columns());
     if (has_labels && !options_.uses_labels && !carries("label")) {
       options_.note(
           fmt::format("{}: its labels are ignored, as links are only scored", options_.file));
@@ -106,7 +110,7 @@ void SeedSpool::read_files() {
     io::read_node_list(
         options_.file, directory, [&](auto nodes) { add_nodes(nodes); }, other_columns());
   } else {
-    size_ = store_.shards().manifest().nodes();
+    size_ = directory.nodes;
   }
   describe_file_columns();
   if (!options_.has(kTimes)) return;
@@ -114,11 +118,11 @@ void SeedSpool::read_files() {
   bool has_dates = false;
   io::read_time_list(options_.times, options_.file, options_.date_format, [&](io::GivenTime time) {
     const bool is_first = query_[kTimes].size() == 0;
-    if (is_first && !time.is_date) sample::doubt_number(time_tensor(), time.value, options_.warn);
+    if (is_first && !time.is_date) sample::doubt_number(*times_, time.value, options_.warn);
     has_dates |= time.is_date;
     add_time(time.value);
   });
-  if (has_dates) sample::doubt_dates(time_tensor(), options_.warn);
+  if (has_dates) sample::doubt_dates(*times_, options_.warn);
   if (const std::uint64_t times = query_[kTimes].size() / sizeof(sample::Key); times != size_) {
     reject("{} has {} for {}. Give one for each, in their order.", options_.times,
            counted(times, "time"), counted(size_, "seed"));
@@ -205,7 +209,7 @@ void SeedSpool::add_links(std::span<const NodeId> sources, std::span<const NodeI
 
 void SeedSpool::add_time(Time time) {
   append_value(query_[kTimes],
-               sample::time_key(time_tensor().row.dtype, time, options_.sampling.strictly_before));
+               times_->key_of(time, options_.sampling.strictly_before));
   has_fractional_times_ |= std::holds_alternative<double>(time);
   if (carries(kSeedTime)) append_value(given_times_, time);
 }
@@ -219,7 +223,7 @@ CarriedType SeedSpool::carried_type(std::size_t index) const {
   if (name == kInputId) return {DType::kInt64};
   if (name != kSeedTime) return file_columns_[index].types.type();
   const std::optional<Time>& before = options_.sampling.before;
-  const bool needs_floats = is_float(time_tensor().row.dtype) || has_fractional_times_ ||
+  const bool needs_floats = is_float(times_->dtype()) || has_fractional_times_ ||
                             (before && std::holds_alternative<double>(*before));
   return {needs_floats ? DType::kFloat64 : DType::kInt64};
 }
@@ -254,8 +258,8 @@ void SeedSpool::copy_seed_times(CarriedType type, const SeedColumn& nodes, SeedC
     given_times_.for_each_chunk([&](Bytes times) {
       for (const Time& time : values_in<Time>(times)) std::visit(add, time);
     });
-  } else {
-    const store::Tensor& tensor = time_tensor();
+  } else if (size_ > 0) {
+    const store::Tensor& tensor = *times_->of(shard::Domain::kNodes, types_.nodes);
     const auto add_stored = [&]<class Value>(Value time, Row row) {
       convert(tensor.row.dtype, row, std::span{&time, 1});
       add(time);

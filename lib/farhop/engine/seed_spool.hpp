@@ -8,7 +8,7 @@
 #include "farhop/engine/seed_column.hpp"
 #include "farhop/engine/seed_options.hpp"
 #include "farhop/io/link_list.hpp"
-#include "farhop/store/store.hpp"
+#include "farhop/sample/times.hpp"
 
 namespace farhop::engine {
 
@@ -33,7 +33,6 @@ class SeedSpool {
   };
 
   bool carries(std::string_view name) const;
-  const store::Tensor& time_tensor() const { return *store_.find(options_.sampling.time); }
   void read_files();
   io::OtherColumns other_columns();
   void describe_file_columns() const;
@@ -46,6 +45,8 @@ class SeedSpool {
 
   const store::Store& store_;
   const SeedOptions& options_;
+  sample::SeedTypes types_;
+  std::optional<sample::Times> times_;
   std::uint64_t size_ = 0;
   std::array<ByteSpool, kQueryColumns> query_;
   ByteSpool input_ids_;

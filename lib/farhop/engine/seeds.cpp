@@ -26,11 +26,12 @@ std::uint64_t block_rows(const SeedColumn& column) {
 
 Seeds::Seeds(const store::Store& store, const SeedOptions& options, Storage storage)
     : shards_{store.shards()},
+      types_{options.types(store.manifest())},
       storage_{storage},
       batch_size_{options.batch_size},
       grouped_{options.order == Order::kLocal},
       given_(kQueryColumns) {
-  given_[kNodes] = std::make_shared<SeedColumn>(store.ids().input_order());
+  given_[kNodes] = std::make_shared<SeedColumn>(store.ids(types_.nodes).input_order());
   read(store, options);
   read_negative_ends(store, options);
   batched_ = given_;
@@ -73,6 +74,8 @@ void Seeds::read_negative_ends(const store::Store& store, const SeedOptions& opt
     const NegativeEnd& given = options.negative_ends[end];
     if (!given.is_given()) continue;
     SeedOptions nodes{.file = given.file, .note = options.note};
+    const TypeIndex type = end == sample::kSourceEnd ? types_.nodes : types_.targets;
+    nodes.sampling.node_type = store.manifest().node_types[type].name;
     if (given.list) nodes.list = SeedList{*given.list};
     negative_ends_[end] = Seeds{store, nodes, storage_}.given_[kNodes];
     on_reading_rank([&] {
@@ -91,7 +94,7 @@ std::array<sample::Candidates, 2> Seeds::negative_ends() const {
 }
 
 void Seeds::group_by_part() {
-  group_starts_.assign(shards_.node_layout().size(), 0);
+  group_starts_.assign(shards_.owners().size(), 0);
   on_reading_rank([&] {
     const SeedColumn& nodes = *given_[kNodes];
     SeedColumn::Reader reader;
@@ -134,7 +137,7 @@ void Seeds::group_column(std::size_t column) {
 }
 
 std::size_t Seeds::group_of(NodeId node) const {
-  const store::Layout& parts = shards_.node_layout();
+  const store::Layout& parts = shards_.node_layout(types_.nodes);
   return grouped_ ? &store::range_of(parts, node) - parts.data() : 0;
 }
 
@@ -158,7 +161,7 @@ store::Layout Seeds::places_by_owner() const {
   store::Layout places;
   for (std::size_t part = 0; grouped_ && part < group_starts_.size(); ++part) {
     places.push_back({group_starts_[part], group_end(part) - group_starts_[part],
-                      shards_.node_layout()[part].rank});
+                      shards_.owners()[part]});
   }
   return store::merge_by_rank(places);
 }

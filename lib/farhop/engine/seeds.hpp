@@ -25,13 +25,14 @@ class Seeds {
     kOwn,     // this rank reads it, and keeps it for itself
   };
 
-  // The options have passed check_seed_options, and the store has the tensor of their times.
+  // The options have passed check_seed_options and check_seeds_fit, and the store has the tensor of their times.
   Seeds(const store::Store& store, const SeedOptions& options, Storage storage = kSpread);
   Seeds(const Seeds&) = delete;
 
   rma::Cluster& cluster() const { return shards_.cluster(); }
   std::uint64_t size() const { return given_[kNodes]->rows(); }
   bool are_links() const { return given_[kTargets] != nullptr; }
+  const sample::SeedTypes& types() const { return types_; }
   const std::vector<CarriedColumn>& carried() const { return carried_; }
   std::uint64_t batch_size() const { return batch_size_; }
   std::uint64_t batches() const { return divide_up(size(), batch_size_); }
@@ -93,6 +94,7 @@ class Seeds {
   }
 
   const store::Shards& shards_;
+  sample::SeedTypes types_;
   Storage storage_;
   std::uint64_t batch_size_;
   bool grouped_;

@@ -8,7 +8,7 @@ namespace farhop::engine {
 
 // Sums a hash of each edge less that of its reverse, which cancel only in pairs.
 bool is_symmetric(const store::Store& store) {
-  const store::Graph& graph = store.graph();
+  const store::Graph& graph = *store.lists(kOnlyType);
   std::atomic<std::uint64_t> own = 0;
   store.shards().for_own_parts([&](std::size_t part) {
     graph.with_entry_type([&]<class Entry>(Entry) {

@@ -3,10 +3,7 @@
 namespace farhop::engine {
 
 WalkArrays::WalkArrays(const sample::Source& source, const sample::AllOptions& options)
-    : ids_{source.store().ids()},
-      options_{options},
-      walker_{source},
-      rows_{ids_, static_cast<std::size_t>(options.walk.length)} {}
+    : options_{options}, walker_{source}, rows_{WalkIds{source.store(), options}} {}
 
 std::span<const BatchArray> WalkArrays::walk(std::span<const NodeId> seeds, sample::BatchKey key,
                                              std::span<const CarriedValues> carried) {
@@ -20,7 +17,7 @@ std::span<const BatchArray> WalkArrays::walk(std::span<const NodeId> seeds, samp
   }
   arrays_ = {{.name = "walks", .shape = {steps_.size(), width}, .ready = bytes_of(nodes_)},
              {.name = "steps", .shape = {steps_.size()}, .ready = bytes_of(steps_)}};
-  if (ids_.is_text()) arrays_.front().texts = [this] { return WalkRows::texts_of(ids_, nodes_); };
+  if (rows_.ids().is_text()) arrays_.front().texts = [this] { return rows_.ids().texts_of(nodes_); };
   for (const CarriedValues& values : carried) arrays_.push_back(array_of(values));
   return arrays_;
 }

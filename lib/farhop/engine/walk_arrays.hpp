@@ -19,7 +19,6 @@ class WalkArrays {
                                    std::span<const CarriedValues> carried);
 
  private:
-  const store::IdMap& ids_;
   sample::AllOptions options_;
   sample::Walker walker_;
   WalkRows rows_;

@@ -23,37 +23,41 @@ void WalkRows::check_batch_size(std::uint64_t seeds, const sample::WalkOptions& 
          kMostBatchSteps / steps);
 }
 
-TextIds WalkRows::texts_of(const store::IdMap& ids, std::span<const std::int64_t> nodes) {
-  std::vector<NodeId> known(nodes.size());
-  std::ranges::replace_copy(nodes, known.begin(), kDeadEnd, nodes.front());
-  TextIds texts = std::get<TextIds>(ids.ids_of(known));
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (nodes[i] == kDeadEnd) texts[i].clear();
+template <class Visit>
+void WalkRows::for_each_of(std::size_t map, Visit visit) {
+  const std::size_t period = lookups_.size();
+  for (std::size_t first = 0; first < rows_.size(); first += ids_.width() + 1) {
+    const auto steps = static_cast<std::size_t>(rows_[first]);
+    std::int64_t* const nodes = &rows_[first + 1];
+    for (std::size_t step = map; step <= steps; step += period) visit(nodes[step]);
   }
-  return texts;
 }
 
 std::span<const std::int64_t> WalkRows::of(std::span<const NodeId> walks) {
-  // The start stands in for the count of steps and for dead ends, so that one fetch fills the rows.
-  const std::size_t width = length_ + 1;
-  const std::size_t count = walks.size() / width;
-  reuse(nodes_, count * (width + 1));
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::span walk = walks.subspan(i * width, width);
-    nodes_[i * (width + 1)] = walk[0];
-    std::ranges::replace_copy(walk, &nodes_[i * (width + 1) + 1], kNoNode, walk[0]);
+  const std::size_t width = ids_.width();
+  reuse(rows_, walks.size() / width * (width + 1));
+  for (std::int64_t* row = rows_.data(); !walks.empty(); walks = walks.subspan(width)) {
+    const std::span walk = walks.first(width);
+    const std::size_t nodes =
+        walk.back() != kNoNode ? width : std::ranges::find(walk, kNoNode) - walk.begin();
+    *row++ = static_cast<std::int64_t>(nodes) - 1;
+    row = std::fill_n(std::copy_n(walk.begin(), nodes, row), width - nodes, kDeadEnd);
   }
-  reuse(rows_, nodes_.size());
-  if (ids_.is_text()) {
-    std::ranges::copy(nodes_, rows_.begin());
-  } else {
-    fetch_.start(ids_.integer_ids(), nodes_).copy_to(std::span{rows_});
+  if (ids_.is_text()) return rows_;
+
+  for (std::size_t map = 0; map < lookups_.size(); ++map) {
+    Lookup& lookup = lookups_[map];
+    reuse(lookup.nodes, rows_.size());
+    NodeId* next = lookup.nodes.data();
+    for_each_of(map, [&](std::int64_t node) { *next++ = static_cast<NodeId>(node); });
+    lookup.nodes.resize(next - lookup.nodes.data());
+    lookup.fetch.start(ids_.maps()[map]->integer_ids(), lookup.nodes);
   }
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t missing = std::ranges::count(walks.subspan(i * width, width), kNoNode);
-    const std::span row = std::span{rows_}.subspan(i * (width + 1), width + 1);
-    row[0] = static_cast<std::int64_t>(length_ - missing);
-    std::ranges::fill(row.last(missing), kDeadEnd);
+  for (std::size_t map = 0; map < lookups_.size(); ++map) {
+    Lookup& lookup = lookups_[map];
+    reuse(lookup.ids, lookup.nodes.size());
+    lookup.fetch.copy_to(std::span{lookup.ids});
+    for_each_of(map, [next = lookup.ids.data()](std::int64_t& node) mutable { node = *next++; });
   }
   return rows_;
 }

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "farhop/sample/options.hpp"
-#include "farhop/store/id_map.hpp"
+#include <deque>
+
+#include "farhop/engine/walk_ids.hpp"
 
 namespace farhop::engine {
-
-inline constexpr std::int64_t kDeadEnd = -1;
 
 // Walks as segments keep them: int64 rows with the number of steps, then each node's id, and
 // kDeadEnd after a dead end. Text ids are looked up only for the final file, so nodes stand in for
@@ -16,20 +15,28 @@ class WalkRows {
   static RowType row_type(const sample::WalkOptions& walk);
   // Refuses a batch of that many seeds if its walks would take too much memory.
   static void check_batch_size(std::uint64_t seeds, const sample::WalkOptions& walk);
-  // For a graph with text ids: those of walks without their counts of steps. Dead ends are empty.
-  static TextIds texts_of(const store::IdMap& ids, std::span<const std::int64_t> nodes);
 
-  WalkRows(const store::IdMap& ids, std::size_t length) : ids_{ids}, length_{length} {}
+  explicit WalkRows(WalkIds ids) : ids_{std::move(ids)}, lookups_(ids_.maps().size()) {}
 
+  const WalkIds& ids() const { return ids_; }
   // Takes what a Walker gives. The rows stay until the next call.
   std::span<const std::int64_t> of(std::span<const NodeId> walks);
 
  private:
-  const store::IdMap& ids_;
-  std::size_t length_;
-  Buffer<NodeId> nodes_;
+  // Of the nodes that have their ids in one map.
+  struct Lookup {
+    Buffer<NodeId> nodes;
+    Buffer<std::int64_t> ids;
+    store::NodeFetch fetch;
+  };
+
+  // Calls visit(value) for each value of the rows whose node is of that map.
+  template <class Visit>
+  void for_each_of(std::size_t map, Visit visit);
+
+  WalkIds ids_;
+  std::deque<Lookup> lookups_;
   Buffer<std::int64_t> rows_;
-  store::NodeFetch fetch_;
 };
 
 }  // namespace farhop::engine

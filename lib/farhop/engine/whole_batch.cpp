@@ -19,15 +19,16 @@ std::shared_ptr<const WholeBatch> BatchPool::take(sample::NeighborSampler& sampl
 
 std::shared_ptr<const WholeBatch> BatchPool::take(std::span<const BatchArray> arrays) const {
   return std::make_shared<WholeBatch>(
-      WholeBatch{std::make_shared<sample::Batch>(sample::Batch{.node_ends = {0}}), copy(arrays)});
+      WholeBatch{std::make_shared<sample::Batch>(), copy(arrays)});
 }
 
 std::vector<std::shared_ptr<const WholeArray>> BatchPool::copy(
     std::span<const BatchArray> arrays) const {
   std::vector<std::shared_ptr<const WholeArray>> copies(arrays.size());
   for_each_when_ready(arrays, [&](const BatchArray& array) {
-    const std::shared_ptr<WholeArray> whole = lend(array.name);
-    whole->name = array.name;
+    std::string path = array.path();
+    const std::shared_ptr<WholeArray> whole = lend(path);
+    whole->name = std::move(path);
     whole->dtype = array.dtype;
     whole->shape = array.shape;
     whole->texts = array.is_text() ? std::optional{array.texts()} : std::nullopt;

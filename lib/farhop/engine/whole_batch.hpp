@@ -14,7 +14,7 @@
 namespace farhop::engine {
 
 struct WholeArray {
-  std::string name;
+  std::string name;  // its BatchArray::path
   DType dtype = DType::kInt64;
   std::vector<std::uint64_t> shape;
   Buffer<std::byte> bytes;

@@ -24,7 +24,7 @@ IntegerIds read_ids(const NpyFile& file, std::uint64_t first, std::size_t count,
   return ids;
 }
 
-void read_link_array(const NpyFile& file, const NodeDirectory& graph, const Sink& sink) {
+void read_link_array(const NpyFile& file, const LinkDirectories& graph, const Sink& sink) {
   const NpyLayout& layout = file.layout();
   if (layout.count == 0) return;
   if (layout.shape.size() != 2 || (layout.shape[0] != 2 && layout.shape[1] != 2)) {
@@ -40,10 +40,11 @@ void read_link_array(const NpyFile& file, const NodeDirectory& graph, const Sink
   for (std::uint64_t first = 0; first < links; first += kPieceIds) {
     const std::size_t count = std::min(kPieceIds, links - first);
     const auto ends = [&](std::uint64_t end) {
+      const NodeDirectory& nodes = end == 0 ? graph.sources : graph.targets;
       return require_nodes(
-          as_ids_of(graph, in_pairs ? read_ids(file, 2 * first + end, count, 2)
+          as_ids_of(nodes, in_pairs ? read_ids(file, 2 * first + end, count, 2)
                                     : read_ids(file, end * links + first, count, 1)),
-          graph, [&](std::size_t i) { return fmt::format("{}, link {}", file.path(), first + i); });
+          nodes, [&](std::size_t i) { return fmt::format("{}, link {}", file.path(), first + i); });
     };
     sink({ends(0), ends(1), std::vector<float>(count, 1)});
   }
@@ -55,56 +56,73 @@ float label_in(const TextTable& table, const TableRow& row, std::size_t column) 
   table.reject_line(row.line, fmt::format("the label {} is no number.", shown(row.fields[column])));
 }
 
-void read_link_table(InputStream& input, const std::string& picked, const NodeDirectory& graph,
+std::optional<EdgeColumns> columns_of_types(const Fields& names, const LinkDirectories& graph) {
+  const auto source = column_of_type(names, graph.sources);
+  const auto target = column_of_type(names, graph.targets);
+  if (!source || !target || source == target) return std::nullopt;
+  return EdgeColumns{*source, *target};
+}
+
+void read_link_table(InputStream& input, const std::string& picked, const LinkDirectories& graph,
                      const Sink& sink, const OtherColumns& others) {
   const std::size_t comma = picked.find(',');
   if (!picked.empty() && (comma == 0 || comma == std::string::npos)) {
     reject("{}: a link has two columns. {}", input.path(), kNameColumns);
   }
   const GivenEnds given{picked.substr(0, comma), picked.substr(comma + 1), kNameColumns};
-  TextTable table{input,
-                  {.is_header = [&](const Fields& row) { return is_edge_header(row, given); }}};
+  const auto is_header = [&](const Fields& row) {
+    return is_edge_header(row, given) || columns_of_types(row, graph);
+  };
+  TextTable table{input, {.is_header = is_header}};
   if (table.preview().empty()) return;
-  const EdgeColumns columns = choose_edge_columns(table, given);
   const Fields& names = table.header().fields;
+  const auto named = picked.empty() ? columns_of_types(names, graph) : std::nullopt;
+  const EdgeColumns columns = named ? *named : choose_edge_columns(table, given);
+  for (const auto& [column, other] :
+       {std::pair{columns.source, &graph.targets}, {columns.target, &graph.sources}}) {
+    if (!picked.empty() || graph.sources.type == graph.targets.type) break;
+    if (column_of_type(names, *other) != column) continue;
+    reject("{}: its column {} is named after the type of the links' other end.\n{}", table.path(),
+           column_label(table, column), kNameColumns);
+  }
   std::optional<std::size_t> labels = column_called(names, "edge_label");
   if (!labels) labels = column_called(names, "label");
   if (labels == columns.source || labels == columns.target) labels.reset();
-  graph.note(fmt::format(
+  graph.sources.note(fmt::format(
       "{}: {}; links run from column {} to column {}, {}", table.path(), table.description(),
       column_label(table, columns.source), column_label(table, columns.target),
       labels ? "with labels in " + column_label(table, *labels) : "and all have the label 1"));
   const OtherColumnReader other_columns{
       table, others, {columns.source, columns.target, labels.value_or(columns.source)}};
   if (names.empty() && table.first_row_counts_columns()) {
-    graph.note(
+    graph.sources.note(
         fmt::format("{}: its first line is read as a link. If that is the header that "
                     "pandas writes, save the list with header=False.",
                     table.path()));
   }
 
   for (bool more = true; more;) {
-    UserIds sources = as_ids_of(graph, {});
-    UserIds targets = sources;
+    UserIds sources = as_ids_of(graph.sources, {});
+    UserIds targets = as_ids_of(graph.targets, {});
     std::vector<float> values;
     std::vector<std::uint64_t> lines;
     for (TableRow row; lines.size() < kPieceIds && table.next(row);) {
       lines.push_back(row.line);
       values.push_back(labels ? label_in(table, row, *labels) : 1);
       other_columns.read(row);
-      take_id(sources, table, row, columns.source, graph);
-      take_id(targets, table, row, columns.target, graph);
+      take_id(sources, table, row, columns.source, graph.sources);
+      take_id(targets, table, row, columns.target, graph.targets);
     }
     more = lines.size() == kPieceIds;
     const auto place = [&](auto i) { return fmt::format("{}, line {}", table.path(), lines[i]); };
-    sink({require_nodes(sources, graph, place), require_nodes(targets, graph, place), values});
+    sink({require_nodes(sources, graph.sources, place), require_nodes(targets, graph.targets, place), values});
   }
-  if (graph.text_ids) table.check_comments();
+  if (graph.sources.text_ids || graph.targets.text_ids) table.check_comments();
 }
 
 }  // namespace
 
-void read_link_list(const Path& path, const NodeDirectory& graph, const Sink& sink,
+void read_link_list(const Path& path, const LinkDirectories& graph, const Sink& sink,
                     const OtherColumns& others) {
   read_arrays_or_tables(
       path,

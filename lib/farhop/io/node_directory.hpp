@@ -30,6 +30,10 @@ struct NodeDirectory {
   std::string type;  // of its nodes; empty in an untyped graph
 };
 
+// The one column that is named after the nodes' type, as userId or user is after "user" or "users".
+// Names that end in "id" go first.
+std::optional<std::size_t> column_of_type(const Fields& names, const NodeDirectory& graph);
+
 std::string unknown_id(std::string_view id, const NodeDirectory& graph);
 UserIds as_ids_of(const NodeDirectory& graph, IntegerIds ids);
 // Moves the row's field to a list of the graph's kind. Refuses one that can't be such an id.

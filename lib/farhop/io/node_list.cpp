@@ -63,13 +63,14 @@ void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink
 }
 
 // R heads an unnamed column V1.
-std::optional<std::size_t> list_column(const Fields& names) {
+std::optional<std::size_t> list_column(const Fields& names, const NodeDirectory& graph) {
+  if (const auto column = column_of_type(names, graph)) return column;
   const std::optional<std::size_t> named = named_id_column(names);
   return named ? named : column_called(names, "V1");
 }
 
 bool is_list_header(const Fields& fields, const NodeDirectory& graph) {
-  const auto column = list_column(fields);
+  const auto column = list_column(fields, graph);
   if (!column || !graph.text_ids || fields.size() > 1) return column.has_value();
   NodeId node = kNoNode;
   graph.find(TextIds{fields[*column]}, {&node, 1});
@@ -78,7 +79,7 @@ bool is_list_header(const Fields& fields, const NodeDirectory& graph) {
 
 std::size_t id_column(const TextTable& table, const NodeDirectory& graph) {
   const TableRow& header = table.header();
-  const auto named = list_column(header.fields);
+  const auto named = list_column(header.fields, graph);
   if (named && !may_number_rows(header.fields[*named])) return *named;
   if (table.preview().empty()) return 0;
   const std::size_t column = table.has_index_column() ? 1 : 0;

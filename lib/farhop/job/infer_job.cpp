@@ -17,13 +17,13 @@ store::Contents inputs_of(const InferJob& job, const model::Model& model,
   if (!job.is_exact()) engine::check_hops(job.seeds.sampling.fanout.size(), model.hops());
   store::Contents contents{.tensors = engine::tensors_for(model, job.model, shards)};
   sample::Source::add_needs(contents, shards, job.seeds.sampling);
-  engine::check_seed_times(job.seeds, shards.manifest());
+  engine::check_seeds_fit(job.seeds, shards.manifest());
   if (job.is_exact() && job.seeds.file.empty()) {
     const DType features = contents.tensors.front().row.dtype;
-    contents.later_node_bytes =
+    contents.later_node_bytes[kOnlyType] =
         engine::Layerwise::node_bytes(model.plan(model::Workload::kWholeGraph, features)->stages());
   } else if (job.save_as) {
-    contents.later_node_bytes = model.output_width() * sizeof(float);
+    contents.later_node_bytes[kOnlyType] = model.output_width() * sizeof(float);
   }
   return contents;
 }
@@ -87,7 +87,7 @@ void Steps::infer_by_batches(const sample::Source& source, const sample::Options
   engine::OpenGraph& graph = run.graph();
   graph.cluster().agree([&] { inference.check_sampling(sampling); });
   if (!job.is_exact())
-    graph.fill_cache(tables_for_inference(source, inference), {seeds, sampling.fanout});
+    graph.fill_cache(tables_for_inference(source, inference), {{&seeds}, sampling});
   const engine::Loader loader{source, seeds, {.sampling = sampling}};
   result.compute(seeds, infer_rows(run.work(), loader, inference));
   if (job.save_as && !run.work().was_cut_short()) save_result(graph, *job.save_as, seeds, result);

@@ -8,14 +8,16 @@ Report run_job(rma::Cluster& cluster, const PullJob& job) {
   Run run{cluster, job.run};
   engine::OpenGraph& graph = run.graph();
   graph.shards().open_saved(job.tensor_dir);
-  const shard::TensorInfo tensor =
-      cluster.agree_on([&] { return store::node_tensor(graph.shards().tensors(), job.tensor); });
+  const shard::TensorInfo tensor = cluster.agree_on([&] {
+    const TypeIndex type = job.seeds.types(graph.manifest()).nodes;
+    return store::node_tensor(graph.manifest(), graph.shards().tensors(), type, job.tensor);
+  });
   const auto format = cluster.agree_on([&] { return output::row_format_of(job.output.path); });
   output::RowResult result{run.work(), job.output};
   run.load({.edges = false, .tensors = {tensor}});
   const engine::Seeds seeds{graph.store(), job.seeds};
   result.output().begin(seeds, seeds.batches());
-  result.compute(seeds, copy_rows(seeds, *graph.store().find(tensor.name)->table, tensor.row));
+  result.compute(seeds, copy_rows(seeds, *graph.store().find(tensor)->table, tensor.row));
   const bool is_done = result.publish(
       [&](const io::Path& path) { write_row_table(path, format, graph.store(), seeds, result); });
   return run.finish(seeds.size(), done_if(is_done));

@@ -23,12 +23,14 @@ struct Plan {
   store::Contents contents;
 };
 
+bool is_written(const SampleJob& job, const shard::TensorInfo& tensor) {
+  if (job.tensors) return std::ranges::count(*job.tensors, tensor.name) != 0;
+  return job.node_tensors || tensor.domain == shard::Domain::kEdges;
+}
+
 std::vector<shard::TensorInfo> written_tensors(const SampleJob& job, const store::Shards& shards) {
   std::vector<shard::TensorInfo> tensors = shards.tensors();
-  std::erase_if(tensors, [&](const shard::TensorInfo& tensor) {
-    if (job.tensors) return std::ranges::count(*job.tensors, tensor.name) == 0;
-    return !job.node_tensors && tensor.domain == shard::Domain::kNodes;
-  });
+  std::erase_if(tensors, [&](const shard::TensorInfo& tensor) { return !is_written(job, tensor); });
   return tensors;
 }
 
@@ -57,7 +59,7 @@ Plan plan_for(const SampleJob& job, const store::Shards& shards) {
   }
   engine::check_seed_options(plan.seeds);
   sample::Source::add_needs(plan.contents, shards, plan.seeds.sampling);
-  engine::check_seed_times(plan.seeds, shards.manifest());
+  engine::check_seeds_fit(plan.seeds, shards.manifest());
   return plan;
 }
 
@@ -80,7 +82,7 @@ void write_batches(engine::Work& work, const engine::Loader& loader, std::uint64
                        while (const auto key = claim()) {
                          const std::uint64_t number = key->epoch * loader.batches() + key->batch;
                          if (out != nullptr && out->has(number)) continue;
-                         work.count_edges(worker.draw(*key).sources.size());
+                         work.count_edges(worker.draw(*key).edge_count());
                          if (out != nullptr) {
                            out->write(number, [&](output::SegmentFile& file) {
                              writer.write(worker.arrays(), file, output::batch_name(number));
@@ -107,6 +109,13 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
   }
 
   run.load(plan.contents);
+  const sample::Options& sampling = plan.seeds.sampling;
+  const engine::ArrayChoice arrays = cluster.agree_on([&] {
+    engine::ArrayChoice choice = engine::arrays_with(graph.store(), plan.tensors, sampling);
+    // One that is loaded only to sample by may have the name of one that is written.
+    std::erase_if(choice.tensors, [&](const auto* tensor) { return !is_written(job, *tensor); });
+    return choice;
+  });
   const engine::Seeds seeds{graph.store(), plan.seeds};
   if (out) {
     // These tell a reader which batches make an epoch, and whether the folder has them all.
@@ -114,15 +123,11 @@ Report run_job(rma::Cluster& cluster, const SampleJob& job) {
                {{"epochs", std::to_string(job.epochs)},
                 {"batches_per_epoch", std::to_string(seeds.batches())}});
   }
-  const sample::Options& sampling = plan.seeds.sampling;
   const sample::Source& source = graph.source({sampling});
   cluster.agree_on_root([&] { doubt_link_times(source, seeds, sampling, plan.seeds.warn); });
-  graph.fill_cache(engine::tables_for_batches(source), {seeds, sampling.fanout, job.epochs});
-  const engine::Loader loader{source,
-                              seeds,
-                              {.sampling = sampling,
-                               .shuffle = job.shuffle,
-                               .arrays = engine::arrays_with(graph.store(), plan.tensors)}};
+  graph.fill_cache(engine::tables_for_batches(source), {{&seeds}, sampling, job.epochs});
+  const engine::Loader loader{
+      source, seeds, {.sampling = sampling, .shuffle = job.shuffle, .arrays = arrays}};
   write_batches(run.work(), loader, job.epochs, out ? &*out : nullptr);
 
   const std::uint64_t total = seeds.size() * job.epochs;

@@ -43,8 +43,12 @@ void check_model(const ServeJob& job, const model::Model& model, const shard::Ma
 
 // Requests may pull any node tensor, and need of the edge tensors only those that the options name.
 store::Contents contents_for(const ServeJob& job, const store::Shards& shards) {
-  store::Contents contents =
-      engine::contents_for(shards, {.new_tensors = job.new_tensors, .overwrite = job.overwrite});
+  engine::TensorChoice choice{.overwrite = job.overwrite};
+  for (const store::NewTensor& tensor : job.new_tensors) {
+    choice.new_tensors.push_back(engine::new_tensor(shards.manifest(), tensor.name, tensor.width,
+                                                    job.defaults.sampling.node_type));
+  }
+  store::Contents contents = engine::contents_for(shards, choice);
   if (job.save_on_exit && job.new_tensors.empty() && shards.saved_tensors().empty()) {
     reject("--save-on-exit would have nothing to save. Add --new-tensor NAME:WIDTH.");
   }
@@ -60,11 +64,26 @@ store::Contents contents_for(const ServeJob& job, const store::Shards& shards) {
 void fill_cache(engine::OpenGraph& graph, const ServeJob& job, const sample::Source& source,
                 const std::optional<engine::Inference>& inference) {
   if (!graph.options().cache_bytes) return;
-  std::vector<std::int64_t> fanout = job.defaults.sampling.fanout;
-  if (fanout.empty()) fanout.assign(inference ? inference->hops() : 1, sample::kEveryEdge);
+  sample::Options sampling = job.defaults.sampling;
+  if (sampling.fanout.empty()) sampling = engine::every_edge(inference ? inference->hops() : 1);
+  const std::deque seeds =
+      engine::every_node(graph.store(), {.sampling = {.node_type = job.defaults.sampling.node_type}},
+                         engine::Seeds::kSpread);
   graph.fill_cache(
       inference ? tables_for_inference(source, *inference) : engine::tables_for_batches(source),
-      {engine::Seeds{graph.store(), {}}, fanout});
+      {engine::addresses_of(seeds), sampling});
+}
+
+// Collective. An empty list of links, with the nodes that its negatives would be drawn from.
+std::optional<engine::Seeds> negative_candidates(const engine::OpenGraph& graph,
+                                                 const ServeJob& job) {
+  if (std::ranges::none_of(job.negative_ends, &engine::NegativeEnd::is_given)) return std::nullopt;
+  const engine::SeedOptions links{.are_links = true,
+                                  .list = engine::SeedList{},
+                                  .sampling = {.edge_type = job.defaults.sampling.edge_type},
+                                  .negative_ends = job.negative_ends};
+  graph.cluster().agree([&] { links.types(graph.manifest()); });
+  return std::optional<engine::Seeds>{std::in_place, graph.store(), links};
 }
 
 // Collective.
@@ -130,9 +149,12 @@ Report run_job(rma::Cluster& cluster, const ServeJob& job) {
     inference.emplace(graph.store(), *model, model::Workload::kBatches, job.model_options.gcn_norm);
   const sample::Source& source = graph.source(job.defaults);
   fill_cache(graph, job, source, inference);
-  const engine::Seeds candidates{graph.store(), {.negative_ends = job.negative_ends}};
   serve::Settings defaults = job.defaults;
-  defaults.negative_ends = candidates.negative_ends();
+  const std::optional<engine::Seeds> candidates = negative_candidates(graph, job);
+  if (candidates) {
+    defaults.negative_ends = candidates->negative_ends();
+    defaults.negative_types = candidates->types();
+  }
   serve::Service service{run.work(), source, inference ? &*inference : nullptr, defaults};
   if (cluster.is_root()) {
     sample::doubt_before(graph.store(), job.defaults.sampling,

@@ -20,6 +20,7 @@ struct ServeJob {
   model::Options model_options;
   serve::Settings defaults;  // no fanout: exact
   engine::NegativeEnds negative_ends;
+  // Each has a label for its name, as engine::new_tensor takes it, and no type yet.
   std::vector<store::NewTensor> new_tensors;
   io::Path tensor_dir;  // empty: the shard folder
   bool save_on_exit = false;

@@ -12,8 +12,10 @@ Report run_job(rma::Cluster& cluster, const WalkJob& job) {
   engine::OpenGraph& graph = run.graph();
   const sample::AllOptions options{job.seeds.sampling, job.walk};
   store::Contents contents;
-  cluster.agree(
-      [&] { sample::Source::add_needs(contents, graph.shards(), options.sampling, job.walk); });
+  cluster.agree([&] {
+    sample::legs_of(graph.manifest(), options.sampling, job.walk);
+    sample::Source::add_needs(contents, graph.shards(), options.sampling, job.walk);
+  });
   std::optional<output::RowResult> result;
   if (job.output) {
     output::Identity identity = output::identity_of(graph.shards(), contents.tensors, job.seeds);
@@ -25,14 +27,15 @@ Report run_job(rma::Cluster& cluster, const WalkJob& job) {
   }
 
   run.load(contents);
-  const store::IdMap& ids = graph.store().ids();
+  const engine::WalkIds ids{graph.store(), options};
   const engine::Seeds seeds{graph.store(), job.seeds};
   cluster.agree_on_root([&] {
     if (job.output) output::check_walk_format(job.output->path, ids);
     engine::WalkRows::check_batch_size(std::min(seeds.size(), seeds.batch_size()), job.walk);
   });
   if (result) result->output().begin(seeds, seeds.batches());
-  if (job.direction_is_default && !engine::is_symmetric(graph.store())) {
+  if (job.direction_is_default && options.sampling.metapath.empty() &&
+      !engine::is_symmetric(graph.store())) {
     graph.note(
         "warning: the graph is directed, and these walks go against its edges. To go along them, "
         "as PyG and DGL do, pass --direction out.");
@@ -45,8 +48,7 @@ Report run_job(rma::Cluster& cluster, const WalkJob& job) {
   result->compute(seeds, task);
   const bool is_done = result->publish([&](const io::Path& path) {
     output::WalkFile file{path, output::row_format_of(job.output->path), ids,
-                          seeds.size() * job.walk.walks,
-                          static_cast<std::uint64_t>(job.walk.length)};
+                          seeds.size() * job.walk.walks};
     result->read(seeds, [&](const output::RowResult::Block& block) { file.append(block.rows); });
     file.close();
   });

@@ -7,7 +7,7 @@ using engine::BatchArray;
 void BatchWriter::write(std::span<const BatchArray> arrays, SegmentFile& file,
                         const std::string& group) {
   engine::for_each_when_ready(arrays, [&](const BatchArray& array) {
-    const std::string name = group + "/" + std::string{array.name};
+    const std::string name = group + "/" + array.path();
     if (array.is_text()) {
       const TextIds texts = array.texts();
       file.hdf5().reserve_text(name, array.shape);

@@ -46,7 +46,7 @@ Identity identity_of(const store::Shards& shards, std::span<const shard::TensorI
   // A tensor may have been attached or replaced, which leaves the set's id as it was.
   std::uint64_t values = 0;
   for (const shard::TensorInfo& tensor : tensors) {
-    const std::string array = shard::tensor_array(tensor.domain, tensor.name);
+    const std::string array = shards.manifest().array_of(tensor);
     values = make_key(values, checksum(array));
     for (const shard::Piece& piece : shards.array_named(array).pieces) {
       values = make_key(values, piece.checksum);

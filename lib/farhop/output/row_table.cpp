@@ -9,10 +9,12 @@ std::optional<Accuracy> write_row_table(const io::Path& path, RowFormat format,
                                         const store::Store& store, const engine::Seeds& seeds,
                                         const RowResult& result, Predictions wanted,
                                         const RowResult::Visit& visit) {
-  const store::IdMap& ids = store.ids();
+  const store::IdMap& ids = store.ids(seeds.types().nodes);
+  const store::IdMap& target_ids = store.ids(seeds.types().targets);
   const engine::Predictor* predictor = wanted.predictor;
   std::optional<AccuracyCounter> accuracy;
-  if (const store::Tensor* labels = store.find("y"); labels != nullptr && predictor != nullptr) {
+  const store::Tensor* labels = store.find(shard::Domain::kNodes, seeds.types().nodes, "y");
+  if (labels != nullptr && predictor != nullptr) {
     accuracy.emplace(*labels, predictor->is_binary());
   }
   RowFileShape shape{format,        result.row(),         seeds.size(),
@@ -32,7 +34,7 @@ std::optional<Accuracy> write_row_table(const io::Path& path, RowFormat format,
     std::vector<UserIds> columns;
     if (format != RowFormat::kNpy) {
       columns.push_back(ids.ids_of(block.seeds.nodes));
-      if (seeds.are_links()) columns.push_back(ids.ids_of(block.seeds.targets));
+      if (seeds.are_links()) columns.push_back(target_ids.ids_of(block.seeds.targets));
     }
     file->append({columns, block.rows, predictions, names, block.carried});
   });

@@ -15,6 +15,10 @@ shard::Catalog saved_now(const store::Shards& shards) {
   return shard::parse_saved(shard::read_saved_text(folder), folder, shards.manifest());
 }
 
+std::string array_of(const store::Shards& shards, const SaveAs& save) {
+  return shards.manifest().node_types[kOnlyType].tensor_array(save.name);
+}
+
 }  // namespace
 
 io::Path receipt_of(const SaveAs& save, const io::Path& graph) {
@@ -24,7 +28,7 @@ io::Path receipt_of(const SaveAs& save, const io::Path& graph) {
 }
 
 std::string receipt_text(const store::Shards& shards, const SaveAs& save) {
-  const std::string file = shard::saved_file_of(saved_now(shards), save.name);
+  const std::string file = shard::saved_file_of(saved_now(shards), array_of(shards, save));
   return file.empty() ? "" : fmt::format("{}{} in {}\n", shard::kReceiptStart, save.name, file);
 }
 
@@ -33,7 +37,7 @@ void prepare_save(engine::OpenGraph& graph, const SaveAs& save, const OutputOpti
   shards.open_saved(save.tensor_dir);
   graph.cluster().agree_on_root([&] {
     shard::check_can_save(shards.saved_folder(), shards.manifest());
-    shards.check_new_name(save.name, output.overwrite || output.resume);
+    shards.check_new_name(kOnlyType, save.name, output.overwrite || output.resume);
     const io::Path receipt = receipt_of(save, shards.folder());
     if (shard::is_receipt(receipt)) {
       if (io::read_text(receipt) != receipt_text(shards, save)) std::filesystem::remove(receipt);
@@ -47,9 +51,9 @@ void prepare_save(engine::OpenGraph& graph, const SaveAs& save, const OutputOpti
 void check_save_name(const engine::OpenGraph& graph, const SaveAs& save, const Output& output) {
   graph.cluster().agree_on_root([&] {
     // A job that was killed at its very end may have saved the tensor itself.
-    const std::string file = shard::saved_file_of(saved_now(graph.shards()), save.name);
+    const std::string file = shard::saved_file_of(saved_now(graph.shards()), array_of(graph.shards(), save));
     const bool is_own = output.work().is_resuming() && shard::is_saved_by(output.job_id(), file);
-    graph.shards().check_new_name(save.name, output.work().options().overwrite || is_own);
+    graph.shards().check_new_name(kOnlyType, save.name, output.work().options().overwrite || is_own);
   });
 }
 
@@ -57,7 +61,7 @@ void check_still_saved(const engine::OpenGraph& graph, const SaveAs& save, const
   graph.cluster().agree_on_root([&] {
     const store::Shards& shards = graph.shards();
     shard::Catalog saved = saved_now(shards);
-    const std::string file = shard::saved_file_of(saved, save.name);
+    const std::string file = shard::saved_file_of(saved, array_of(shards, save));
     // The files of farhop 0.1.0 don't show their job.
     const bool is_replaced = output.work().finished().value().has_checksums &&
                              !shard::is_saved_by(output.job_id(), file);
@@ -91,7 +95,7 @@ void save_table(const engine::OpenGraph& graph, const SaveAs& save, const RowTyp
       }
     };
     const shard::Saved saved =
-        shard::save_tensors(graph.shards().saver(output.job_id()), {{{save.name, row, read}}});
+        shard::save_tensors(graph.shards().saver(output.job_id()), {{{{save.name, shard::Domain::kNodes, row}, read}}});
     if (!saved.conflicts.empty()) fail("{}", saved.conflicts);
   });
   graph.note(fmt::format("saved the tensor {} in {}", save.name, graph.shards().saved_folder()));
@@ -100,7 +104,7 @@ void save_table(const engine::OpenGraph& graph, const SaveAs& save, const RowTyp
 void save_result(const engine::OpenGraph& graph, const SaveAs& save, const engine::Seeds& seeds,
                  const RowResult& result) {
   // The rows come in the input's order, and the table puts them in the shards'.
-  const store::Table table{graph.cluster(), graph.shards().node_layout(), result.row().bytes()};
+  const store::Table table{graph.cluster(), graph.shards().node_layout(kOnlyType), result.row().bytes()};
   graph.cluster().barrier();
   graph.cluster().agree_on_root([&] {
     result.read(seeds, [&](const RowResult::Block& block) {

@@ -8,18 +8,20 @@
 
 namespace farhop::output {
 
-void check_walk_format(const io::Path& path, const store::IdMap& ids) {
+void check_walk_format(const io::Path& path, const engine::WalkIds& ids) {
   if (row_format_of(path) != RowFormat::kNpy) return;
   if (ids.is_text()) reject("{} can't hold this graph's text ids. Use .h5 or .csv.", path);
-  NodeId node = kNoNode;
-  ids.find(IntegerIds{engine::kDeadEnd}, {&node, 1});
-  if (node == kNoNode) return;
-  reject("{} would mark dead ends by -1, which is a node of this graph. Use .h5 or .csv.", path);
+  for (const store::IdMap* map : ids.maps()) {
+    NodeId node = kNoNode;
+    map->find(IntegerIds{engine::kDeadEnd}, {&node, 1});
+    if (node == kNoNode) continue;
+    reject("{} would mark dead ends by -1, which is a node of this graph. Use .h5 or .csv.", path);
+  }
 }
 
-WalkFile::WalkFile(const io::Path& path, RowFormat format, const store::IdMap& ids,
-                   std::uint64_t walks, std::uint64_t length)
-    : format_{format}, ids_{ids}, width_{length + 1} {
+WalkFile::WalkFile(const io::Path& path, RowFormat format, const engine::WalkIds& ids,
+                   std::uint64_t walks)
+    : format_{format}, ids_{ids}, width_{ids.width()} {
   const std::array shape{walks, width_};
   if (format == RowFormat::kHdf5) {
     io::Hdf5Writer& file = hdf5_.emplace(path);
@@ -54,13 +56,13 @@ void WalkFile::append(std::span<const std::byte> rows) {
   if (!hdf5_) return plain_.value().write_and_advance(walks_offset_, bytes_of(nodes));
   hdf5_->file().write_and_advance(steps_offset_, bytes_of(steps));
   if (!ids_.is_text()) return hdf5_->file().write_and_advance(walks_offset_, bytes_of(nodes));
-  hdf5_->write_text("walks", written_, engine::WalkRows::texts_of(ids_, nodes));
+  hdf5_->write_text("walks", written_, ids_.texts_of(nodes));
   written_ += steps.size();
 }
 
 void WalkFile::append_csv(std::span<const std::int64_t> steps,
                           std::span<const std::int64_t> nodes) {
-  const TextIds texts = ids_.is_text() ? engine::WalkRows::texts_of(ids_, nodes) : TextIds{};
+  const TextIds texts = ids_.is_text() ? ids_.texts_of(nodes) : TextIds{};
   std::string lines;
   for (std::size_t walk = 0; walk < steps.size(); ++walk) {
     lines += io::csv_field(steps[walk]);

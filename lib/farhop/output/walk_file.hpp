@@ -9,13 +9,12 @@
 namespace farhop::output {
 
 // Refuses a .npy file for ids that it can't hold, or can't tell from a dead end.
-void check_walk_format(const io::Path& path, const store::IdMap& ids);
+void check_walk_format(const io::Path& path, const engine::WalkIds& ids);
 
 // A row for each walk.
 class WalkFile {
  public:
-  WalkFile(const io::Path& path, RowFormat format, const store::IdMap& ids, std::uint64_t walks,
-           std::uint64_t length);
+  WalkFile(const io::Path& path, RowFormat format, const engine::WalkIds& ids, std::uint64_t walks);
 
   // Takes rows of WalkRows.
   void append(std::span<const std::byte> rows);
@@ -25,7 +24,7 @@ class WalkFile {
   void append_csv(std::span<const std::int64_t> steps, std::span<const std::int64_t> nodes);
 
   RowFormat format_;
-  const store::IdMap& ids_;
+  const engine::WalkIds& ids_;
   std::uint64_t width_;
   std::uint64_t written_ = 0;  // walks
   std::optional<io::File> plain_;

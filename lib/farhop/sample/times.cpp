@@ -101,8 +101,8 @@ std::optional<store::SortedLists::Rule> Times::order(TypeIndex edge_type,
 void reject_untimed_seeds(const shard::Types& types, const std::string& time, TypeIndex node_type,
                           std::string_view need) {
   if (!types.is_typed) reject("the times in {} are of edges, so the seeds need {}", time, need);
-  reject("the type {} has no tensor {}, so its seeds need {}", types.node_types[node_type].name,
-         time, need);
+  reject("the type {} has no time in a tensor {}, so its seeds need {}",
+         types.node_types[node_type].name, time, need);
 }
 
 }  // namespace farhop::sample

@@ -42,6 +42,21 @@ void append_field(std::string& reply, std::string_view name, std::string_view js
   fmt::format_to(std::back_inserter(reply), R"(,"{}":{})", name, json);
 }
 
+void append_group(std::string& reply, const shard::Type* type,
+                  std::span<const engine::BatchArray> arrays) {
+  Buffer<std::byte> values;
+  for (const engine::BatchArray& array : arrays) {
+    if (array.type != type) continue;
+    if (array.is_text()) {
+      append_texts(reply, array.name, array.texts());
+      continue;
+    }
+    array.copy_to(values);
+    append_field(reply, array.name, "");
+    append_array(reply, array.dtype, array.shape, values.data());
+  }
+}
+
 }  // namespace
 
 void append_rows(std::string& reply, std::string_view name, const RowType& row,
@@ -59,21 +74,26 @@ void append_texts(std::string& reply, std::string_view name, const TextIds& text
   append_field(reply, name, json_list(std::span{texts}));
 }
 
-void append_batch(std::string& reply, std::span<const engine::BatchArray> arrays) {
-  Buffer<std::byte> values;
-  for (const engine::BatchArray& array : arrays) {
-    if (array.is_text()) {
-      append_texts(reply, array.name, array.texts());
-      continue;
+void append_batch(std::string& reply, const shard::Types& types,
+                  std::span<const engine::BatchArray> arrays) {
+  if (!types.is_typed) return append_group(reply, nullptr, arrays);
+  for (const shard::Domain domain : {shard::Domain::kNodes, shard::Domain::kEdges}) {
+    append_field(reply, domain == shard::Domain::kNodes ? "nodes" : "edges", "{");
+    for (TypeIndex index = 0; index < types.type_count(domain); ++index) {
+      const shard::Type& type = types.type(domain, index);
+      reply += fmt::format("{}{}:", index == 0 ? "" : ",", json_string(type.name));
+      const std::size_t first_comma = reply.size();
+      append_group(reply, &type, arrays);
+      reply.at(first_comma) = '{';
+      reply += '}';
     }
-    array.copy_to(values);
-    append_field(reply, array.name, "");
-    append_array(reply, array.dtype, array.shape, values.data());
+    reply += '}';
   }
 }
 
-void append_walks(std::string& reply, const sample::PackedWalks& walks, const store::IdMap& ids) {
-  const UserIds names = ids.ids_of(walks.nodes);
+void append_walks(std::string& reply, const sample::PackedWalks& walks,
+                  const engine::WalkIds& ids) {
+  const UserIds names = ids.of(walks);
   append_field(reply, "walks", "[");
   for (std::size_t i = 0; i + 1 < walks.offsets.size(); ++i) {
     if (i != 0) reply += ',';

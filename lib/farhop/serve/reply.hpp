@@ -7,8 +7,7 @@
 
 #include "farhop/core/dtype.hpp"
 #include "farhop/engine/batch_arrays.hpp"
-#include "farhop/sample/walker.hpp"
-#include "farhop/store/id_map.hpp"
+#include "farhop/engine/walk_ids.hpp"
 
 namespace farhop::serve {
 
@@ -18,7 +17,8 @@ void append_rows(std::string& reply, std::string_view name, const RowType& row,
 void append_integers(std::string& reply, std::string_view name,
                      std::span<const std::int64_t> values);
 void append_texts(std::string& reply, std::string_view name, const TextIds& texts);
-void append_batch(std::string& reply, std::span<const engine::BatchArray> arrays);
-void append_walks(std::string& reply, const sample::PackedWalks& walks, const store::IdMap& ids);
+// The arrays of a typed graph are in objects, by their groups' paths.
+void append_batch(std::string& reply, const shard::Types& types, std::span<const engine::BatchArray> arrays);
+void append_walks(std::string& reply, const sample::PackedWalks& walks, const engine::WalkIds& ids);
 
 }  // namespace farhop::serve

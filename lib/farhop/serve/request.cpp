@@ -29,6 +29,8 @@ enum Field : unsigned {
   kMode,
   kLinks,
   kTimes,
+  kFanoutOf,
+  kMetapath,
   kClassNames,  // the first of the settings; the rest come from the table of options
   kUnknown = 63
 };
@@ -80,14 +82,16 @@ struct Rules {
       {"mode", 1, "replace or add"},
       {"links", 3, "a list of [source, target] pairs of node ids"},
       {"times", 2, "a list with a number for each seed, or a date", true},
+      {"fanout_of", 3, R"(a fanout for each of some edge types, such as {"rates": [5, 0]})"},
+      {"metapath", 2, "a list of edge types"},
       {"class_names"},
   };
   // In the order of Op.
   std::array<OpRule, 7> ops{{
       {"infer", bit(kNodes), bit(kLinks) | bit(kTimes) | bit(kClassNames), sample::kInfer},
       {"sample", bit(kNodes), bit(kLinks) | bit(kTimes), sample::kSample},
-      {"pull", bit(kNodes) | bit(kTensor)},
-      {"push", bit(kNodes) | bit(kTensor) | bit(kRows), bit(kMode)},
+      {"pull", bit(kNodes) | bit(kTensor), 0, sample::kPull},
+      {"push", bit(kNodes) | bit(kTensor) | bit(kRows), bit(kMode), sample::kPull},
       {"save"},
       {"stats"},
       {"walk", bit(kNodes), 0, sample::kWalk},
@@ -132,7 +136,7 @@ class Reader final : public Json::json_sax_t {
   bool number_integer(std::int64_t value) override {
     if (field_ == kId) return echo(std::to_string(value));
     if (is_at_node()) return add_node(value);
-    if (is_in(kFanout)) return add_hop(value);
+    if (is_at_hop()) return add_hop(value);
     return add_number(value);
   }
   bool number_unsigned(std::uint64_t value) override {
@@ -152,10 +156,12 @@ class Reader final : public Json::json_sax_t {
   bool string(std::string& text) override {
     if (field_ == kId) return echo(json_string(text));
     if (is_at_node()) return add_node(text);
-    if (is_in(kFanout) && text == "all") return add_hop(sample::kEveryEdge);
+    if (is_at_hop() && text == "all") return add_hop(sample::kEveryEdge);
     if (field_ != kUnknown && fields_[field_].takes_dates && is_in(field_)) return add_date(text);
     if (is_in(kTensor)) {
       request_.tensor = text;
+    } else if (is_in(kMetapath) && request_.metapath) {
+      request_.metapath->push_back(text);
     } else if (is_in(kMode) && (text == "add" || text == "replace")) {
       request_.update = text == "add" ? store::Update::kAdd : store::Update::kReplace;
     } else if (is_in(kOp)) {
@@ -172,16 +178,22 @@ class Reader final : public Json::json_sax_t {
   bool binary(Json::binary_t& /*bytes*/) override { return refuse_value(); }
 
   bool start_object(std::size_t /*size*/) override {
-    if (field_ != kId && depth_ > 0) refuse_value();
+    if (field_ == kFanoutOf && depth_ == 1) {
+      request_.fanout_of.emplace();
+    } else if (field_ != kId && depth_ > 0) {
+      refuse_value();
+    }
     return open("{");
   }
   bool key(std::string& name) override {
+    if (field_ == kFanoutOf && depth_ == 2 && request_.fanout_of) return add_fanout_of(name);
     if (depth_ > 1) return field_ != kId || echo(json_string(name) + ":");
     field_ = rules().field_called(name);
     if (field_ == kUnknown) return refuse(fmt::format("there is no field \"{:.80}\"", name));
     if ((given_ & bit(field_)) != 0) refuse(fmt::format("\"{}\" is given twice", name));
     given_ |= bit(field_);
     id_.clear();
+    hops_ = nullptr;
     return true;
   }
   bool end_object() override { return close('}'); }
@@ -190,7 +202,9 @@ class Reader final : public Json::json_sax_t {
     if ((given_ & bit(kNodes)) != 0 && (given_ & bit(kLinks)) != 0) {
       refuse(R"(give either "nodes" or "links")");
     }
-    if (field_ == kFanout) request_.fanout.emplace();
+    if (field_ == kFanout) hops_ = &request_.fanout.emplace();
+    if (field_ == kFanoutOf && depth_ == 1) refuse_value();
+    if (field_ == kMetapath) request_.metapath.emplace();
     if (field_ == kTimes) request_.times.emplace();
     return open("[");
   }
@@ -215,6 +229,7 @@ class Reader final : public Json::json_sax_t {
   bool is_in(Field field) const { return field_ == field && depth_ == fields_[field].depth; }
 
   bool is_at_node() const { return is_in(kNodes) || is_in(kLinks); }
+  bool is_at_hop() const { return is_in(kFanout) || is_in(kFanoutOf); }
 
   bool refuse(std::string message) {
     if (request_.error.empty()) request_.error = std::move(message);
@@ -265,8 +280,13 @@ class Reader final : public Json::json_sax_t {
     return true;
   }
   bool add_hop(std::int64_t count) {
-    if (request_.fanout) request_.fanout->push_back(count);
+    if (hops_ != nullptr) hops_->push_back(count);
     return true;
+  }
+  bool add_fanout_of(const std::string& type) {
+    const auto [entry, is_new] = request_.fanout_of->try_emplace(type);
+    hops_ = &entry->second;
+    return is_new || refuse(fmt::format("\"fanout_of\" names {:.80} twice", type));
   }
   bool set(Scalar value) {
     if (field_ < kClassNames || field_ == kUnknown || depth_ != 1) return refuse_value();
@@ -303,6 +323,7 @@ class Reader final : public Json::json_sax_t {
   std::size_t depth_ = 0;
   std::size_t width_ = 0;
   std::size_t links_ = 0;
+  std::vector<std::int64_t>* hops_ = nullptr;  // of the fanout that is being read
   std::string id_;  // so far
 };
 

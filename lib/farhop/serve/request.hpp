@@ -31,6 +31,8 @@ struct Request {
   bool has_dates = false;
   std::map<std::string_view, Scalar> settings;  // for settings_for
   std::optional<std::vector<std::int64_t>> fanout;
+  std::optional<FanoutOf> fanout_of;
+  std::optional<std::vector<std::string>> metapath;
   std::optional<std::uint64_t> seed;
   std::string tensor;
   std::vector<float> values;  // of all rows, which are equally long

@@ -15,6 +15,26 @@ void check_reply_size(const Request& request, const RowType& row) {
          counted(kMostValues, "value"), counted(kMostValues / row.width(), "node"));
 }
 
+// Every `step`-th id from the `first` on.
+UserIds every(std::size_t step, std::size_t first, const UserIds& ids) {
+  return std::visit(
+      [&]<class Ids>(const Ids& all) -> UserIds {
+        Ids some;
+        some.reserve(all.size() / step);
+        for (std::size_t i = first; i < all.size(); i += step) some.push_back(all[i]);
+        return some;
+      },
+      ids);
+}
+
+// The command's lists hold for the ends that are of their types.
+std::array<sample::Candidates, 2> negative_ends(const Settings& command,
+                                                const sample::SeedTypes& types) {
+  const auto& [sources, targets] = command.negative_ends;
+  return {types.nodes == command.negative_types.nodes ? sources : sample::Candidates{},
+          types.targets == command.negative_types.targets ? targets : sample::Candidates{}};
+}
+
 }  // namespace
 
 Responder::Responder(Service& service, engine::SharedStage* shared)
@@ -85,19 +105,17 @@ const sample::Batch& Responder::draw(const Request& request, const sample::Optio
   sample::check_fanout(options.fanout);
   sample::check_for_seeds(options, request.are_links);
   service_.source().require(options);
-  std::vector<NodeId> nodes = store_.ids().require(request.nodes);
-  std::vector<NodeId> targets(request.are_links ? nodes.size() / 2 : 0);
-  for (std::size_t link = 0; link < targets.size(); ++link) {
-    targets[link] = nodes[2 * link + 1];
-    nodes[link] = nodes[2 * link];
-  }
-  nodes.resize(nodes.size() - targets.size());
+  const sample::SeedTypes types = sample::seed_types(store_.manifest(), options, request.are_links);
+  const std::size_t step = request.are_links ? 2 : 1;
+  const std::vector<NodeId> nodes = store_.ids(types.nodes).require(every(step, 0, request.nodes));
+  std::vector<NodeId> targets;
+  if (request.are_links) targets = store_.ids(types.targets).require(every(2, 1, request.nodes));
   std::vector<sample::Key> times;
   if (request.times) times = service_.source().time_keys(*request.times, nodes.size(), options);
   const sample::Query seeds{.nodes = nodes,
                             .targets = targets,
                             .times = times,
-                            .negative_ends = service_.defaults().negative_ends};
+                            .negative_ends = negative_ends(service_.defaults(), types)};
   if (request.has_dates) service_.doubts().check_dates(service_.source());
   service_.doubts().check_seeds(sampler_, service_.source(), seeds, options);
   return sampler_.sample(seeds, options);
@@ -127,13 +145,13 @@ std::uint64_t Responder::infer(const Request& request, std::string& reply) {
   if (std::vector<float> scores; request.are_links) {
     append_rows(reply, "output", {DType::kFloat32},
                 bytes_of(engine::score_links(rows, row.width(), scores)));
-    return batch.sources.size();
+    return batch.edge_count();
   }
   const std::vector<std::int64_t> predictions = predictor_->predict(rows);
   append_rows(reply, "output", row, bytes_of(rows));
   append_integers(reply, "prediction", predictions);
   if (with_names) append_texts(reply, "class_name", predictor_->names_of(predictions));
-  return batch.sources.size();
+  return batch.edge_count();
 }
 
 std::uint64_t Responder::sample(const Request& request, std::string& reply) {
@@ -141,8 +159,8 @@ std::uint64_t Responder::sample(const Request& request, std::string& reply) {
     reject(R"(the op sample needs "fanout", unless serve is started with --fanout)");
   }
   const sample::Batch& batch = draw(request, settings_for(request, service_.defaults()).sampling);
-  append_batch(reply, arrays_.start(batch));
-  return batch.sources.size();
+  append_batch(reply, store_.manifest(), arrays_.start(batch));
+  return batch.edge_count();
 }
 
 std::uint64_t Responder::walk(const Request& request, std::string& reply) {
@@ -155,27 +173,33 @@ std::uint64_t Responder::walk(const Request& request, std::string& reply) {
   options.strategy = Strategy::kRandom;
   sample::check_for_walks(options, walk);
   service_.source().require(options, walk);
-  const std::vector<NodeId> seeds = store_.ids().require(request.nodes);
-  append_walks(reply, {walker_.walk(seeds, options, walk), walk}, store_.ids());
+  const engine::WalkIds ids{store_, settings};
+  const std::vector<NodeId> seeds = ids.maps().front()->require(request.nodes);
+  append_walks(reply, {walker_.walk(seeds, options, walk), walk}, ids);
   return walker_.steps();
 }
 
+const store::Tensor& Responder::tensor_of(const Request& request) const {
+  const std::string type = settings_for(request, service_.defaults()).sampling.node_type;
+  return store_.node_tensor(store_.manifest().node_type_called(type), request.tensor);
+}
+
 void Responder::pull(const Request& request, std::string& reply) {
-  const store::Tensor& tensor = store_.node_tensor(request.tensor);
+  const store::Tensor& tensor = tensor_of(request);
   check_reply_size(request, tensor.row);
-  const std::vector<NodeId> nodes = store_.ids().require(request.nodes);
+  const std::vector<NodeId> nodes = store_.ids(tensor.type).require(request.nodes);
   rows_.resize(nodes.size() * tensor.row.bytes());
   if (!rows_.empty()) store_.pull(tensor, nodes, rows_);
   append_rows(reply, "rows", tensor.row, rows_);
 }
 
 void Responder::push(const Request& request) const {
-  const store::Tensor& tensor = store_.node_tensor(request.tensor);
+  const store::Tensor& tensor = tensor_of(request);
   if (request.rows != id_count(request.nodes)) {
     reject("the push has {} for {}", counted(request.rows, "row"),
            counted(id_count(request.nodes), "node"));
   }
-  store_.push(tensor, store_.ids().require(request.nodes), request.values, request.update);
+  store_.push(tensor, store_.ids(tensor.type).require(request.nodes), request.values, request.update);
 }
 
 }  // namespace farhop::serve

@@ -36,6 +36,7 @@ class Responder {
   std::uint64_t walk(const Request& request, std::string& reply);
   void pull(const Request& request, std::string& reply);
   void push(const Request& request) const;
+  const store::Tensor& tensor_of(const Request& request) const;
   const sample::Batch& draw(const Request& request, const sample::Options& options);
 
   Service& service_;

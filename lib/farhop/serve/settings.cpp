@@ -36,7 +36,7 @@ struct Conversion {
     if (text != nullptr && std::ranges::count(choices, *text) != 0) return *text;
     reject("\"{}\" takes {}", name, fmt::join(choices, " or "));
   }
-  // The types of the fanout and the seed, which the request's reader takes itself.
+  // The types of lists and of the seed, which the request's reader takes itself.
   template <class Other>
   Other operator()(const Other& /*old*/) const {
     fail("a request can't set \"{}\"", name);
@@ -50,6 +50,8 @@ struct Conversion {
 // The command's options are defaults only for the requests that they suit.
 bool suits(const sample::Option& option, const Request& request) {
   if (option.has(sample::kForLinks) && !request.are_links) return false;
+  if (option.name == "node_type") return !request.are_links && !request.metapath;
+  if (option.uses == sample::kWalk) return request.op == Op::kWalk;
   return request.op != Op::kInfer || (option.uses & sample::kInfer) != 0;
 }
 
@@ -62,6 +64,8 @@ Settings settings_for(const Request& request, Settings defaults) {
   sample::Options& sampling = defaults.sampling;
   if (request.times) sampling.before.reset();
   if (request.fanout) sampling.fanout = *request.fanout;
+  if (request.fanout_of) sampling.fanout_of = *request.fanout_of;
+  if (request.metapath) sampling.metapath = *request.metapath;
   sampling.seed = request.seed.value_or(sampling.seed);
   for (const auto& [name, given] : request.settings) {
     const sample::Option* option = sample::option_called(name);

@@ -11,6 +11,7 @@ struct Settings : sample::AllOptions {
   bool class_names = false;
   std::string date_format;  // empty: ISO 8601
   std::array<sample::Candidates, 2> negative_ends;
+  sample::SeedTypes negative_types;  // of the links that those are for
 };
 
 // The command's settings, with the request's in their place. Refuses a value of the wrong kind.

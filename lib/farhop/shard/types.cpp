@@ -69,8 +69,8 @@ void check_type_name(std::string_view name) {
     return std::isalnum(c) != 0 || c == '_' || c == '-' || c >= 0x80;
   };
   if (name.empty() || name.size() > kLongestName || !std::ranges::all_of(name, is_plain) ||
-      name.find("__") != std::string_view::npos) {
-    reject("'{}' cannot name a type. Use up to {} letters, digits, - and single _.", name,
+      name.find("__") != std::string_view::npos || name.starts_with('_') || name.ends_with('_')) {
+    reject("'{}' cannot name a type. Use up to {} letters, digits and -, with single _ between.", name,
            kLongestName);
   }
 }
@@ -98,6 +98,20 @@ TypeIndex Types::edge_type_called(std::string_view name) const {
   return only_match(edge_types, is_typed, "edge", name, [&](const EdgeType& type) {
     return type.name == name || type.relation == name;
   });
+}
+
+std::pair<Domain, TypeIndex> Types::type_called(std::string_view name) const {
+  if (!is_typed) reject("there is no type '{}', since this graph has no types.", name);
+  if (std::ranges::count(node_types, name, &Type::name) != 0) {
+    return {Domain::kNodes, node_type_called(name)};
+  }
+  const auto matches = [&](const EdgeType& type) {
+    return type.name == name || type.relation == name;
+  };
+  if (std::ranges::any_of(edge_types, matches)) return {Domain::kEdges, edge_type_called(name)};
+  const auto all = [](const Type&) { return true; };
+  reject("there is no type '{}'. The graph has the node types {}, and the edge types {}.", name,
+         names_of(node_types, all), names_of(edge_types, all));
 }
 
 std::optional<TypeIndex> Types::opposite_of(TypeIndex edge_type) const {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "farhop/core/ids.hpp"
@@ -51,7 +52,8 @@ struct EdgeType : Type {
   std::optional<TypeIndex> reverse;
 };
 
-// Refuses a name for a node type or a relation that is no plain word, or has two _ in a row.
+// Refuses a name for a node type or a relation that is no plain word, or whose _ would make the
+// name of an edge type ambiguous.
 void check_type_name(std::string_view name);
 std::string edge_type_name(std::string_view source, std::string_view relation,
                            std::string_view target);
@@ -69,6 +71,9 @@ struct Types {
   // refuse any other name, and say which there are.
   TypeIndex node_type_called(std::string_view name) const;
   TypeIndex edge_type_called(std::string_view name) const;
+
+  // A node type of that name, or else an edge type.
+  std::pair<Domain, TypeIndex> type_called(std::string_view name) const;
 
   // The type in which an edge's reverse belongs, as PyG finds it: its `reverse`, or else the one
   // whose relation differs by "rev_", the type itself if its ends are alike, or the only one that
