@@ -40,7 +40,7 @@ std::vector<std::uint64_t> shape_of(const shard::TensorInfo& tensor,
 }
 
 const char* kind_of_id(const shard::Manifest& manifest) {
-  return manifest.id_kind == shard::IdKind::kText ? "text" : "int64";
+  return manifest.node_types[kOnlyType].id_kind == shard::IdKind::kText ? "text" : "int64";
 }
 
 std::string describe(const shard::Classes* classes) {
@@ -77,11 +77,11 @@ shard::Catalog saved_in(const io::Path& folder, const shard::Manifest& manifest,
 
 void print_json(const shard::Manifest& manifest, const shard::Catalog& saved,
                 std::optional<HostNeed> need) {
-  nlohmann::ordered_json json{{"format_version", shard::kFormatVersion},
+  nlohmann::ordered_json json{{"format_version", manifest.format_version()},
                               {"set_id", shard::to_hex(manifest.set_id)},
                               {"nodes", manifest.nodes()},
                               {"edges", manifest.edges()},
-                              {"parts", manifest.parts.size()},
+                              {"parts", manifest.part_count()},
                               {"edge_cut", manifest.edge_cut()},
                               {"out_edges", manifest.has_out_edges()},
                               {"ids", kind_of_id(manifest)},
@@ -94,16 +94,16 @@ void print_json(const shard::Manifest& manifest, const shard::Catalog& saved,
   };
   for (const shard::TensorInfo& tensor : manifest.tensors()) {
     json["tensors"][tensor.name] = entry_of(tensor);
-    if (const shard::Classes* classes = manifest.classes_of(tensor.name)) {
+    if (const shard::Classes* classes = manifest.classes_of(tensor)) {
       json["tensors"][tensor.name]["classes"] = classes->count;
       json["tensors"][tensor.name]["class_names"] = classes->names;
     }
   }
   json["saved_tensors"] = nlohmann::ordered_json::object();
-  for (const shard::TensorInfo& tensor : shard::tensors_in(saved)) {
+  for (const shard::TensorInfo& tensor : manifest.tensors_in(saved)) {
     json["saved_tensors"][tensor.name] = entry_of(tensor);
   }
-  for (const shard::Part& part : manifest.parts) {
+  for (const shard::Part& part : manifest.parts()) {
     json["part_nodes"].push_back(part.nodes);
     json["part_edges"].push_back(part.edges);
   }
@@ -117,18 +117,18 @@ void print_table(const shard::Manifest& manifest, const shard::Catalog& saved,
   fmt::print("nodes     {}, with {} ids\n", with_commas(manifest.nodes()), kind_of_id(manifest));
   fmt::print("edges     {}{}\n", with_commas(manifest.edges()),
              manifest.has_out_edges() ? ", also stored as out-edges" : "");
-  fmt::print("parts     {}, {} in all\n", manifest.parts.size(),
+  fmt::print("parts     {}, {} in all\n", manifest.part_count(),
              format_bytes(bytes_on_disk(manifest)));
   fmt::print("edge cut  {:.1f}%\n", 100 * manifest.edge_cut());
   fmt::print("balance   {:.2f} in nodes, {:.2f} in in-edges\n", balance.nodes, balance.edges);
-  fmt::print("format    version {}, set {}\n", shard::kFormatVersion,
+  fmt::print("format    version {}, set {}\n", manifest.format_version(),
              shard::to_hex(manifest.set_id));
   for (const shard::TensorInfo& tensor : manifest.tensors()) {
     fmt::print("tensor    {}: {} {}, of {}{}\n", tensor.name, name_of(tensor.row.dtype),
                shape_of(tensor, manifest), of_nodes(tensor) ? "nodes" : "edges",
-               describe(manifest.classes_of(tensor.name)));
+               describe(manifest.classes_of(tensor)));
   }
-  for (const shard::TensorInfo& tensor : shard::tensors_in(saved)) {
+  for (const shard::TensorInfo& tensor : manifest.tensors_in(saved)) {
     fmt::print("saved     {}: {} {}, of nodes\n", tensor.name, name_of(tensor.row.dtype),
                shape_of(tensor, manifest));
   }

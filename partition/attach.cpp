@@ -60,7 +60,7 @@ io::NpyFile Attacher::in_input_order(TensorInput tensor) {
     }
     return std::move(tensor.file);
   }
-  if (!tensor.ids && manifest_.id_kind != shard::IdKind::kDense) {
+  if (!tensor.ids && manifest_.node_types[kOnlyType].id_kind != shard::IdKind::kDense) {
     say_.note(
         fmt::format("{} has no ids, so its rows go to the nodes in the order that farhop pull "
                     "lists them without --nodes",
@@ -119,7 +119,8 @@ void check_options(const AttachOptions& options, const shard::Manifest& manifest
   }
   check_tensor_names(options.tensors);
   for (const TensorSource& source : options.tensors) {
-    if (!options.overwrite) shard::check_name_is_free(options.graph, manifest, source.name);
+    if (options.overwrite) continue;
+    shard::check_name_is_free(options.graph, manifest, {source.name, source.domain});
   }
 }
 

@@ -84,15 +84,14 @@ shard::Manifest write_shards(Graph& graph, const Numbering& numbering, const Opt
   std::vector<shard::ArrayPlan> plans(arrays.size());
   std::ranges::transform(arrays, plans.begin(), &OutputArray::plan);
 
-  shard::Writer writer{staging.result(), plans};
+  shard::Writer writer{staging.result(), shard::kUntypedFormat, plans};
   if (options.memory) writer.pass_by_cache();
   parallel_for(arrays.size(), writers, [&](std::size_t i) {
     arrays[i].fill([&](std::span<const std::byte> bytes) { writer.append(plans[i].name, bytes); });
   });
-  shard::Manifest manifest{.parts = numbering.parts,
-                           .cut_edges = census.cut_edges(),
-                           .id_kind = graph.nodes.kind,
-                           .first_id = graph.nodes.first};
+  shard::Manifest manifest =
+      shard::untyped_manifest(numbering.parts, graph.nodes.kind, graph.nodes.first);
+  manifest.cut_edges = census.cut_edges();
   shard::finish_set(writer, manifest, staging.result());
   census.report(say);
   return manifest;
@@ -122,9 +121,9 @@ shard::Manifest partition_graph(Options options, const Messages& say) {
 
 Balance balance_of(const shard::Manifest& manifest) {
   const auto largest_over_mean = [&](std::uint64_t shard::Part::* count, std::uint64_t total) {
-    const std::uint64_t largest = std::ranges::max(manifest.parts, {}, count).*count;
+    const std::uint64_t largest = std::ranges::max(manifest.parts(), {}, count).*count;
     if (total == 0) return 1.0;
-    return static_cast<double>(largest * manifest.parts.size()) / static_cast<double>(total);
+    return static_cast<double>(largest * manifest.part_count()) / static_cast<double>(total);
   };
   return {largest_over_mean(&shard::Part::nodes, manifest.nodes()),
           largest_over_mean(&shard::Part::edges, manifest.edges())};

@@ -34,24 +34,27 @@ void check_range(bool is_in_range, const io::Path& folder, const std::string& ar
 
 InputNodes read_input_nodes(const io::Path& folder, const shard::Manifest& manifest) {
   const auto& arrays = manifest.catalog.arrays;
-  InputNodes nodes{.ids = {.kind = manifest.id_kind,
-                           .count = static_cast<NodeId>(manifest.nodes()),
-                           .first = manifest.first_id},
-                   .to_shard = read_array<NodeId>(folder, arrays.at(shard::kInputOrder))};
-  for (const NodeId node : nodes.to_shard) {
-    check_range(node < nodes.ids.count, folder, shard::kInputOrder);
-  }
-  if (manifest.id_kind == shard::IdKind::kInteger) {
-    const auto ids = read_array<std::int64_t>(folder, arrays.at(shard::kIds));
+  const shard::NodeType& type = manifest.node_types[kOnlyType];
+  InputNodes nodes{
+      .ids = {.kind = type.id_kind,
+              .count = static_cast<NodeId>(manifest.nodes()),
+              .first = type.first_id},
+      .to_shard = read_array<NodeId>(folder, arrays.at(type.array(shard::kInputOrder)))};
+  check_range(nodes.to_shard.empty() || std::ranges::max(nodes.to_shard) < nodes.ids.count, folder,
+              type.array(shard::kInputOrder));
+  if (type.id_kind == shard::IdKind::kInteger) {
+    const auto ids = read_array<std::int64_t>(folder, arrays.at(type.array(shard::kIds)));
     nodes.ids.integers.reserve(ids.size());
     for (const NodeId node : nodes.to_shard) nodes.ids.integers.push_back(ids[node]);
-  } else if (manifest.id_kind == shard::IdKind::kText) {
-    const auto spans = read_array<std::array<std::uint64_t, 2>>(folder, arrays.at(shard::kIdSpans));
-    const auto text = read_array<char>(folder, arrays.at(shard::kIdText));
+  } else if (type.id_kind == shard::IdKind::kText) {
+    const auto spans =
+        read_array<std::array<std::uint64_t, 2>>(folder, arrays.at(type.array(shard::kIdSpans)));
+    const auto text = read_array<char>(folder, arrays.at(type.array(shard::kIdText)));
+    const std::string name = type.array(shard::kIdSpans);
     nodes.ids.texts.reserve(spans.size());
     for (const NodeId node : nodes.to_shard) {
       const auto [start, length] = spans[node];
-      check_range(start <= text.size() && length <= text.size() - start, folder, shard::kIdSpans);
+      check_range(start <= text.size() && length <= text.size() - start, folder, name);
       nodes.ids.texts.emplace_back(text.data() + start, length);
     }
   }
@@ -60,7 +63,9 @@ InputNodes read_input_nodes(const io::Path& folder, const shard::Manifest& manif
 
 void for_each_edge_id(const io::Path& folder, const shard::Manifest& manifest,
                       const std::function<void(EdgePosition, std::uint64_t)>& visit) {
-  const shard::Array& entries = manifest.catalog.arrays.at(shard::kInEdges);
+  const shard::EdgeType& type = manifest.edge_types[kOnlyType];
+  const std::string name = type.array(shard::kInEdges);
+  const shard::Array& entries = manifest.catalog.arrays.at(name);
   const std::uint64_t word = entries.row.bytes() / 2;
   const std::uint64_t edges = manifest.edges();
   EdgePosition position = 0;
@@ -76,7 +81,7 @@ void for_each_edge_id(const io::Path& folder, const shard::Manifest& manifest,
       for (std::size_t at = word; at < block.size(); at += 2 * word) {
         std::uint64_t id = 0;
         std::memcpy(&id, &block[at], word);
-        check_range(id < edges, file.path(), shard::kInEdges);
+        check_range(id < edges, file.path(), name);
         visit(position++, id);
       }
     }

@@ -13,6 +13,9 @@
 
 namespace farhop::partition {
 
+inline const shard::Type kOnlyNodes{shard::Domain::kNodes, std::string{shard::kDefaultType}};
+inline const shard::Type kOnlyEdges{shard::Domain::kEdges, std::string{shard::kDefaultType}};
+
 struct OutputArray {
   using Fill = std::function<void(const ByteSink&)>;
   OutputArray(std::string name, RowType row, std::vector<std::uint64_t> rows, Fill filler)

@@ -96,7 +96,7 @@ class EdgeCounter {
 Census::Census(std::span<OutputArray> arrays, const Numbering& numbering) {
   floats_.reserve(arrays.size());
   for (OutputArray& array : arrays) {
-    if (array.plan.name == shard::kInEdges) {
+    if (array.plan.name == kOnlyEdges.array(shard::kInEdges)) {
       watch(array, [this, &numbering, entry_bytes = array.plan.row.bytes()] {
         return EdgeCounter{numbering, entry_bytes, edges_};
       });
@@ -115,7 +115,7 @@ void Census::report(const Messages& say) const {
                        counted(edges_.loops, "self-loop"), counted(edges_.repeats, "repeat")));
   for (const auto& [array, count] : floats_) {
     if (count == 0) continue;
-    if (array == shard::tensor_array(shard::Domain::kNodes, "y")) {
+    if (array == kOnlyNodes.tensor_array("y")) {
       say.note(fmt::format("y has {}, as for nodes without a label",
                            counted(count, "NaN or infinite value")));
       continue;

@@ -28,7 +28,7 @@ OutputArray entries_array(PlacedEdges& edges, const Numbering& numbering, const 
   using Entry = std::array<Word, 2>;
   const DType type = sizeof(Word) == 4 ? DType::kUint32 : DType::kUint64;
   edges.expect_array();
-  return {shard::kInEdges,
+  return {kOnlyEdges.array(shard::kInEdges),
           {type, {2}},
           rows_by_part(numbering, Domain::kEdges),
           [&](const ByteSink& sink) {
@@ -77,14 +77,17 @@ std::vector<OutputArray> edge_arrays(PlacedEdges& edges, const Numbering& number
   std::vector<OutputArray> arrays{entries_array<Word>(edges, numbering, order)};
   if (numbering.out_offsets.empty()) return arrays;
   const RowType entry = arrays.front().plan.row;
-  arrays.push_back(out_edge_array(
-      shard::kOutEdges, entry, edges, numbering, order, [&](const PlacedEdge& placed) {
-        return std::array<Word, 2>{numbering.to_shard[placed.edge.target],
-                                   static_cast<Word>(placed.id)};
-      }));
-  arrays.push_back(out_edge_array(shard::kOutPositions, {DType::kUint64}, edges, numbering, order,
+  arrays.push_back(out_edge_array(kOnlyEdges.array(shard::kOutEdges), entry, edges, numbering,
+                                  order, [&](const PlacedEdge& placed) {
+                                    return std::array<Word, 2>{
+                                        numbering.to_shard[placed.edge.target],
+                                        static_cast<Word>(placed.id)};
+                                  }));
+  arrays.push_back(out_edge_array(kOnlyEdges.array(shard::kOutPositions), {DType::kUint64}, edges,
+                                  numbering, order,
                                   [](const PlacedEdge& placed) { return placed.position; }));
-  arrays.push_back(offsets_array(shard::kOutOffsets, numbering.out_offsets, numbering));
+  arrays.push_back(
+      offsets_array(kOnlyEdges.array(shard::kOutOffsets), numbering.out_offsets, numbering));
   return arrays;
 }
 
@@ -111,8 +114,8 @@ OutputArray tensor_array(const Tensor& tensor, PlacedEdges& edges, const Numberi
     of_nodes ? chosen.stream(tensor.file.rows(), row_bytes, node_rows, sink)
              : chosen.stream(edges.size(), row_bytes, edge_rows, sink);
   };
-  OutputArray array{shard::tensor_array(tensor.domain, tensor.name), tensor.file.row(),
-                    rows_by_part(numbering, tensor.domain), fill};
+  OutputArray array{(of_nodes ? kOnlyNodes : kOnlyEdges).tensor_array(tensor.name),
+                    tensor.file.row(), rows_by_part(numbering, tensor.domain), fill};
   array.plan.classes = tensor.classes;
   return array;
 }
@@ -128,7 +131,8 @@ std::vector<OutputArray> graph_arrays(PlacedEdges& edges, std::span<const Tensor
   for (const Tensor& tensor : tensors) {
     arrays.push_back(tensor_array(tensor, edges, numbering, order));
   }
-  arrays.push_back(offsets_array(shard::kInOffsets, numbering.offsets, numbering));
+  arrays.push_back(
+      offsets_array(kOnlyEdges.array(shard::kInOffsets), numbering.offsets, numbering));
   return arrays;
 }
 

@@ -31,7 +31,7 @@ void add_text_arrays(const TextIds& texts, const Numbering& numbering,
     std::uint64_t& bytes = part_bytes.emplace_back();
     for (std::uint64_t i = 0; i < part.nodes; ++i) bytes += texts[order[number++]].size();
   }
-  arrays.push_back({shard::kIdSpans,
+  arrays.push_back({kOnlyNodes.array(shard::kIdSpans),
                     {DType::kUint64, {2}},
                     rows_by_part(numbering, shard::Domain::kNodes),
                     [&](const ByteSink& sink) {
@@ -41,15 +41,15 @@ void add_text_arrays(const TextIds& texts, const Numbering& numbering,
                         return Pair{std::exchange(start, start + length), length};
                       });
                     }});
-  arrays.push_back({shard::kIdText, {DType::kUint8}, part_bytes, [&](const ByteSink& sink) {
-                      for (std::size_t first = 0; first < order.size(); first += kBlockRows) {
-                        const std::size_t end = std::min(first + kBlockRows, order.size());
-                        std::string block;
-                        for (std::size_t node = first; node < end; ++node)
-                          block += texts[order[node]];
-                        sink(bytes_of(block));
-                      }
-                    }});
+  arrays.push_back(
+      {kOnlyNodes.array(shard::kIdText), {DType::kUint8}, part_bytes, [&](const ByteSink& sink) {
+         for (std::size_t first = 0; first < order.size(); first += kBlockRows) {
+           const std::size_t end = std::min(first + kBlockRows, order.size());
+           std::string block;
+           for (std::size_t node = first; node < end; ++node) block += texts[order[node]];
+           sink(bytes_of(block));
+         }
+       }});
 }
 
 void add_index_arrays(const NodeIds& ids, const Numbering& numbering,
@@ -63,10 +63,14 @@ void add_index_arrays(const NodeIds& ids, const Numbering& numbering,
   std::ranges::sort(*index);
 
   const auto rows = rows_by_part(numbering, shard::Domain::kNodes);
-  arrays.push_back({shard::kIdIndex, {DType::kUint64, {2}}, rows, [index](const ByteSink& sink) {
-                      sink(bytes_of(*index));
-                    }});
-  arrays.push_back({shard::kIdBuckets, {DType::kUint32, {2}}, rows, [index](const ByteSink& sink) {
+  arrays.push_back({kOnlyNodes.array(shard::kIdIndex),
+                    {DType::kUint64, {2}},
+                    rows,
+                    [index](const ByteSink& sink) { sink(bytes_of(*index)); }});
+  arrays.push_back({kOnlyNodes.array(shard::kIdBuckets),
+                    {DType::kUint32, {2}},
+                    rows,
+                    [index](const ByteSink& sink) {
                       const std::size_t count = index->size();
                       std::uint32_t row = 0;
                       stream_rows(count, sink, [&](std::size_t bucket) {
@@ -82,17 +86,18 @@ void add_index_arrays(const NodeIds& ids, const Numbering& numbering,
 std::vector<OutputArray> id_arrays(const NodeIds& ids, const Numbering& numbering) {
   const auto rows = rows_by_part(numbering, shard::Domain::kNodes);
   std::vector<OutputArray> arrays;
-  arrays.push_back({shard::kInputOrder, {DType::kUint32}, rows, [&](const ByteSink& sink) {
-                      sink(bytes_of(numbering.to_shard));
-                    }});
+  arrays.push_back(
+      {kOnlyNodes.array(shard::kInputOrder), {DType::kUint32}, rows, [&](const ByteSink& sink) {
+         sink(bytes_of(numbering.to_shard));
+       }});
   if (ids.kind == shard::IdKind::kText) {
     add_text_arrays(ids.texts, numbering, arrays);
   } else {
-    arrays.push_back({shard::kIds, {DType::kInt64}, rows, [&](const ByteSink& sink) {
-                        stream_rows(ids.count, sink, [&](std::size_t node) {
-                          return ids.integer(numbering.to_input[node]);
-                        });
-                      }});
+    arrays.push_back(
+        {kOnlyNodes.array(shard::kIds), {DType::kInt64}, rows, [&](const ByteSink& sink) {
+           stream_rows(ids.count, sink,
+                       [&](std::size_t node) { return ids.integer(numbering.to_input[node]); });
+         }});
   }
   if (ids.kind != shard::IdKind::kDense) add_index_arrays(ids, numbering, arrays);
   return arrays;

@@ -14,6 +14,7 @@
 #include "farhop/shard/document.hpp"
 #include "farhop/shard/saved.hpp"
 #include "fuzz/targets.hpp"
+#include "support/untyped.hpp"
 
 namespace farhop::fuzz {
 namespace {
@@ -86,7 +87,8 @@ std::string sealed(std::string_view text) {
   return json.dump();
 }
 
-std::string arrays_of(const shard::Catalog& catalog, const Json& json) {
+std::string arrays_of(const shard::Manifest& manifest, const shard::Catalog& catalog,
+                      const Json& json) {
   for (const auto& [name, array] : catalog.arrays) {
     const Json& given = json.at("arrays").at(name);
     require(given.at("row_shape").dump() == Json(array.row.shape).dump(), "shapes are as written");
@@ -100,7 +102,7 @@ std::string arrays_of(const shard::Catalog& catalog, const Json& json) {
     }
   }
   std::string text = fmt::format("{} arrays", catalog.arrays.size());
-  for (const shard::TensorInfo& tensor : shard::tensors_in(catalog)) {
+  for (const shard::TensorInfo& tensor : manifest.tensors_in(catalog)) {
     text += fmt::format(", {} {} {}", tensor.name, name_of(tensor.row.dtype), tensor.row.shape);
   }
   return text;
@@ -110,8 +112,10 @@ std::string arrays_of(const shard::Catalog& catalog, const Json& json) {
 std::string read_manifest(std::string_view bytes) {
   const std::string text = sealed(bytes);
   if (bytes.find("farhop tensors") != std::string_view::npos) {
-    const shard::Catalog saved = shard::parse_saved(text, "graph", {.set_id = 1, .parts = {{3}}});
-    return arrays_of(saved, Json::parse(text));
+    shard::Manifest set = shard::untyped_manifest(std::vector<shard::Part>{{3, 0}});
+    set.set_id = 1;
+    const shard::Catalog saved = shard::parse_saved(text, "graph", set);
+    return arrays_of(set, saved, Json::parse(text));
   }
   const shard::Manifest manifest = shard::parse_manifest(text, "manifest.json");
   const std::string printed = to_text(manifest);
@@ -120,10 +124,12 @@ std::string read_manifest(std::string_view bytes) {
   const Json given = Json::parse(text);
   const Json kept = Json::parse(printed);
   for (const char* key : {"first_edge", "cut_edges", "first_id"}) {
+    if (!kept.contains(key)) continue;
     require(given.at(key).dump() == kept.at(key).dump(), "numbers are as written");
   }
-  return fmt::format("{} nodes from {}, {} edges, {}", manifest.nodes(), manifest.first_id,
-                     manifest.edges(), arrays_of(manifest.catalog, given));
+  return fmt::format("{} nodes from {}, {} edges, {}", manifest.nodes(),
+                     manifest.node_types[0].first_id, manifest.edges(),
+                     arrays_of(manifest, manifest.catalog, given));
 }
 
 std::string without_checksum(const std::string& document) {
@@ -137,14 +143,18 @@ std::vector<Sample> manifest_samples() {
     return shard::Array{std::move(row), {{"a.h5", 64, rows}}};
   };
   const shard::Catalog tensors{
-      {{shard::tensor_array(shard::Domain::kNodes, "x"), array({DType::kFloat16, {4, 2}}, 3)}},
-      {{"a.h5", {4096}}}};
-  shard::Manifest manifest{.set_id = 1, .parts = {{3, 2}}, .first_id = -5, .catalog = tensors};
-  manifest.catalog.arrays.insert({{shard::kInOffsets, array({DType::kUint64}, 4)},
-                                  {shard::kInEdges, array({DType::kUint32, {2}}, 2)},
-                                  {shard::kInputOrder, array({DType::kUint32}, 3)},
-                                  {shard::kIds, array({DType::kInt64}, 3)}});
-  const std::string saved = shard::write_document("farhop tensors", {{"set_id", "1"}}, tensors);
+      {{test::kNodes.tensor_array("x"), array({DType::kFloat16, {4, 2}}, 3)}}, {{"a.h5", {4096}}}};
+  shard::Manifest manifest =
+      shard::untyped_manifest(std::vector<shard::Part>{{3, 2}}, shard::IdKind::kDense, -5);
+  manifest.set_id = 1;
+  manifest.catalog = tensors;
+  manifest.catalog.arrays.insert(
+      {{test::kEdges.array(shard::kInOffsets), array({DType::kUint64}, 4)},
+       {test::kEdges.array(shard::kInEdges), array({DType::kUint32, {2}}, 2)},
+       {test::kNodes.array(shard::kInputOrder), array({DType::kUint32}, 3)},
+       {test::kNodes.array(shard::kIds), array({DType::kInt64}, 3)}});
+  const std::string saved =
+      shard::write_document("farhop tensors", shard::kUntypedFormat, {{"set_id", "1"}}, tensors);
   return {
       {without_checksum(to_text(manifest)), "3 nodes from -5, 2 edges, 5 arrays, x float16 [4, 2]"},
       {without_checksum(saved), "1 arrays, x float16 [4, 2]"}};

@@ -129,9 +129,10 @@ TEST_CASE("entries of 64 bits hold what those of 32 do") {
   CHECK(partition_graph(options, kQuiet).cut_edges == cut_edges);
   const ReadBack wide{options.out};
   CHECK(wide.in_edges == narrow.in_edges);
-  CHECK(wide.manifest.catalog.arrays.at(shard::kInEdges).row.dtype == DType::kUint64);
-  CHECK(std::ranges::equal(wide.array<std::uint64_t>(shard::kOutEdges),
-                           narrow.array<std::uint32_t>(shard::kOutEdges)));
+  CHECK(wide.manifest.catalog.arrays.at(test::kEdges.array(shard::kInEdges)).row.dtype ==
+        DType::kUint64);
+  CHECK(std::ranges::equal(wide.array<std::uint64_t>(test::kEdges.array(shard::kOutEdges)),
+                           narrow.array<std::uint32_t>(test::kEdges.array(shard::kOutEdges))));
 }
 
 TEST_CASE("grids and stars are coarsened and balanced") {

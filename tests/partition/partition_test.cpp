@@ -47,10 +47,10 @@ ReadBack::InEdges expected_in_edges(const NamedEdges& edges, bool undirected) {
 }
 
 void check_id_index(const ReadBack& set) {
-  const auto index = set.array<std::uint64_t>(shard::kIdIndex);
-  const auto buckets = set.array<std::uint32_t>(shard::kIdBuckets);
+  const auto index = set.array<std::uint64_t>(test::kNodes.array(shard::kIdIndex));
+  const auto buckets = set.array<std::uint32_t>(test::kNodes.array(shard::kIdBuckets));
   for (std::size_t node = 0; node < set.ids.size(); ++node) {
-    const std::uint64_t hash = set.manifest.id_kind == IdKind::kText
+    const std::uint64_t hash = set.manifest.node_types[0].id_kind == IdKind::kText
                                    ? id_hash(set.ids[node])
                                    : id_hash(std::stoll(set.ids[node]));
     const std::uint32_t* bucket = &buckets[2 * scale_to(hash, set.ids.size())];
@@ -75,8 +75,8 @@ void check_cut_and_numbering(const ReadBack& set) {
   CHECK(std::ranges::is_sorted(set.ids, {}, [&](const std::string& id) {
     return std::pair{set.part_of.at(id), -out_degree[id]};
   }));
-  const auto filled = std::ranges::count_if(set.manifest.parts, &shard::Part::nodes);
-  CHECK(filled == std::min(set.ids.size(), set.manifest.parts.size()));
+  const auto filled = std::ranges::count_if(set.manifest.parts(), &shard::Part::nodes);
+  CHECK(filled == std::min(set.ids.size(), set.manifest.part_count()));
 }
 
 }  // namespace
@@ -117,13 +117,13 @@ TEST_CASE("shards hold the input graph, for random graphs and options") {
     const ReadBack set{options.out};
     CHECK(set.in_edges == expected_in_edges(edges, options.undirected));
     check_cut_and_numbering(set);
-    const auto entries = set.array<std::uint32_t>(shard::kInEdges);
-    const auto weights = set.array<std::uint16_t>(shard::tensor_array(Domain::kEdges, "w"));
+    const auto entries = set.array<std::uint32_t>(test::kEdges.array(shard::kInEdges));
+    const auto weights = set.array<std::uint16_t>(test::kEdges.tensor_array("w"));
     for (std::size_t at = 0; 2 * at < entries.size(); ++at)
       check_row(weights, at, entries[2 * at + 1]);
-    if (set.manifest.id_kind != IdKind::kDense) check_id_index(set);
+    if (set.manifest.node_types[0].id_kind != IdKind::kDense) check_id_index(set);
     if (kind != IdKind::kDense) continue;
-    const auto features = set.array<std::uint16_t>(shard::tensor_array(Domain::kNodes, "x"));
+    const auto features = set.array<std::uint16_t>(test::kNodes.tensor_array("x"));
     const auto ordered = set.ids_in_input_order();
     REQUIRE(ordered.size() == nodes);
     for (std::size_t node = 0; node < nodes; ++node) {
@@ -218,7 +218,7 @@ TEST_CASE("shards are replaced only on request, and only by a whole set") {
   options.parts = 1;
   scratch.write("edges", "0,1\n1\n");
   test::check_refusal([&] { partition_graph(options, kQuiet); }, "line");
-  CHECK(ReadBack{options.out}.manifest.parts.size() == 2);
+  CHECK(ReadBack{options.out}.manifest.part_count() == 2);
   scratch.write("edges", "0,1\n1,2\n");
   partition_graph(options, kQuiet);
   CHECK(ReadBack{options.out}.manifest.nodes() == 3);

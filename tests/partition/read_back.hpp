@@ -7,6 +7,7 @@
 
 #include "farhop/core/buffer.hpp"
 #include "farhop/shard/reader.hpp"
+#include "support/untyped.hpp"
 
 namespace farhop::test {
 
@@ -22,18 +23,19 @@ class ReadBack {
   explicit ReadBack(const io::Path& folder)
       : manifest{shard::read_manifest(folder)}, folder_{folder} {
     shard::verify(folder, manifest.catalog, manifest.set_id, 1);
-    if (manifest.id_kind == shard::IdKind::kText) {
-      const auto text = array<char>(shard::kIdText);
-      const auto spans = array<std::uint64_t>(shard::kIdSpans);
+    if (manifest.node_types[0].id_kind == shard::IdKind::kText) {
+      const auto text = array<char>(test::kNodes.array(shard::kIdText));
+      const auto spans = array<std::uint64_t>(test::kNodes.array(shard::kIdSpans));
       for (std::size_t i = 0; i < spans.size(); i += 2)
         ids.emplace_back(&text[spans[i]], spans[i + 1]);
     } else {
-      for (const auto id : array<std::int64_t>(shard::kIds)) ids.push_back(std::to_string(id));
+      for (const auto id : array<std::int64_t>(test::kNodes.array(shard::kIds)))
+        ids.push_back(std::to_string(id));
     }
-    const auto offsets = array<std::uint64_t>(shard::kInOffsets);
+    const auto offsets = array<std::uint64_t>(test::kEdges.array(shard::kInOffsets));
     const std::vector<std::uint64_t> entries = in_entries();
-    for (std::size_t part = 0, node = 0; part < manifest.parts.size(); ++part) {
-      for (std::size_t i = 0; i < manifest.parts[part].nodes; ++i, ++node) {
+    for (std::size_t part = 0, node = 0; part < manifest.part_count(); ++part) {
+      for (std::size_t i = 0; i < manifest.node_types[0].counts[part]; ++i, ++node) {
         part_of[ids[node]] = part;
         for (auto at = offsets[node + part]; at < offsets[node + part + 1]; ++at) {
           in_edges[ids[node]].push_back({ids[entries[2 * at]], entries[2 * at + 1]});
@@ -57,7 +59,8 @@ class ReadBack {
 
   std::vector<std::string> ids_in_input_order() const {
     std::vector<std::string> ordered;
-    for (const auto node : array<std::uint32_t>(shard::kInputOrder)) ordered.push_back(ids[node]);
+    for (const auto node : array<std::uint32_t>(test::kNodes.array(shard::kInputOrder)))
+      ordered.push_back(ids[node]);
     return ordered;
   }
 
@@ -68,10 +71,11 @@ class ReadBack {
 
  private:
   std::vector<std::uint64_t> in_entries() const {
-    if (manifest.catalog.arrays.at(shard::kInEdges).row.dtype == DType::kUint64) {
-      return array<std::uint64_t>(shard::kInEdges);
+    if (manifest.catalog.arrays.at(test::kEdges.array(shard::kInEdges)).row.dtype ==
+        DType::kUint64) {
+      return array<std::uint64_t>(test::kEdges.array(shard::kInEdges));
     }
-    const auto narrow = array<std::uint32_t>(shard::kInEdges);
+    const auto narrow = array<std::uint32_t>(test::kEdges.array(shard::kInEdges));
     return {narrow.begin(), narrow.end()};
   }
 

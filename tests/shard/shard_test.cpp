@@ -6,6 +6,7 @@
 #include "support/npy_bytes.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch.hpp"
+#include "support/untyped.hpp"
 
 namespace farhop::shard {
 namespace {
@@ -16,17 +17,21 @@ using test::check_refusal;
 Manifest write_set(const io::Path& folder, std::int64_t first_id = 0) {
   const RowType pair{DType::kUint32, {2}};
   Writer writer{folder,
-                {{kInOffsets, {DType::kUint64}, {3, 1, 2}},
-                 {kInEdges, pair, {1, 0, 1}},
-                 {kInputOrder, {DType::kUint32}, {2, 0, 1}},
-                 {kIds, {DType::kInt64}, {2, 0, 1}}}};
-  writer.append(kInOffsets, bytes_of(std::vector<std::uint64_t>{0, 1, 1, 1, 1, 2}));
-  writer.append(kInEdges, bytes_of(std::vector<std::uint32_t>{2, 0, 0, 1}));
-  writer.append(kInputOrder, bytes_of(std::vector<std::uint32_t>{0, 1, 2}));
+                kUntypedFormat,
+                {{test::kEdges.array(kInOffsets), {DType::kUint64}, {3, 1, 2}},
+                 {test::kEdges.array(kInEdges), pair, {1, 0, 1}},
+                 {test::kNodes.array(kInputOrder), {DType::kUint32}, {2, 0, 1}},
+                 {test::kNodes.array(kIds), {DType::kInt64}, {2, 0, 1}}}};
+  writer.append(test::kEdges.array(kInOffsets),
+                bytes_of(std::vector<std::uint64_t>{0, 1, 1, 1, 1, 2}));
+  writer.append(test::kEdges.array(kInEdges), bytes_of(std::vector<std::uint32_t>{2, 0, 0, 1}));
+  writer.append(test::kNodes.array(kInputOrder), bytes_of(std::vector<std::uint32_t>{0, 1, 2}));
   for (std::int64_t id = first_id; id < first_id + 3; ++id) {
-    writer.append(kIds, bytes_of(std::span{&id, 1}));
+    writer.append(test::kNodes.array(kIds), bytes_of(std::span{&id, 1}));
   }
-  Manifest manifest{.parts = {{2, 1}, {0, 0}, {1, 1}}, .cut_edges = 2, .first_id = first_id};
+  Manifest manifest =
+      untyped_manifest(std::vector<Part>{{2, 1}, {0, 0}, {1, 1}}, IdKind::kDense, first_id);
+  manifest.cut_edges = 2;
   finish_set(writer, manifest, folder);
   return manifest;
 }
@@ -46,7 +51,8 @@ TEST_CASE("a set reads back as it was written") {
   CHECK(read.nodes() == 3);
   CHECK(read.edge_cut() == 1.0);
   std::vector<std::int64_t> ids(1);
-  read_piece(scratch.path(), read.catalog.arrays.at(kIds).pieces[2], writable_bytes_of(ids));
+  read_piece(scratch.path(), read.catalog.arrays.at(test::kNodes.array(kIds)).pieces[2],
+             writable_bytes_of(ids));
   CHECK(ids[0] == 12);
   CHECK_NOTHROW(open_and_verify(scratch.path()));
 }
@@ -107,7 +113,7 @@ TEST_CASE("an incomplete, mixed or edited set is refused") {
   refused("is missing");
   scratch.write(kManifestName, test::replaced(manifest, "\"cut_edges\": 2", "\"cut_edges\": 1"));
   refused("checksum");
-  scratch.write(kManifestName, test::replaced(manifest, "version\": 1", "version\": 2"));
+  scratch.write(kManifestName, test::replaced(manifest, "version\": 1", "version\": 3"));
   refused("newer farhop");
   scratch.write(kManifestName, manifest.substr(0, 100));
   refused("damaged");
@@ -115,7 +121,7 @@ TEST_CASE("an incomplete, mixed or edited set is refused") {
 
 TEST_CASE("a writer insists on the planned number of rows") {
   const test::Scratch scratch;
-  Writer writer{scratch.path(), {{"a", {DType::kUint8}, {2}}}};
+  Writer writer{scratch.path(), kUntypedFormat, {{"a", {DType::kUint8}, {2}}}};
   CHECK_THROWS_AS(writer.finish(0), Error);
   CHECK_THROWS_AS(writer.append("a", bytes_of(std::string{"abc"})), Error);
 }
