@@ -15,6 +15,7 @@ from harness import Farhop, unavailable  # noqa: E402
 from kinds import random_graph  # noqa: E402
 from python_jobs import PythonJobs  # noqa: E402
 from reference import random_model, save_model  # noqa: E402
+from typed_graphs import random_typed_graph  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -91,3 +92,9 @@ def demo():
 def timed():
     """A random graph with weights and times."""
     return random_graph(0)
+
+
+@pytest.fixture(scope="session")
+def shop():
+    """A random graph with types."""
+    return random_typed_graph(0)

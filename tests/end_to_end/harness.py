@@ -118,11 +118,16 @@ def end(process: subprocess.Popen) -> None:
 
 
 def read_arrays(group: h5py.Group) -> Arrays:
-    def read(data: h5py.Dataset) -> np.ndarray:
-        is_text = h5py.check_string_dtype(data.dtype)
-        return data.asstr("utf-8")[()] if is_text else data[()]
+    """Those in groups within it are named by their paths."""
+    arrays = {}
 
-    return {name: read(data) for name, data in group.items()}
+    def read(name: str, data: h5py.Dataset | h5py.Group) -> None:
+        if isinstance(data, h5py.Dataset):
+            is_text = h5py.check_string_dtype(data.dtype)
+            arrays[name] = data.asstr("utf-8")[()] if is_text else data[()]
+
+    group.visititems(read)
+    return arrays
 
 
 def read_batches(folder: Path) -> list[Arrays]:

@@ -84,7 +84,7 @@ TEST_CASE("prefetched batches of own seeds are those that a worker draws from sh
     const Seeds own{graph.store(), options, Seeds::kOwn};
     const LoaderOptions how{.sampling = sampling,
                             .shuffle = true,
-                            .arrays = arrays_with(graph.store(), {"x", "w"}),
+                            .arrays = arrays_with(graph.store(), {"x", "w"}, {}),
                             .threads = 2};
     const Loader claimed{graph.source(), shared, how};
     const Loader prefetched{graph.source(), own, how};
@@ -165,14 +165,14 @@ TEST_CASE("the cache saves traffic and changes no batch, also under an index tha
   const auto sample_all = [&](std::uint64_t cache) {
     Graph graph{cache};
     const Seeds seeds{graph.store(), options, Seeds::kOwn};
-    graph.fill_cache(tables_for_batches(graph.source()), {seeds, kinds[0].fanout});
+    graph.fill_cache(tables_for_batches(graph.source()), {{&seeds}, kinds[0]});
     CHECK(graph.cache_bytes() <= cache);
     std::vector<Arrays> batches;
     const std::uint64_t before = graph.store().remote_rows();
     for (const sample::Options& kind : kinds) {
       const Loader loader{graph.source({kind}),
                           seeds,
-                          {.sampling = kind, .arrays = arrays_with(graph.store(), {"x", "t"})}};
+                          {.sampling = kind, .arrays = arrays_with(graph.store(), {"x", "t"}, kind)}};
       for (const auto& batch : epoch_of(loader, graph)) batches.push_back(arrays_of(*batch));
     }
     return std::pair{batches, graph.store().remote_rows() - before};
@@ -194,7 +194,7 @@ TEST_CASE("an index stays until its last holder lets go, and nothing is used aft
   CHECK_THROWS_AS(Lifetime::Use{*first.lifetime}, Error);
   const std::vector<NodeId> seeds{1, 250, 499};
   CHECK(
-      !sample::NeighborSampler{*second.source}.sample({seeds}, weighted.sampling).sources.empty());
+      sample::NeighborSampler{*second.source}.sample({seeds}, weighted.sampling).edge_count() > 0);
   graph.release(second);
   const HeldSource third = graph.hold_source(weighted);
   CHECK(third.source != first.source);

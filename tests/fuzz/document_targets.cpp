@@ -191,6 +191,12 @@ void compare(const serve::Request& request, const Json& json) {
   Json fanout = field("fanout");
   std::replace(fanout.begin(), fanout.end(), Json("all"), Json(-1));
   require(fanout == (request.fanout ? Json(*request.fanout) : Json{}), "hops are as written");
+  Json fanout_of = field("fanout_of");
+  for (Json& hops : fanout_of) std::replace(hops.begin(), hops.end(), Json("all"), Json(-1));
+  require(fanout_of == (request.fanout_of ? Json(*request.fanout_of) : Json{}),
+          "each type's hops are as written");
+  require(field("metapath") == (request.metapath ? Json(*request.metapath) : Json{}),
+          "the metapath is as written");
 }
 
 std::string read_request(std::string_view bytes) {
@@ -257,6 +263,9 @@ std::vector<Target> document_targets() {
       {"request",
        read_request,
        {{R"({"nodes":[1,-2],"fanout":[5,"all"],"seed":7})", "null op 0 [1,-2] []"},
+        {R"({"nodes":[3],"node_type":"a","fanout_of":{"r":[5,"all"],"a__s__b":[]}})",
+         "null op 0 [3] []"},
+        {R"({"op":"walk","nodes":[3],"metapath":["r","rev_r"]})", "null op 6 [3] []"},
         {R"({"op":"sample","nodes":[1,"a",18446744073709551616],"seed":null,"id":1.50})",
          R"(1.50 op 1 ["1","a","18446744073709551616"] [])"},
         {R"({"op":"push","tensor":"h","nodes":[0,1],"rows":[[1,0.5],[2,-3]],"mode":"add"})",

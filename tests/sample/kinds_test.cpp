@@ -43,7 +43,8 @@ void for_each_draw(const Options& options, Check check) {
   NeighborSampler sampler{source};
   for (NodeId node = 0; node < 300; node += 13) {
     const Batch& batch = sampler.sample({std::span{&node, 1}}, options, {.batch = node});
-    EdgeIds drawn(batch.edge_ids.begin(), batch.edge_ids.end());
+    const EdgeSet& edges = batch.edge_sets[kOnlyType];
+    EdgeIds drawn(edges.edge_ids.begin(), edges.edge_ids.end());
     std::ranges::sort(drawn);
     check(in_edges(graph, node), drawn);
   }

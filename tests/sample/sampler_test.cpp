@@ -17,6 +17,8 @@ namespace {
 // Replays a batch one edge at a time. Returns the first rule that it breaks, or nothing.
 std::string fault_in(const Batch& batch, const SyntheticGraph& graph, std::span<const NodeId> seeds,
                      const Options& options) {
+  const NodeSet& found = batch.node_sets[kOnlyType];
+  const EdgeSet& edges = batch.edge_sets[kOnlyType];
   std::vector<std::uint64_t> starts{0};
   for (const auto& list : graph.sources) starts.push_back(starts.back() + list.size());
   std::vector<NodeId> nodes;
@@ -31,25 +33,25 @@ std::string fault_in(const Batch& batch, const SyntheticGraph& graph, std::span<
   }
   std::size_t target = 0;
   for (std::size_t hop = 0; hop < options.fanout.size(); ++hop) {
-    if (batch.node_ends[hop] != nodes.size()) return "nodes in a hop";
-    for (; target < batch.node_ends[hop]; ++target) {
+    if (found.ends[hop] != nodes.size()) return "nodes in a hop";
+    for (; target < found.ends[hop]; ++target) {
       const NodeId node = nodes[target];
       const std::uint64_t degree = graph.sources[node].size();
       const std::int64_t fanout = options.fanout[hop];
-      const std::uint64_t count = batch.offsets[target + 1] - batch.offsets[target];
+      const std::uint64_t count = edges.offsets[target + 1] - edges.offsets[target];
       const bool repeats = options.replace && fanout >= 0 && degree > 0;
       if (count != (repeats ? fanout : std::min<std::uint64_t>(fanout, degree))) return "draws";
       std::set<std::uint64_t> drawn;
-      for (auto edge = batch.offsets[target]; edge < batch.offsets[target + 1]; ++edge) {
-        const std::uint64_t index = batch.edge_ids[edge] - graph.first_edge_id - starts[node];
+      for (auto edge = edges.offsets[target]; edge < edges.offsets[target + 1]; ++edge) {
+        const std::uint64_t index = edges.edge_ids[edge] - graph.first_edge_id - starts[node];
         if (index >= degree) return "edge id";
-        if (batch.positions[edge] != graph.first_position + starts[node] + index) return "position";
+        if (edges.positions[edge] != graph.first_position + starts[node] + index) return "position";
         if (!drawn.insert(index).second && !repeats) return "an edge drawn twice";
-        if (batch.sources[edge] != label(graph.sources[node][index])) return "source";
+        if (edges.sources[edge] != label(graph.sources[node][index])) return "source";
       }
     }
   }
-  return std::ranges::equal(batch.nodes, nodes) ? "" : "nodes";
+  return std::ranges::equal(found.nodes, nodes) ? "" : "nodes";
 }
 
 void check_batches(const SyntheticGraph& graph, std::size_t parts) {
@@ -127,7 +129,7 @@ TEST_CASE("a sample past the limit is refused") {
   NeighborSampler sampler{source};
   const std::array<NodeId, 1> seed{0};
   CHECK_THROWS_AS(sampler.sample({seed}, {.fanout = {-1, -1}, .most_edges = 3}), TooLarge);
-  CHECK(sampler.sample({seed}, {.fanout = {-1, -1}, .most_edges = 4}).sources.size() == 4);
+  CHECK(sampler.sample({seed}, {.fanout = {-1, -1}, .most_edges = 4}).edge_count() == 4);
 }
 
 TEST_CASE("a reader finishes while the owner on another host is still computing") {
@@ -152,11 +154,12 @@ TEST_CASE("a reader finishes while the owner on another host is still computing"
       cluster().set_gather(gather);
       const Batch& batch = sampler.sample({seeds}, {{5, 5}});
       CHECK(fault_in(batch, graph, seeds, {{5, 5}}) == "");
+      const std::span<const NodeId> nodes = batch.node_sets[kOnlyType].nodes;
       store::NodeFetch{}
-          .start(*open.store.find("x")->table, batch.nodes)
+          .start(*open.store.node_tensor(kOnlyType, "x").table, nodes)
           .for_each([&](auto i, Row row) {
             CHECK(*reinterpret_cast<const float*>(row) ==
-                  SyntheticGraph::feature(batch.nodes[i], 0));
+                  SyntheticGraph::feature(nodes[i], 0));
           });
     }
     CHECK(open.store.remote_rows() > 0);

@@ -43,7 +43,7 @@ TEST_CASE("any rank fetches any rows, on any number of parts and holders") {
   const SyntheticGraph graph = SyntheticGraph::random(kNodes, 3, 1);
   for (const auto& [parts, holders] : {std::pair{1, 0}, {7, 0}, {4, 1}}) {
     const test::LoadedGraph open{graph, static_cast<std::size_t>(parts), {.ranks = holders}};
-    const Table& x = *open.store.find("x")->table;
+    const Table& x = *open.store.node_tensor(kOnlyType, "x").table;
     for (const rma::Gather gather : test::kBothGathers) {
       cluster().set_gather(gather);
       Random random{make_key(cluster().rank(), parts)};
@@ -71,7 +71,7 @@ TEST_CASE("any rank fetches any rows, on any number of parts and holders") {
 
 TEST_CASE("a row that is asked for twice crosses once, in one round trip") {
   const test::LoadedGraph open{SyntheticGraph::random(100, 3, 2), 3};
-  const Table& x = *open.store.find("x")->table;
+  const Table& x = *open.store.node_tensor(kOnlyType, "x").table;
   const std::vector<NodeId> nodes{0, 99, 0, 99, 50};
   const std::uint64_t remote = !x.here().holds(0) + !x.here().holds(50) + !x.here().holds(99);
   const std::uint64_t trips = cluster().traffic().round_trips;
@@ -83,10 +83,10 @@ TEST_CASE("a row that is asked for twice crosses once, in one round trip") {
 TEST_CASE("ids outside the graph are not found") {
   const test::LoadedGraph open{SyntheticGraph::random(10, 1, 3), 2};
   std::vector<NodeId> found(5);
-  open.store.ids().find(IntegerIds{9, -1, 10, 0, (std::int64_t{1} << 32) + 1}, found);
+  open.store.ids(kOnlyType).find(IntegerIds{9, -1, 10, 0, (std::int64_t{1} << 32) + 1}, found);
   CHECK(found == std::vector<NodeId>{9, kNoNode, kNoNode, 0, kNoNode});
-  CHECK(open.store.ids().require(TextIds{"7"}) == std::vector<NodeId>{7});
-  CHECK_THROWS_WITH(open.store.ids().require(TextIds{"07"}), "node 07 is not in the graph");
+  CHECK(open.store.ids(kOnlyType).require(TextIds{"7"}) == std::vector<NodeId>{7});
+  CHECK_THROWS_WITH(open.store.ids(kOnlyType).require(TextIds{"07"}), "node 07 is not in the graph");
 }
 
 TEST_CASE("a source that is no node is refused before it is used as an address") {
