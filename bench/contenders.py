@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -49,10 +49,16 @@ class Peer:
         env = {"DGLBACKEND": "pytorch", "PYTHONWARNINGS": "ignore"}
         if self.tuned_allocator:
             env["GLIBC_TUNABLES"] = ALLOCATOR
-        script = [peer_python(self.name), "-B", PEERS / f"{self.name}_bench.py", workload.folder]
+        script = [peer_python(self.name), *script_of(self.name, workload)]
         return for_all_seeds(
             json.loads(run([*script, *self.arguments.split()], env).splitlines()[-1])
         )
+
+
+def script_of(name: str, workload: Workload) -> list[object]:
+    if workload.is_typed:
+        return ["-B", PEERS / "typed_bench.py", workload.folder, name]
+    return ["-B", PEERS / f"{name}_bench.py", workload.folder]
 
 
 def for_all_seeds(figures: Figures) -> Figures:
@@ -174,14 +180,34 @@ class PythonLoader:
     def measure(self, workload: Workload, scratch: Path) -> Figures:
         env = {"PYTHONPATH": str(self.program(workload).parent), "GLIBC_TUNABLES": ALLOCATOR}
         launcher = launcher_of(2, across_hosts=True) if self.across_hosts else []
-        script = [peer_python("pyg"), "-B", PEERS / "farhop_bench.py", workload.folder]
+        script = [peer_python("pyg"), *script_of("farhop", workload)]
         words = self.arguments.format(fifth_of_features=workload.fifth_of_features()).split()
         words += ["--shards", str(workload.shards(2)), "--threads", "1" if launcher else "2"]
         return for_all_seeds(of_all_ranks(run([*launcher, *script, *words], env)))
 
 
+@dataclass(frozen=True)
+class OnTypes:
+    """Another contender, on the typed workload."""
+
+    contender: Contender
+
+    @property
+    def label(self) -> str:
+        return self.contender.label
+
+    def measure(self, workload: Workload, scratch: Path) -> Figures:
+        typed = replace(workload, is_typed=True)
+        typed.make()
+        return self.contender.measure(typed, scratch)
+
+
 def obstacle(contender: Contender, workload: Workload) -> str | None:
     """Why this build of farhop can't run a side."""
+    if isinstance(contender, OnTypes):
+        if "--schema" not in run([workload.program, "partition", "--help"]):
+            return f"{workload.program} has no --schema"
+        return obstacle(contender.contender, workload)
     if isinstance(contender, Loader | PythonLoader) and not contender.program(workload).exists():
         return f"there is no {contender.program(workload)}"
     if isinstance(contender, Job):

@@ -23,6 +23,8 @@ LABELS = {
     "temporal": "Temporal sampling",
     "links": "Link sampling",
     "walks": "Walks",
+    "typed-sampling": "Typed sampling",
+    "typed-inference": "Typed inference, sampled",
     "partition": "Partitioning",
 }
 

@@ -11,6 +11,7 @@ from contenders import (
     Job,
     LoadedRanks,
     Loader,
+    OnTypes,
     Partition,
     Peer,
     PythonLoader,
@@ -76,6 +77,12 @@ def at_ten_times(title: str, arguments: str, goals: Sequence[Goal]) -> Row:
     return Row(title, [Job(arguments, name="standard")], [TenTimes(Job(arguments))], goals)
 
 
+def typed_row(title: str, peer_options: str, ours: Sequence[Contender], times: float) -> Row:
+    peers = [Peer("DGL", "dgl", peer_options), Peer("PyG", "pyg", peer_options)]
+    return Row(title, [*map(OnTypes, peers)], [*map(OnTypes, ours)], faster(times))
+
+
+TYPED = "--node-type paper --nodes {data}/seeds.npy --fanout 10,10"
 SAMPLED = "--nodes {data}/seeds.npy --fanout 15,10,5"
 SAMPLE = f"sample {SAMPLED} --discard"
 # With features this never holds a whole batch, as the peers do. So beside them it is only shown,
@@ -194,6 +201,24 @@ ROWS = {
         on_one_host("walk --nodes {data}/seeds.npy --length 80 --discard"),
         faster(1.5),
     ),
+    "typed-sampling": typed_row(
+        "Sampling a graph with types",
+        "--no-features",
+        on_one_host(f"sample {TYPED} --discard --no-features"),
+        5,
+    ),
+    "typed-features": typed_row(
+        "The same with features, which --discard drops and the Python loader keeps",
+        "",
+        [Job(f"sample {TYPED} --discard", name=DISCARDING), PythonLoader("Python loader", "")],
+        3.5,
+    ),
+    "typed-inference": typed_row(
+        "Sampled inference of a to_hetero GraphSAGE",
+        f"--infer {SOME}",
+        on_one_host(f"{INFER} {TYPED}"),
+        2,
+    ),
     "labor": Row(
         "LABOR against uniform sampling, with features on two hosts",
         [Job(f"{SAMPLE} --order local --cache 0", across_hosts=True, name="uniform")],
@@ -281,6 +306,12 @@ ROWS = {
         "Memory after loading: the fullest host's, times the number of hosts",
         [ShardFiles()],
         [LoadedHosts(count) for count in (4, 2, 1)],
+        [Goal("mib", 1.3, at_most=True)],
+    ),
+    "typed-memory": Row(
+        "The same for the graph with types",
+        [OnTypes(ShardFiles())],
+        [OnTypes(LoadedHosts(count)) for count in (2, 1)],
         [Goal("mib", 1.3, at_most=True)],
     ),
     "memory": Row(

@@ -81,6 +81,7 @@ class Workload:
     mixing: float
     scale: int = 1  # times the standard number of nodes
     partitioner: Path | None = None  # makes the shards, if not `program`
+    is_typed: bool = False  # the graph of make_typed.py, which has no mixing or scale to choose
 
     STANDARD_MIXING = 0.2
 
@@ -89,12 +90,13 @@ class Workload:
         standard = (self.graph_seed, self.mixing) == (0, self.STANDARD_MIXING)
         words = [] if standard else [f"seed{self.graph_seed}", f"mixing{self.mixing}"]
         words += [] if self.scale == 1 else [f"x{self.scale}"]
+        words += ["typed"] if self.is_typed else []
         return CACHE / ("-".join(words) or "standard")
 
     def make(self) -> None:
         if not (self.folder / "sage.safetensors").exists():  # the last of its files
-            self.make_graph()
-        if self.scale == 1 and not (self.folder / "links.npy").exists():
+            self.make_typed() if self.is_typed else self.make_graph()
+        if self.scale == 1 and not self.is_typed and not (self.folder / "links.npy").exists():
             run([peer_python("pyg"), PEERS / "make_kinds.py", self.folder])
 
     def make_graph(self) -> None:
@@ -111,6 +113,13 @@ class Workload:
         run([python, PEERS / "make_graph.py", self.folder, *shape])
         run([python, PEERS / "make_model.py", self.folder])
 
+    def make_typed(self) -> None:
+        python = peer_python("pyg")
+        say(f"Making the workload in {self.folder}")
+        run([python, PEERS / "make_typed.py", self.folder, "--seed", self.graph_seed])
+        package = {"PYTHONPATH": str(ROOT / "python")}
+        run([python, "-B", PEERS / "typed_bench.py", self.folder, "export"], package)
+
     def seeds(self) -> list[int]:
         """Reads the .npy file by hand, since this side of the benchmark has no NumPy."""
         header, values = (self.folder / "seeds.npy").read_bytes()[10:].split(b"\n", 1)
@@ -119,9 +128,12 @@ class Workload:
 
     def fifth_of_features(self) -> int:
         """In bytes."""
-        return (self.folder / "features.npy").stat().st_size // 5
+        names = ("paper", "author", "field", "institution") if self.is_typed else ("features",)
+        return sum((self.folder / f"{name}.npy").stat().st_size for name in names) // 5
 
     def inputs(self) -> list[object]:
+        if self.is_typed:
+            return ["--schema", self.folder / "schema.toml"]
         edges, features = self.folder / "edge_index.npy", self.folder / "features.npy"
         return ["--edges", edges, "--features", features]
 
