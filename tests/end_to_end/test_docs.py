@@ -14,8 +14,9 @@ from harness import ROOT, TIME_LIMIT, Farhop, end, user_environment
 from reference import random_model, save_model
 from serving import wait_until
 
-# ./run test-pyg runs the walk-through of python.md.
-PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/python.md"})]
+# ./run test-pyg runs these walk-throughs.
+NEED_PYG = [ROOT / "docs/python.md", ROOT / "docs/typed.md"]
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - set(NEED_PYG))]
 NODES, WIDTH = 300, 100
 
 
@@ -94,7 +95,7 @@ def test_the_shards_can_be_read_with_h5py(files):
     assert np.array_equal([names["source"], names["target"]], edges)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/python.md"], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*PAGES, *NEED_PYG], ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", page.read_text()):
         target = page.parent / name if name else page

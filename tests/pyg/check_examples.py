@@ -11,6 +11,7 @@ import numpy as np
 from jobs import ROOT, TWO_HOSTS, figures, run
 
 PYTHON = [*TWO_HOSTS, sys.executable]
+LANGUAGES = "toml", "sh", "python"
 
 
 def prepare() -> np.ndarray:
@@ -63,8 +64,36 @@ def check_readme() -> None:
     assert "AssertionError: after the loop" in run(*PYTHON, "loop.py", status=1).stderr
 
 
+def check_typed_page() -> None:
+    """Follows docs/typed.md from its tables to its predictions, and trains relational.py there."""
+    page = (ROOT / "docs/typed.md").read_text()
+    blocks = {name: re.findall(f"```{name}\n(.*?)```", page, re.DOTALL) for name in LANGUAGES}
+    run(sys.executable, ROOT / "examples/make_shop.py", ".")
+    Path("shop.toml").write_text(blocks["toml"][0])
+    Path("train.py").write_text(blocks["python"][0])
+    before, after = (block.replace("\\\n", "").splitlines() for block in blocks["sh"])
+    for command in before:
+        run(*command.split())
+    run(*PYTHON, "train.py")
+    said = [run(*TWO_HOSTS, *command.split()[1:]).stderr for command in after]
+    truth, found = (
+        np.loadtxt(name, str, delimiter=",", quotechar='"', skiprows=1)
+        for name in ("customers.csv", "segments.csv")
+    )
+    right = np.mean([segment in row for segment, row in zip(truth[:, 2], found, strict=True)])
+    assert right > 0.8, said
+
+    task = "graph customer --train train.csv --test test.csv --epochs 2"
+    output = run(*PYTHON, ROOT / "examples/relational.py", *task.split()).stdout
+    [[guess], [accuracy]] = figures("the commoner", output), figures("test accuracy", output)
+    print(f"typed.md: accuracy {right:.3f}. relational.py: {accuracy:.3f}, and {guess:.3f} by guess")
+    assert accuracy > guess + 0.1
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         check_training_and_serving(prepare())
         check_link_prediction()
         check_readme()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        check_typed_page()
