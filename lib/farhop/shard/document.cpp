@@ -35,6 +35,7 @@ Json describe(const Array& array) {
   if (array.classes.count != 0) {
     json["classes"] = {{"count", array.classes.count}, {"names", array.classes.names}};
   }
+  if (!array.encodings.empty()) json["encodings"] = to_document(array.encodings);
   return json;
 }
 
@@ -61,6 +62,7 @@ Classes parse_classes(const Json& json) {
 Array parse_array(const Json& json, const Catalog& catalog) {
   Array array{.row = parse_row(json)};
   if (json.contains("classes")) array.classes = parse_classes(json.at("classes"));
+  if (json.contains("encodings")) array.encodings = parse_encodings(json.at("encodings"));
   for (const Json& entry : json.at("pieces")) {
     const Piece& piece = array.pieces.emplace_back(
         Piece{entry.at("file"), to_count(entry.at("offset")), to_count(entry.at("rows")),

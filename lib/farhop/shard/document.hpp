@@ -19,6 +19,9 @@ std::uint64_t from_hex(const Json& text);
 std::uint64_t to_count(const Json& number);
 std::int64_t to_integer(const Json& number);
 
+Json to_document(const std::vector<Encoding>& encodings);
+std::vector<Encoding> parse_encodings(const Json& list);
+
 std::string write_document(std::string_view format, int version, Json fields,
                            const Catalog& catalog);
 // Hands the checked document's own fields to `read_fields`, and returns its catalog.

@@ -38,6 +38,7 @@ Json describe_types(const Manifest& manifest) {
              {"target", manifest.node_types[type.target].name},
              {"edges", type.counts}});
     if (type.reverse) entry["reverse"] = manifest.edge_types[*type.reverse].name;
+    if (type.skipped_rows != 0) entry["skipped_rows"] = type.skipped_rows;
   }
   return json;
 }
@@ -90,6 +91,9 @@ Manifest parse_typed(const Json& json) {
                                             manifest.node_types[target].name);
     manifest.edge_types.push_back(
         {{Domain::kEdges, name, parse_counts(type.at("edges"))}, relation, source, target});
+    if (type.contains("skipped_rows")) {
+      manifest.edge_types.back().skipped_rows = to_count(type.at("skipped_rows"));
+    }
   }
   for (std::size_t i = 0; i < edges.size(); ++i) {
     if (!edges[i].contains("reverse")) continue;

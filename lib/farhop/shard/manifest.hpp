@@ -10,6 +10,7 @@
 
 #include "farhop/core/dtype.hpp"
 #include "farhop/io/file.hpp"
+#include "farhop/shard/encoding.hpp"
 #include "farhop/shard/types.hpp"
 
 namespace farhop::shard {
@@ -67,6 +68,7 @@ struct Array {
   RowType row;
   std::vector<Piece> pieces;  // one for each part
   Classes classes;
+  std::vector<Encoding> encodings;  // side by side, if a schema made the tensor
 };
 
 struct FileEntry {

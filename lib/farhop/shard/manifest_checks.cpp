@@ -28,7 +28,7 @@ bool has_possible_parts(const Manifest& manifest) {
   __int128_t edges_end = manifest.first_edge;
   for (const EdgeType& type : manifest.edge_types) {
     if (type.counts.size() != parts) return false;
-    edges_end += sum_of(type.counts);
+    edges_end += sum_of(type.counts) + type.skipped_rows;
   }
   return parts > 0 && edges_end <= std::numeric_limits<EdgePosition>::max() &&
          std::ranges::all_of(manifest.node_types, [&](const NodeType& type) {

@@ -50,6 +50,8 @@ struct EdgeType : Type {
   TypeIndex target = kOnlyType;
   // The type that has the same edges turned, with their ids. Each of the two names the other.
   std::optional<TypeIndex> reverse;
+  // The rows of its input that gave no edge, as an empty foreign key does. No edge has their ids.
+  std::uint64_t skipped_rows = 0;
 };
 
 // Refuses a name for a node type or a relation that is no plain word, or whose _ would make the

@@ -13,6 +13,17 @@ namespace farhop::shard {
 namespace {
 // Shorter writes are left for the kernel to merge.
 constexpr std::size_t kLeastSyncBytes = 1 << 20;
+
+// Samples depend on the order of the types and on their reverses, which no array shows.
+std::uint64_t hash_of_types(const Types& types) {
+  std::uint64_t hash = 0;
+  for (const NodeType& type : types.node_types) hash = make_key(hash, checksum(type.name));
+  for (const EdgeType& type : types.edge_types) {
+    hash = make_key(hash, checksum(type.name), type.reverse.value_or(kMostTypes));
+  }
+  return hash;
+}
+
 }  // namespace
 
 Writer::Writer(io::Path folder, int format_version, const std::vector<ArrayPlan>& arrays)
@@ -41,6 +52,7 @@ void Writer::lay_out(const std::vector<ArrayPlan>& arrays, const std::string& fi
     Array& array = catalog_.arrays[plan.name];
     array.row = plan.row;
     array.classes = plan.classes;
+    array.encodings = plan.encodings;
     for (const std::uint64_t rows : counts) {
       array.pieces.push_back({.file = file, .offset = offset, .rows = rows});
       offset += rows * plan.row.bytes();
@@ -101,6 +113,7 @@ Catalog Writer::finish(std::uint64_t set_id) {
 
 void finish_set(Writer& writer, Manifest& manifest, const io::Path& folder) {
   manifest.set_id = writer.content_id();
+  if (manifest.is_typed) manifest.set_id = make_key(manifest.set_id, hash_of_types(manifest));
   manifest.catalog = writer.finish(manifest.set_id);
   io::publish_text(folder / kManifestName, to_text(manifest));
 }

@@ -17,6 +17,7 @@ struct ArrayPlan {
   RowType row;
   std::vector<std::uint64_t> rows;  // in each part
   Classes classes;
+  std::vector<Encoding> encodings;
 };
 
 // Streams arrays of known size into new HDF5 files, and sums them on the way.
