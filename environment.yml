@@ -14,6 +14,7 @@ dependencies:
   - onednn
   - libhwy
   - nlohmann_json
+  - tomlplusplus
   - fmt >=9
   - xxhash
   - libzip

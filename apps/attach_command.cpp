@@ -23,6 +23,8 @@ void add_options(po::options_description& options) {
   auto add = options.add_options();
   add("header", values("NAME=yes|no"), "Whether the table of tensor NAME has a header");
   add("delimiter", values("NAME=CHAR"), "Its delimiter, such as tab, comma, semicolon or space");
+  add("node-type", value("TYPE"), "In a typed graph, the type that gets the node tensors");
+  add("edge-type", value("TYPE"), "The type that gets the edge tensors, as does its reverse");
   add("scratch", value("DIR"), "The folder for temporary files. Default: GRAPH");
   add("overwrite", flag(), "Replace tensors of the same names");
 }
@@ -40,7 +42,9 @@ int run(const Arguments& arguments) {
       .graph = arguments.text("graph"),
       .tensors = tensor_sources(arguments),
       .scratch = arguments.has("scratch") ? arguments.text("scratch") : "",
-      .overwrite = arguments.flag("overwrite")};
+      .overwrite = arguments.flag("overwrite"),
+      .node_type = arguments.text_or_empty("node-type"),
+      .edge_type = arguments.text_or_empty("edge-type")};
   const Notify note = arguments.notes();
   partition::attach(options, {note, Arguments::warnings()});
   note(fmt::format("attached {} to {} in {}", counted(options.tensors.size(), "tensor"),

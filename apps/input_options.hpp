@@ -7,6 +7,8 @@
 namespace farhop::app {
 
 void add_input_options(po::options_description& options);
+// For a command whose schema says all that they would.
+void refuse_input_options(const Arguments& arguments);
 partition::EdgeSource edge_source(const Arguments& arguments);
 std::vector<partition::TensorSource> tensor_sources(const Arguments& arguments);
 

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 #include <omp.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "command.hpp"
@@ -9,6 +10,7 @@
 #include "farhop/shard/saved.hpp"
 #include "input_options.hpp"
 #include "partition/partition.hpp"
+#include "partition/schema/schema_file.hpp"
 #include "path_check.hpp"
 
 namespace farhop::app {
@@ -17,11 +19,13 @@ namespace {
 void add_options(po::options_description& options) {
   add_input_options(options);
   auto add = options.add_options();
+  add("schema", value("FILE"), "A typed graph's tables, in place of --edges and the options above");
   add("parts", value("N"), "How many shards to make; best a multiple of the number of ranks");
   add("out", value("DIR"), "The folder for the shards");
   add("out-edges", flag(), "Store each node's out-edges too, for --direction out or both");
   add("method", value("NAME", "auto"), "How to cut: auto, multilevel, metis or random");
   add("balance", value("FILE"), "A list of nodes, such as training seeds, to spread evenly");
+  add("node-type", value("TYPE"), "In a typed graph, the type of the nodes in --balance");
   add("assignment", value("FILE"), "A cut made elsewhere: each node's part, in input order");
   add("memory", value("SIZE"), "A bound on peak memory, such as 8G; edges spill to --scratch");
   add("scratch", value("DIR"), "The folder for temporary files. Default: OUT.partial");
@@ -31,13 +35,14 @@ void add_options(po::options_description& options) {
       "Replace the shards that are in --out, and delete the tensors saved there");
 }
 
-std::vector<io::Path> inputs_of(const partition::Options& options) {
-  std::vector<io::Path> inputs{options.balance, options.assignment};
+std::vector<io::Path> files_read(const Arguments& arguments, const partition::Options& options) {
+  std::vector<io::Path> inputs{options.balance, options.assignment, arguments.text_or_empty("schema")};
   const auto add = [&](const auto& source) {
     inputs.push_back(source.path);
     inputs.insert(inputs.end(), source.more_paths.begin(), source.more_paths.end());
   };
   add(options.edges);
+  if (options.schema) std::ranges::copy(inputs_of(*options.schema), std::back_inserter(inputs));
   for (const partition::TensorSource& tensor : options.tensors) add(tensor);
   return inputs;
 }
@@ -54,8 +59,10 @@ void warn_of_saved_tensors(const io::Path& folder) {
 int run(const Arguments& arguments) {
   using Limits = std::numeric_limits<std::int64_t>;
   const Stopwatch watch;
+  const bool has_schema = arguments.has("schema");
+  if (has_schema) refuse_input_options(arguments);
   const partition::Options options{
-      .edges = edge_source(arguments),
+      .edges = has_schema ? partition::EdgeSource{} : edge_source(arguments),
       .tensors = tensor_sources(arguments),
       .undirected = arguments.flag("undirected"),
       .add_reverses = arguments.flag("add-reverses"),
@@ -72,8 +79,10 @@ int run(const Arguments& arguments) {
       .memory = arguments.has("memory") ? std::optional{arguments.bytes("memory")} : std::nullopt,
       .scratch = arguments.text_or_empty("scratch"),
       .out = arguments.text("out"),
-      .overwrite = arguments.flag("overwrite")};
-  check_folder_output(arguments, inputs_of(options));
+      .overwrite = arguments.flag("overwrite"),
+      .schema = has_schema ? std::make_shared<partition::Schema>(partition::read_schema(arguments.text("schema"))) : nullptr,
+      .balance_type = arguments.text_or_empty("node-type")};
+  check_folder_output(arguments, files_read(arguments, options));
   if (options.overwrite) warn_of_saved_tensors(options.out);
   const Notify note = arguments.notes();
   const shard::Manifest manifest =
@@ -93,7 +102,7 @@ int run(const Arguments& arguments) {
 Command partition_command() {
   return {.name = "partition",
           .summary = "Cut a graph into shards, once, for any number of ranks",
-          .usage = "--edges FILE --parts N --out DIR [options]",
+          .usage = "--edges FILE | --schema FILE --parts N --out DIR [options]",
           .example =
               "farhop partition --edges edges.csv --features x.npy --labels y.npy --parts 8 "
               "--out graph/",

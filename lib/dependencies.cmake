@@ -10,6 +10,7 @@ endif()
 find_package(Boost 1.74 REQUIRED COMPONENTS iostreams program_options)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
 find_package(hwy REQUIRED)
 
 # Makes the target farhop_dep::NAME for a library that ships no usable CMake package.

@@ -19,17 +19,18 @@ using shard::Domain;
 
 class Attacher {
  public:
-  Attacher(const AttachOptions& options, const shard::Manifest& manifest, const Messages& say)
-      : options_{options}, manifest_{manifest}, say_{say} {}
+  Attacher(const AttachOptions& options, const shard::Manifest& manifest, const Messages& say);
 
+  // Those that get a tensor.
+  std::vector<TypeIndex> types_of(Domain domain) const;
   // The rows in input order, checked to be one for each node or input edge.
   io::NpyFile in_input_order(TensorInput tensor);
   void stream_node_rows(const io::NpyFile& file, const ByteSink& sink);
-  void stream_edge_rows(const io::NpyFile& file, const ByteSink& sink) const;
+  void stream_edge_rows(TypeIndex type, const io::NpyFile& file, const ByteSink& sink) const;
 
  private:
   const InputNodes& nodes() {
-    if (!nodes_) nodes_ = read_input_nodes(options_.graph, manifest_);
+    if (!nodes_) nodes_ = read_input_nodes(options_.graph, manifest_, node_type_);
     return *nodes_;
   }
   std::uint64_t count_input_edges() const;
@@ -40,12 +41,39 @@ class Attacher {
   const AttachOptions& options_;
   const shard::Manifest& manifest_;
   const Messages& say_;
+  TypeIndex node_type_ = kOnlyType;
+  TypeIndex edge_type_ = kOnlyType;
   std::optional<InputNodes> nodes_;
 };
 
+Attacher::Attacher(const AttachOptions& options, const shard::Manifest& manifest,
+                   const Messages& say)
+    : options_{options}, manifest_{manifest}, say_{say} {
+  const auto has = [&](Domain domain) {
+    return std::ranges::count(options.tensors, domain, &TensorSource::domain) != 0;
+  };
+  if (!has(Domain::kNodes) && !options.node_type.empty()) {
+    reject("--node-type is for node tensors, and none is given. Use --edge-type for --edge-data.");
+  }
+  if (!has(Domain::kEdges) && !options.edge_type.empty()) {
+    reject("--edge-type is for --edge-data, and none is given. Use --node-type for node tensors.");
+  }
+  if (has(Domain::kNodes)) node_type_ = manifest.node_type_called(options.node_type);
+  if (has(Domain::kEdges)) edge_type_ = manifest.edge_type_called(options.edge_type);
+}
+
+std::vector<TypeIndex> Attacher::types_of(Domain domain) const {
+  if (domain == Domain::kNodes) return {node_type_};
+  const TypeIndex reverse = manifest_.edge_types[edge_type_].reverse.value_or(edge_type_);
+  if (reverse == edge_type_) return {edge_type_};
+  return {edge_type_, reverse};
+}
+
 std::uint64_t Attacher::count_input_edges() const {
+  const shard::EdgeType& type = manifest_.edge_types[edge_type_];
+  if (manifest_.is_typed) return type.count() + type.skipped_rows;
   std::uint64_t count = 0;
-  for_each_edge_id(options_.graph, manifest_,
+  for_each_edge_id(options_.graph, manifest_, edge_type_,
                    [&](EdgePosition, std::uint64_t id) { count = std::max(count, id + 1); });
   return count;
 }
@@ -55,12 +83,17 @@ io::NpyFile Attacher::in_input_order(TensorInput tensor) {
   const std::uint64_t rows = tensor.file.rows();
   if (source.domain == Domain::kEdges) {
     if (const std::uint64_t edges = count_input_edges(); rows != edges) {
+      if (manifest_.is_typed) {
+        reject("{} has {}, but the input of {} had {}.\nGive an edge tensor one row for each of those.",
+               source.path, counted(rows, "row"), manifest_.edge_types[edge_type_].name,
+               with_commas(edges));
+      }
       reject("{} has {}, but {} was made from {}.\nGive an edge tensor one row for each of those.",
              source.path, counted(rows, "row"), options_.graph, counted(edges, "edge"));
     }
     return std::move(tensor.file);
   }
-  if (!tensor.ids && manifest_.node_types[kOnlyType].id_kind != shard::IdKind::kDense) {
+  if (!tensor.ids && manifest_.node_types[node_type_].id_kind != shard::IdKind::kDense) {
     say_.note(
         fmt::format("{} has no ids, so its rows go to the nodes in the order that farhop pull "
                     "lists them without --nodes",
@@ -78,13 +111,14 @@ void Attacher::stream_node_rows(const io::NpyFile& file, const ByteSink& sink) {
 }
 
 // A join by two sorts, so that neither the tensor nor the shards are read out of order.
-void Attacher::stream_edge_rows(const io::NpyFile& file, const ByteSink& sink) const {
+void Attacher::stream_edge_rows(TypeIndex type, const io::NpyFile& file, const ByteSink& sink) const {
   constexpr EdgePosition kNone = std::numeric_limits<EdgePosition>::max();
   // Each id has a slot for its edge's position, and one for its reverse's if any were added.
-  const std::uint64_t slots = file.rows() == manifest_.edges() ? 1 : 2;
+  const std::uint64_t edges = manifest_.edge_types[type].count();
+  const std::uint64_t slots = file.rows() >= edges ? 1 : 2;
   RowSorter by_id = sorter_of(file.rows() * slots, sizeof(EdgePosition));
   std::vector<bool> taken(file.rows() * slots);
-  for_each_edge_id(options_.graph, manifest_, [&](EdgePosition position, std::uint64_t id) {
+  for_each_edge_id(options_.graph, manifest_, type, [&](EdgePosition position, std::uint64_t id) {
     const std::uint64_t slot =
         id * slots + (slots == 2 && id < file.rows() && taken[2 * id] ? 1 : 0);
     if (slot >= taken.size() || taken[slot]) {
@@ -98,7 +132,7 @@ void Attacher::stream_edge_rows(const io::NpyFile& file, const ByteSink& sink) c
   }
 
   RowCursor input{file};
-  RowSorter by_position = sorter_of(manifest_.edges(), file.row().bytes());
+  RowSorter by_position = sorter_of(edges, file.row().bytes());
   std::uint64_t slot = 0;
   by_id.drain([&](std::span<const std::byte> positions) {
     for (std::size_t at = 0; at < positions.size(); at += sizeof(EdgePosition), ++slot) {
@@ -110,7 +144,7 @@ void Attacher::stream_edge_rows(const io::NpyFile& file, const ByteSink& sink) c
   by_position.drain(sink);
 }
 
-void check_options(const AttachOptions& options, const shard::Manifest& manifest) {
+void check_options(const AttachOptions& options) {
   if (options.tensors.empty()) {
     reject("there is nothing to attach. Pass --features, --labels, --node-data or --edge-data.");
   }
@@ -118,10 +152,6 @@ void check_options(const AttachOptions& options, const shard::Manifest& manifest
     reject("--scratch {} is not a folder. Make it, or name another.", options.scratch);
   }
   check_tensor_names(options.tensors);
-  for (const TensorSource& source : options.tensors) {
-    if (options.overwrite) continue;
-    shard::check_name_is_free(options.graph, manifest, {source.name, source.domain});
-  }
 }
 
 }  // namespace
@@ -129,22 +159,29 @@ void check_options(const AttachOptions& options, const shard::Manifest& manifest
 void attach(AttachOptions options, const Messages& say) {
   const shard::Manifest manifest = shard::read_manifest(options.graph);
   if (options.scratch.empty()) options.scratch = options.graph;
-  check_options(options, manifest);
+  check_options(options);
 
   Attacher attacher{options, manifest, say};
+  for (const TensorSource& source : options.tensors) {
+    if (options.overwrite) continue;
+    for (const TypeIndex type : attacher.types_of(source.domain)) {
+      shard::check_name_is_free(options.graph, manifest, {source.name, source.domain, {}, type});
+    }
+  }
   std::vector<io::NpyFile> files;
   files.reserve(options.tensors.size());
   std::vector<shard::TensorToAttach> tensors;
   for (const TensorSource& source : options.tensors) {
     TensorInput input = open_tensor(source, options.scratch, say);
-    shard::Classes classes = std::move(input.classes);
+    const shard::Classes classes = std::move(input.classes);
     const io::NpyFile& file = files.emplace_back(attacher.in_input_order(std::move(input)));
-    tensors.push_back({{source.name, source.domain, file.row()},
-                       [&](const ByteSink& sink) {
-                         source.domain == Domain::kNodes ? attacher.stream_node_rows(file, sink)
-                                                         : attacher.stream_edge_rows(file, sink);
-                       },
-                       std::move(classes)});
+    for (const TypeIndex type : attacher.types_of(source.domain)) {
+      const auto fill = [&, type](const ByteSink& sink) {
+        source.domain == Domain::kNodes ? attacher.stream_node_rows(file, sink)
+                                        : attacher.stream_edge_rows(type, file, sink);
+      };
+      tensors.push_back({{source.name, source.domain, file.row(), type}, fill, classes});
+    }
   }
   shard::attach_tensors(options.graph, manifest.set_id, tensors, options.overwrite);
 }

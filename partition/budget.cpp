@@ -6,6 +6,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/free_memory.hpp"
 #include "farhop/core/text.hpp"
+#include "partition/cut/load.hpp"
 
 namespace farhop::partition {
 namespace {
@@ -28,6 +29,14 @@ constexpr std::uint64_t kPartBytes = 96 << 10;
 constexpr std::uint64_t kMetisNodeBytes = 200;
 constexpr std::uint64_t kMetisEdgeBytes = 160;
 
+// What types add: the cut's load of each balanced type, and where each list starts.
+std::uint64_t bytes_for_types(const Options& options, const GraphSize& size) {
+  const std::uint64_t balanced =
+      size.node_types > 1 ? std::min<std::uint64_t>(size.node_types, Load::kMostTypes) : 0;
+  return size.nodes * balanced * sizeof(NodeId) +
+         (size.in_lists + (options.out_edges ? size.out_lists : 0)) * sizeof(EdgePosition);
+}
+
 }  // namespace
 
 Budget share_memory(const Options& options, const GraphSize& size) {
@@ -39,7 +48,7 @@ Budget share_memory(const Options& options, const GraphSize& size) {
   const std::uint64_t node_bytes = kNodeBytes + (options.out_edges ? kOutEdgeNodeBytes : 0);
   // The spools' own indexes take a little for each edge.
   const std::uint64_t least = kFixedBytes + kThreadBytes + size.nodes * node_bytes + size.id_bytes +
-                              size.edges / 8 + size.largest_degree * kBytesPerHubEdge + metis;
+                              size.edges / 8 + size.largest_degree * kBytesPerHubEdge + metis + bytes_for_types(options, size);
   if (least > *options.memory) {
     reject("--memory {} is too little: {} need at least {}.\nPass --memory {}M or more{}.",
            format_bytes(*options.memory),

@@ -14,6 +14,10 @@ struct GraphSize {
   std::uint64_t largest_degree = 0;
   std::uint64_t id_bytes = 0;
   std::uint64_t edge_tensors = 0;
+  // The rest is 0 for an untyped graph.
+  std::uint64_t node_types = 0;
+  std::uint64_t in_lists = 0;  // each edge type has one for each node of its target type
+  std::uint64_t out_lists = 0;
 };
 
 struct Budget {

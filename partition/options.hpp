@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,6 +56,8 @@ struct TensorSource {
 
 enum class Method { kAuto, kMultilevel, kMetis, kRandom };
 
+struct Schema;
+
 struct Options {
   EdgeSource edges;
   std::vector<TensorSource> tensors;
@@ -76,6 +79,9 @@ struct Options {
   bool wide_entries = false;  // for tests: of 64 bits, as from 2^32 edges on
   io::Path out;
   bool overwrite = false;
+  // Of a typed graph. It takes the place of `edges`, `tensors` and the options for reading them.
+  std::shared_ptr<const Schema> schema;
+  std::string balance_type;  // of the nodes in `balance`
 };
 
 }  // namespace farhop::partition

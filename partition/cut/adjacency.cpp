@@ -99,8 +99,8 @@ void Adjacency::fill_page(std::size_t index, const Piles<Record>& piles) {
   page.weights = spool_->keep<std::uint32_t>(std::span{weights}.first(kWeighted ? size : 0));
 }
 
-Adjacency::Adjacency(const EdgeList& edges, const Degrees& degrees, int threads)
-    : spool_{std::make_unique<Spool>(edges.scratch())}, lengths_(degrees.in.size()) {
+Adjacency::Adjacency(const EdgeUnion& edges, const Degrees& degrees, const std::shared_ptr<Scratch>& scratch, int threads)
+    : spool_{std::make_unique<Spool>(scratch)}, lengths_(degrees.in.size()) {
   // In a symmetric graph the other end would only repeat each list.
   const bool both_ends = !degrees.symmetric;
   for (NodeId node = 0; node < vertices(); ++node) {
@@ -108,13 +108,13 @@ Adjacency::Adjacency(const EdgeList& edges, const Degrees& degrees, int threads)
         checked_cast<std::uint32_t>(degrees.out[node] + (both_ends ? degrees.in[node] : 0));
   }
   const Buffer<std::uint32_t> page_of = lay_out_pages();
-  Piles<Link> piles{edges.scratch(), pages(), threads};
-  edges.for_each_block(threads, [&](const EdgeBlock& block) {
+  Piles<Link> piles{scratch, pages(), threads};
+  edges.for_each_block(threads, [&](std::span<const Edge> block) {
     auto& dealer = piles.dealer();
-    for (std::size_t i = 0; i < block.edges.size(); ++i) {
-      look_ahead(page_of, block.edges, i, &Edge::source);
-      if (both_ends) look_ahead(page_of, block.edges, i, &Edge::target);
-      const auto [source, target] = block.edges[i];
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      look_ahead(page_of, block, i, &Edge::source);
+      if (both_ends) look_ahead(page_of, block, i, &Edge::target);
+      const auto [source, target] = block[i];
       if (source == target) continue;
       dealer.deal(page_of[source], {source, target});
       if (both_ends) dealer.deal(page_of[target], {target, source});

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "partition/input/edge_list.hpp"
+#include "partition/input/edge_union.hpp"
 #include "partition/piles.hpp"
 
 namespace farhop::partition {
@@ -26,7 +26,7 @@ class Adjacency {
   static constexpr std::uint64_t kMostPageArcs = 1 << 20;
 
   // Each edge, seen from both ends.
-  Adjacency(const EdgeList& edges, const Degrees& degrees, int threads);
+  Adjacency(const EdgeUnion& edges, const Degrees& degrees, const std::shared_ptr<Scratch>& scratch, int threads);
   // Makes each cluster of `fine` a vertex, and the arcs between two clusters one.
   Adjacency(const Adjacency& fine, std::span<const NodeId> cluster_of, NodeId clusters,
             int threads);

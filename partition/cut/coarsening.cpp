@@ -24,10 +24,11 @@ class Clusters {
     const auto share = [](std::uint64_t part, std::uint64_t whole) {
       return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
     };
-    const auto totals = level.total.kinds();
-    const double kinds = level.total.seeds == 0 ? 2 : 3;
+    const auto totals = level.total.kinds;
+    const auto kinds =
+        static_cast<double>((totals[Load::kSeeds] == 0 ? 2 : 3) + level.loads.types());
     for (NodeId vertex = 0; vertex < labels_.size(); ++vertex) {
-      const auto load = level.loads[vertex].kinds();
+      const auto load = level.loads[vertex].kinds;
       const double of_graph =
           std::inner_product(load.begin(), load.end(), totals.begin(), 0.0, std::plus{}, share);
       const double size = std::max({of_graph / kinds * static_cast<double>(fewest_clusters(parts)),
@@ -123,11 +124,10 @@ void coarsen(std::vector<Level>& levels, PartId parts, std::uint64_t seed, int t
     if (clusters >= vertices - vertices / 10) return;
 
     Level coarse{{fine.graph, fine.cluster_of, clusters, threads},
-                 Buffer<Load>(clusters, Load{}),
+                 Loads{clusters, fine.loads.types()},
                  fine.total};
     for (NodeId vertex = 0; vertex < vertices; ++vertex) {
-      Load& load = coarse.loads[fine.cluster_of[vertex]];
-      load = load + fine.loads[vertex];
+      coarse.loads.add(fine.cluster_of[vertex], fine.loads[vertex]);
     }
     levels.push_back(std::move(coarse));
   }

@@ -10,8 +10,9 @@ struct Cut {
   Buffer<NodeId> cluster_of;  // empty unless the graph was coarsened
 };
 
-// Unless options.assignment gives the parts, few edges cross, parts have like numbers of nodes, of
-// in-edges and of the nodes in options.balance, and none is empty unless parts outnumber nodes.
+// Cuts all types as one graph, whose nodes are numbered type after type. Unless options.assignment
+// gives the parts, few edges cross; parts have like numbers of nodes, of in-edges, of each large
+// type's nodes and of those in options.balance; and none is empty unless parts outnumber nodes.
 Cut cut_graph(const Graph& graph, const Degrees& degrees, const Options& options);
 
 }  // namespace farhop::partition

@@ -92,12 +92,13 @@ MetisGraph copy_arcs(const Adjacency& graph, std::uint64_t unit) {
 // Each vertex's loads side by side, without any kind that the graph has none of.
 std::vector<idx_t> copy_loads(const Level& level) {
   std::vector<idx_t> copy;
-  const auto totals = level.total.kinds();
-  for (const Load& load : level.loads) {
+  const auto totals = level.total.kinds;
+  for (NodeId vertex = 0; vertex < level.loads.size(); ++vertex) {
+    const Load load = level.loads[vertex];
     for (std::size_t kind = 0; kind < Load::kKinds; ++kind) {
       if (totals[kind] == 0) continue;
       const std::uint64_t unit = divide_up(totals[kind], kMetisLimit);
-      copy.push_back(static_cast<idx_t>(divide_up(load.kinds()[kind], unit)));
+      copy.push_back(static_cast<idx_t>(divide_up(load.kinds[kind], unit)));
     }
   }
   return copy;

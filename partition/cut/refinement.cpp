@@ -17,7 +17,7 @@ class Refiner {
   Refiner(const Level& level, std::span<PartId> part_of, PartId parts, int threads)
       : level_{level}, part_of_{part_of}, threads_{threads}, held_(parts) {
     for (std::size_t kind = 0; kind < Load::kKinds; ++kind) {
-      const std::uint64_t mean = divide_up(level.total.kinds()[kind], parts);
+      const std::uint64_t mean = divide_up(level.total.kinds[kind], parts);
       limits_[kind] = mean + mean * 3 / 100;
     }
     for (NodeId vertex = 0; vertex < part_of.size(); ++vertex) {
@@ -27,7 +27,7 @@ class Refiner {
 
   // Makes the moves that lessen the excess at the least cost in cut edges. False if there are none.
   bool relieve() {
-    if (std::ranges::all_of(held_, [&](Load load) { return fits(load); })) return false;
+    if (std::ranges::all_of(held_, [&](const Load& load) { return fits(load); })) return false;
     const std::vector<PartId> roomy = parts_with_room();
     struct Move {
       float cost = 0;
@@ -77,17 +77,17 @@ class Refiner {
   }
 
  private:
-  bool fits(Load load) const {
-    return std::ranges::equal(load.kinds(), limits_, std::less_equal{});
+  bool fits(const Load& load) const {
+    return std::ranges::equal(load.kinds, limits_, std::less_equal{});
   }
 
   // Squared, so that one large excess may be traded for smaller ones.
-  double excess(Load load) const {
+  double excess(const Load& load) const {
     double sum = 0;
     for (std::size_t kind = 0; kind < Load::kKinds; ++kind) {
-      if (load.kinds()[kind] <= limits_[kind]) continue;
+      if (load.kinds[kind] <= limits_[kind]) continue;
       const double over =
-          static_cast<double>(load.kinds()[kind]) / static_cast<double>(limits_[kind]) - 1;
+          static_cast<double>(load.kinds[kind]) / static_cast<double>(limits_[kind]) - 1;
       sum += over * over;
     }
     return sum;
@@ -104,7 +104,7 @@ class Refiner {
     std::vector<PartId> parts;
     const auto at_mean = [&](auto held, auto total) { return held * held_.size() >= total; };
     for (PartId part = 0; part < held_.size(); ++part) {
-      if (!std::ranges::equal(held_[part].kinds(), level_.total.kinds(), at_mean)) {
+      if (!std::ranges::equal(held_[part].kinds, level_.total.kinds, at_mean)) {
         parts.push_back(part);
       }
     }

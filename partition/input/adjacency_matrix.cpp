@@ -52,9 +52,9 @@ bool rows_have_names(const io::TextTable& table) {
 }  // namespace
 
 void read_sparse_matrix(const SparseMatrix& matrix, const EdgeReading& reading) {
-  if (matrix.rows() != matrix.columns())
+  if (matrix.rows() != matrix.columns() && !reading.takes_oblong)
     reject_oblong(matrix.path(), matrix.rows(), matrix.columns());
-  reading.ids.declare(matrix.path(), matrix.rows(), reading.first_id);
+  reading.ids.declare(matrix.path(), std::max(matrix.rows(), matrix.columns()), reading.first_id);
   WeightedEdges edges{reading};
   matrix.for_each([&](SparseMatrix::Entry entry) {
     edges.add({static_cast<NodeId>(entry.row), static_cast<NodeId>(entry.column)}, entry.value);

@@ -1,14 +1,8 @@
-#include <algorithm>
+#include "partition/input/edge_array.hpp"
 
-#include "farhop/core/parallel.hpp"
-#include "farhop/io/npy.hpp"
 #include "partition/input/edge_input.hpp"
 
 namespace farhop::partition {
-namespace {
-
-constexpr std::uint64_t kBlockEdges = 1 << 14;
-constexpr std::uint64_t kBlocksAtOnce = 16;
 
 EdgeAxis axis_of(const io::NpyFile& file, std::optional<EdgeAxis> given) {
   const std::vector<std::uint64_t>& shape = file.layout().shape;
@@ -40,44 +34,17 @@ EdgeAxis axis_of(const io::NpyFile& file, std::optional<EdgeAxis> given) {
   return in_rows ? EdgeAxis::kRows : EdgeAxis::kColumns;
 }
 
-}  // namespace
-
 void read_edge_array(const io::NpyFile& file, const EdgeReading& reading) {
-  IdMapper& ids = reading.ids;
-  const std::uint64_t first_id = reading.edges.size();
   const io::NpyLayout& layout = file.layout();
   if (layout.count == 0) return;
-  const bool in_rows = axis_of(file, reading.source.axis) == EdgeAxis::kRows;
+  const EdgeAxis axis = axis_of(file, reading.source.axis);
   reading.say.note(fmt::format("{}: {} of shape {}, an edge in each {}", file.path(),
                                name_of(layout.dtype), io::shape_text(layout.shape),
-                               in_rows ? "row" : "column"));
-
-  const std::uint64_t count = layout.count / 2;
-  const bool in_pairs = in_rows != layout.fortran_order;
-  const auto read_block = [&](std::uint64_t first, IntegerIds& block) {
-    const std::size_t size = std::min(kBlockEdges, count - first);
-    block.resize(2 * size);
-    if (in_pairs) return file.read_ids(2 * first, block);
-    file.read_ids(first, std::span{block}.first(size));
-    file.read_ids(count + first, std::span{block}.last(size));
-  };
-  std::vector<IntegerIds> blocks;
-  try {
-    for (std::uint64_t first = 0; first < count; first += kBlocksAtOnce * kBlockEdges) {
-      blocks.resize(std::min(kBlocksAtOnce, divide_up(count - first, kBlockEdges)));
-      parallel_for(blocks.size(), reading.threads,
-                   [&](std::size_t i) { read_block(first + i * kBlockEdges, blocks[i]); });
-      for (const std::span<const std::int64_t> block : blocks) {
-        const std::size_t step = in_pairs ? 2 : 1;
-        const std::size_t to_target = in_pairs ? 1 : block.size() / 2;
-        for (std::size_t at = 0; at + to_target < block.size(); at += step) {
-          reading.add({ids.number(block[at]), ids.number(block[at + to_target])});
-        }
-      }
-    }
-  } catch (const BadId& fault) {
-    reject("{}, edge {}: {}", file.path(), reading.edges.size() - first_id, fault.what());
-  }
+                               axis == EdgeAxis::kRows ? "row" : "column"));
+  IdMapper& ids = reading.ids;
+  for_each_id_pair(file, axis, reading.threads, [&](std::int64_t source, std::int64_t target) {
+    reading.add({ids.number(source), ids.number(target)});
+  });
 }
 
 }  // namespace farhop::partition

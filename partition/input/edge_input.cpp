@@ -1,7 +1,6 @@
 #include "partition/input/edge_input.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "farhop/io/arrays.hpp"
 #include "farhop/io/source.hpp"
@@ -9,15 +8,6 @@
 
 namespace farhop::partition {
 namespace {
-
-constexpr std::array<std::string_view, 3> kEdgeKeys{"edgeindex", "edges", "edgelist"};
-
-TextFormat text_format_of(const io::Path& path, TextFormat given) {
-  if (given != TextFormat::kAuto) return given;
-  const std::string ending = io::ending_of(path);
-  if (ending == ".graph" || ending == ".metis") return TextFormat::kMetis;
-  return ending == ".adjlist" ? TextFormat::kAdjacencyList : TextFormat::kTable;
-}
 
 void refuse_table_options(const EdgeSource& source, const io::Path& path, bool is_text,
                           TextFormat format) {
@@ -67,6 +57,13 @@ void read_file(const io::Selection& file, bool alone, EdgeReading& reading) {
 }
 
 }  // namespace
+
+TextFormat text_format_of(const io::Path& path, TextFormat given) {
+  if (given != TextFormat::kAuto) return given;
+  const std::string ending = io::ending_of(path);
+  if (ending == ".graph" || ending == ".metis") return TextFormat::kMetis;
+  return ending == ".adjlist" ? TextFormat::kAdjacencyList : TextFormat::kTable;
+}
 
 void EdgeReading::offer(shard::Domain domain, const std::string& name, io::NpyFile file) const {
   const bool taken = std::ranges::any_of(

@@ -2,6 +2,8 @@
 // understood.
 #pragma once
 
+#include <array>
+
 #include "farhop/io/edge_columns.hpp"
 #include "farhop/io/input_stream.hpp"
 #include "partition/input/edge_list.hpp"
@@ -22,6 +24,7 @@ struct EdgeReading {
   int threads;
   const Messages& say;
   std::int64_t first_id = 0;  // of a matrix's first row
+  bool takes_oblong = false;  // matrices, as rows and columns are nodes of two types
   // Of the last table with a header. They hold for tables that continue it without one.
   std::optional<io::EdgeColumns> named_columns;
   // Why sources and targets seem to be two kinds of node, if they do.
@@ -40,6 +43,11 @@ void read_sparse_matrix(const SparseMatrix& matrix, const EdgeReading& reading);
 bool is_matrix_market(io::InputStream& input);
 void read_matrix_market(io::InputStream& input, EdgeReading& reading);
 void read_metis_file(io::InputStream& input, EdgeReading& reading);
+
+// Going by its name, unless it is given.
+TextFormat text_format_of(const io::Path& path, TextFormat given);
+// The keys under which an archive's edges are found without the user's word.
+inline constexpr std::array<std::string_view, 3> kEdgeKeys{"edgeindex", "edges", "edgelist"};
 
 // Reads every file, telling its format by its content where that shows it.
 void read_edges(EdgeReading reading);

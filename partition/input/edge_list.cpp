@@ -1,21 +1,14 @@
 #include "partition/input/edge_list.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
 #include "farhop/core/parallel.hpp"
-#include "farhop/core/random.hpp"
-#include "partition/look_ahead.hpp"
 #include "partition/piles.hpp"
 
 namespace farhop::partition {
 namespace {
 
 constexpr int kMostOpenBlocks = 4;
-
-std::uint64_t hash_of(Edge edge) { return make_key(std::bit_cast<std::uint64_t>(edge)); }
-Edge reverse_of(Edge edge) { return {edge.target, edge.source}; }
 
 class EdgeSet {
  public:
@@ -43,81 +36,94 @@ class EdgeSet {
   std::size_t size_ = 0;
 };
 
-// Counts in a byte for each node, which a cache may hold, and carries into the wide counts.
-class EndCounter {
- public:
-  explicit EndCounter(std::span<std::uint64_t> counts) : counts_{counts}, low_(counts.size(), 0) {}
-
-  void count(std::span<const Edge> edges, NodeId Edge::* end) {
-    const std::span low{low_};
-    for (std::size_t i = 0; i < edges.size(); ++i) {
-      look_ahead(low, edges, i, end);
-      const NodeId node = edges[i].*end;
-      if (++low[node] == 0) counts_[node] += 256;
-    }
-  }
-  void finish() { std::ranges::transform(counts_, low_, counts_.begin(), std::plus{}); }
-
- private:
-  std::span<std::uint64_t> counts_;
-  Buffer<std::uint8_t> low_;
-};
-
 }  // namespace
 
-EdgeList::EdgeList(std::shared_ptr<Scratch> scratch, int threads)
-    : spool_{std::make_unique<Spool>(std::move(scratch))},
+EdgeList::EdgeList(std::shared_ptr<Spool> spool, int threads)
+    : spool_{std::move(spool)},
       threads_{threads},
       open_(std::min(threads, kMostOpenBlocks) * kBlockEdges) {}
 
+EdgeList::KeptBlock EdgeList::keep(std::span<const Edge> rows) const {
+  if (skipped_ == 0) return {spool_->keep(rows)};
+  Buffer<Edge> edges;
+  Buffer<std::uint32_t> places;
+  for (std::uint32_t place = 0; place < rows.size(); ++place) {
+    if (rows[place].source == kNoNode) continue;
+    edges.push_back(rows[place]);
+    places.push_back(place);
+  }
+  return {spool_->keep<Edge>(edges), spool_->keep<std::uint32_t>(places)};
+}
+
 void EdgeList::close_blocks() {
-  const std::size_t count = open_.size() / kBlockEdges;
+  const std::size_t count = divide_up(open_size_, kBlockEdges);
   const std::size_t first = closed_.size();
   closed_.resize(first + count);
   // With the readers' number of threads, since OpenMP ends those that a team leaves out.
   parallel_for(count, threads_, [&](std::size_t i) {
-    closed_[first + i] = spool_->keep<Edge>(std::span{open_}.subspan(i * kBlockEdges, kBlockEdges));
+    const std::size_t start = i * kBlockEdges;
+    closed_[first + i] =
+        keep(std::span{open_}.subspan(start, std::min(kBlockEdges, open_size_ - start)));
   });
-  open_size_ = 0;
+  closed_rows_ += std::exchange(open_size_, 0);
+}
+
+void EdgeList::close() {
+  close_blocks();
+  open_ = Buffer<Edge>{};
 }
 
 void EdgeList::for_each_block(int threads,
                               const std::function<void(const EdgeBlock&)>& visit) const {
   const std::size_t originals = input_blocks();
   parallel_for(originals + reverses_.size(), threads, [&](std::size_t index) {
+    const std::uint64_t first_id = index % originals * kBlockEdges;
+    if (index >= closed_.size() && index < originals) {
+      const std::size_t size = std::min(kBlockEdges, input_size() - first_id);
+      return visit({std::span{open_}.subspan(start_of_open(index), size), first_id, {}, index});
+    }
+    const KeptBlock& kept = index < originals ? closed_[index] : reverses_[index - originals];
     Buffer<Edge> edges;
     Buffer<std::uint32_t> places;
-    const std::uint64_t first_id = index % originals * kBlockEdges;
-    if (index < closed_.size()) return visit({spool_->read(closed_[index], edges), first_id});
-    if (index < originals) {
-      const std::size_t size = std::min(kBlockEdges, input_size() - first_id);
-      return visit({std::span{open_}.subspan(start_of_open(index), size), first_id});
-    }
-    const Reverses& kept = reverses_[index - originals];
-    visit({spool_->read(kept.edges, edges), first_id, spool_->read(kept.places, places)});
+    visit({spool_->read(kept.edges, edges), first_id, spool_->read(kept.places, places), index});
   });
 }
 
 void EdgeList::discard(const EdgeBlock& block) {
-  const std::size_t index = block.first_id / kBlockEdges;
-  if (!block.places.empty()) {
-    spool_->discard(reverses_[index].edges);
-    spool_->discard(reverses_[index].places);
-  } else if (!block.edges.empty() && index < closed_.size()) {
-    spool_->discard(closed_[index]);
-  }
+  const std::size_t originals = input_blocks();
+  if (block.index >= closed_.size() && block.index < originals) return;
+  const KeptBlock& kept =
+      block.index < originals ? closed_[block.index] : reverses_[block.index - originals];
+  spool_->discard(kept.edges);
+  spool_->discard(kept.places);
 }
 
-void EdgeList::renumber(std::span<const NodeId> numbers) {
+void EdgeList::renumber(std::span<const NodeId> sources, std::span<const NodeId> targets) {
+  if (sources.empty() && targets.empty()) return;
   for_each_block(1, [&](const EdgeBlock& block) {
     Buffer<Edge> edges(block.edges.size());
     std::ranges::transform(block.edges, edges.begin(), [&](Edge edge) {
-      return Edge{numbers[edge.source], numbers[edge.target]};
+      return Edge{sources.empty() ? edge.source : sources[edge.source],
+                  targets.empty() ? edge.target : targets[edge.target]};
     });
-    const std::size_t index = block.first_id / kBlockEdges;
-    if (index < closed_.size()) return spool_->replace<Edge>(closed_[index], edges);
-    std::ranges::copy(edges, &open_[start_of_open(index)]);
+    if (block.index < closed_.size()) {
+      return spool_->replace<Edge>(closed_[block.index].edges, edges);
+    }
+    std::ranges::copy(edges, &open_[start_of_open(block.index)]);
   });
+}
+
+EdgeList EdgeList::turned() const {
+  EdgeList list{spool_, 1};
+  list.close();
+  for_each_block(1, [&](const EdgeBlock& block) {
+    Buffer<Edge> edges(block.edges.size());
+    std::ranges::transform(block.edges, edges.begin(), reverse_of);
+    list.closed_.push_back({spool_->keep<Edge>(edges), spool_->keep(block.places)});
+  });
+  list.closed_rows_ = input_size();
+  list.skipped_ = skipped_;
+  return list;
 }
 
 // An edge and its reverse meet on one pile. The ids of those left alone go back to their blocks.
@@ -159,11 +165,10 @@ void EdgeList::add_all_reverses(int threads) {
 
 void EdgeList::add_reverses(int threads,
                             const std::function<void(std::size_t, std::vector<bool>&)>& choose) {
-  std::vector<Reverses> reverses(input_blocks());
+  std::vector<KeptBlock> reverses(input_blocks());
   for_each_block(threads, [&](const EdgeBlock& block) {
-    const std::size_t index = block.first_id / kBlockEdges;
     std::vector<bool> chosen(block.edges.size());
-    choose(index, chosen);
+    choose(block.index, chosen);
     Buffer<Edge> edges;
     Buffer<std::uint32_t> places;
     for (std::uint32_t place = 0; place < chosen.size(); ++place) {
@@ -171,25 +176,10 @@ void EdgeList::add_reverses(int threads,
       edges.push_back(reverse_of(block.edges[place]));
       places.push_back(place);
     }
-    reverses[index] = {spool_->keep<Edge>(edges), spool_->keep<std::uint32_t>(places)};
+    reverses[block.index] = {spool_->keep<Edge>(edges), spool_->keep<std::uint32_t>(places)};
   });
   reverses_ = std::move(reverses);
-  for (const Reverses& block : reverses_) reverse_count_ += block.edges.count;
-}
-
-Degrees::Degrees(const EdgeList& edges, NodeId nodes, int threads) : in(nodes, 0), out(nodes, 0) {
-  std::array<std::uint64_t, 2> hashes{};
-  parallel_for(2, threads, [&](std::size_t backwards) {
-    EndCounter counter{backwards != 0 ? out : in};
-    edges.for_each_block(1, [&](const EdgeBlock& block) {
-      counter.count(block.edges, backwards != 0 ? &Edge::source : &Edge::target);
-      std::uint64_t sum = 0;
-      for (const Edge edge : block.edges) sum += hash_of(backwards != 0 ? reverse_of(edge) : edge);
-      hashes[backwards] += sum;
-    });
-    counter.finish();
-  });
-  symmetric = hashes[0] == hashes[1] && in == out;
+  for (const KeptBlock& block : reverses_) reverse_count_ += block.edges.count;
 }
 
 }  // namespace farhop::partition

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "farhop/core/ids.hpp"
+#include "farhop/core/random.hpp"
 #include "partition/spool.hpp"
 
 namespace farhop::partition {
@@ -17,11 +19,16 @@ struct Edge {
   NodeId target;
 };
 
+inline Edge reverse_of(Edge edge) { return {edge.target, edge.source}; }
+inline std::uint64_t hash_of(Edge edge) { return make_key(std::bit_cast<std::uint64_t>(edge)); }
+
 // A run of the edge list.
 struct EdgeBlock {
   std::span<const Edge> edges;
   std::uint64_t first_id = 0;
-  std::span<const std::uint32_t> places;  // of reverses only: their ids, less first_id
+  // The ids less first_id, where some are left out: among reverses, and after a skipped row.
+  std::span<const std::uint32_t> places;
+  std::size_t index = 0;  // in its list
 
   std::uint64_t id(std::size_t i) const { return first_id + (places.empty() ? i : places[i]); }
 };
@@ -29,22 +36,36 @@ struct EdgeBlock {
 // The edges in input order, then any reverses. Every step reads them by whole passes.
 class EdgeList {
  public:
-  explicit EdgeList(std::shared_ptr<Scratch> scratch, int threads = 1);
+  explicit EdgeList(std::shared_ptr<Scratch> scratch, int threads = 1)
+      : EdgeList{std::make_shared<Spool>(std::move(scratch)), threads} {}
+  // Lists that share a spool share its memory and its files.
+  EdgeList(std::shared_ptr<Spool> spool, int threads);
 
   void add(Edge edge) {
     open_[open_size_++] = edge;
     if (open_size_ == open_.size()) close_blocks();
   }
-  // Replaces each node v by numbers[v].
-  void renumber(std::span<const NodeId> numbers);
+  // Leaves the next id unused. The list must then be closed before it is read.
+  void skip() {
+    ++skipped_;
+    add({kNoNode, kNoNode});
+  }
+  // Frees the room for adding edges.
+  void close();
+  // Replaces each source v by sources[v], and each target likewise. An empty span changes none.
+  void renumber(std::span<const NodeId> sources, std::span<const NodeId> targets);
+  // A closed list with every edge of this one turned, under the same id. This has no reverses.
+  EdgeList turned() const;
   // Gives a reverse to each edge whose nodes the input doesn't also join in the other direction.
   // No edge may be added or renumbered after this, or after the next.
   void add_missing_reverses(int threads);
   // Gives a reverse to every edge, loops included.
   void add_all_reverses(int threads);
 
-  std::uint64_t input_size() const { return closed_.size() * kBlockEdges + open_size_; }
-  std::uint64_t size() const { return input_size() + reverse_count_; }
+  // With the skipped rows.
+  std::uint64_t input_size() const { return closed_rows_ + open_size_; }
+  std::uint64_t skipped() const { return skipped_; }
+  std::uint64_t size() const { return input_size() - skipped_ + reverse_count_; }
   const std::shared_ptr<Scratch>& scratch() const { return spool_->scratch(); }
 
   // In order, if on one thread.
@@ -62,12 +83,13 @@ class EdgeList {
  private:
   static constexpr std::uint64_t kBlockEdges = 1 << 17;
 
-  struct Reverses {
+  struct KeptBlock {
     Spool::Kept<Edge> edges;
     Spool::Kept<std::uint32_t> places;
   };
 
   void close_blocks();
+  KeptBlock keep(std::span<const Edge> rows) const;
   // `choose` marks the edges of a block that get one.
   void add_reverses(
       int threads, const std::function<void(std::size_t block, std::vector<bool>& chosen)>& choose);
@@ -77,22 +99,15 @@ class EdgeList {
     return (index - closed_.size()) * kBlockEdges;
   }
 
-  std::unique_ptr<Spool> spool_;
+  std::shared_ptr<Spool> spool_;
   int threads_;
-  std::vector<Spool::Kept<Edge>> closed_;
+  std::vector<KeptBlock> closed_;
+  std::uint64_t closed_rows_ = 0;
+  std::uint64_t skipped_ = 0;
   Buffer<Edge> open_;  // the next blocks, one for each thread that will write them
   std::size_t open_size_ = 0;
-  std::vector<Reverses> reverses_;  // for each block, or none
+  std::vector<KeptBlock> reverses_;  // for each block, or none
   std::uint64_t reverse_count_ = 0;
-};
-
-struct Degrees {
-  Degrees(const EdgeList& edges, NodeId nodes, int threads);
-
-  Buffer<std::uint64_t> in;
-  Buffer<std::uint64_t> out;
-  // Whether each edge has a reverse, going by a hash. An error could only worsen the cut.
-  bool symmetric = false;
 };
 
 }  // namespace farhop::partition

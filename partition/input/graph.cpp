@@ -101,9 +101,9 @@ void add_tensor(TensorInput input, Graph& graph, const io::Path& scratch, const 
   shard::Classes classes = std::move(input.classes);
   graph.tensors.push_back(
       {source.domain, source.name,
-       source.domain == Domain::kNodes
-           ? in_node_order(std::move(input), graph.nodes, scratch, say, &graph.edges)
-           : std::move(input.file),
+       std::make_shared<io::NpyFile>(source.domain == Domain::kNodes
+           ? in_node_order(std::move(input), graph.nodes[kOnlyType], scratch, say, &graph.edges[kOnlyType])
+           : std::move(input.file)),
        std::move(classes)});
 }
 
@@ -111,20 +111,20 @@ void add_splits(const OgbFolder& ogb, Graph& graph, const io::Path& scratch, con
   for (const TensorSource& split : ogb.splits) {
     if (std::ranges::count(graph.tensors, split.name, &Tensor::name) != 0) continue;
     shard::check_tensor_name(split.name);
-    add_tensor(read_split(split, graph.nodes, scratch), graph, scratch, say);
+    add_tensor(read_split(split, graph.nodes[kOnlyType], scratch), graph, scratch, say);
     say.note(
         fmt::format("{} marks the nodes of {}, which --nodes also takes", split.name, split.path));
   }
 }
 
 void check_edge_tensors(const Graph& graph, const EdgeSource& edges) {
-  const std::string count = counted(graph.edges.input_size(), "edge");
+  const std::string count = counted(graph.edges[kOnlyType].input_size(), "edge");
   for (const Tensor& tensor : graph.tensors) {
-    if (tensor.domain != Domain::kEdges || tensor.file.rows() == graph.edges.input_size()) continue;
-    const std::string rows = counted(tensor.file.rows(), "row");
+    if (tensor.domain != Domain::kEdges || tensor.file->rows() == graph.edges[kOnlyType].input_size()) continue;
+    const std::string rows = counted(tensor.file->rows(), "row");
     if (edges.more_paths.empty()) {
       reject("{} has {}, but {} has {}.\nGive an edge tensor one row for each edge of that file.",
-             tensor.file.path(), rows, edges.path, count);
+             tensor.file->path(), rows, edges.path, count);
     }
     reject(
         "{0} has {1}, but the files of --edges have {2}.\nRepeat --edge-data {0}=FILE for each of "
@@ -133,24 +133,16 @@ void check_edge_tensors(const Graph& graph, const EdgeSource& edges) {
   }
 }
 
-std::string describe(const NodeIds& nodes) {
-  const std::string count = counted(nodes.count, "node");
-  if (nodes.kind == shard::IdKind::kText) return count + " with text ids";
-  return fmt::format("{} with ids {} {} to {}", count,
-                     nodes.kind == shard::IdKind::kDense ? "from" : "scattered from",
-                     nodes.integer(0), nodes.integer(nodes.count - 1));
-}
-
 void add_reverses(Graph& graph, const Options& options, const Messages& say) {
   const int threads = share_memory(options, graph_size(graph)).threads;
-  EdgeList& edges = graph.edges;
+  EdgeList& edges = graph.edges[kOnlyType];
   options.add_reverses ? edges.add_all_reverses(threads) : edges.add_missing_reverses(threads);
   const std::uint64_t added = edges.size() - edges.input_size();
   say.note(fmt::format("added {}", counted(added, "reverse edge")));
 
   std::vector<const io::NpyFile*> data;
   for (const Tensor& tensor : graph.tensors) {
-    if (tensor.domain == Domain::kEdges) data.push_back(&tensor.file);
+    if (tensor.domain == Domain::kEdges) data.push_back(tensor.file.get());
   }
   if (added == edges.input_size() || data.empty()) return;
   if (const std::uint64_t unlike = count_unlike_reverses(edges, data, threads); unlike != 0) {
@@ -163,24 +155,55 @@ void add_reverses(Graph& graph, const Options& options, const Messages& say) {
 
 }  // namespace
 
+std::vector<NodeId> Graph::type_starts() const {
+  std::vector<NodeId> starts{0};
+  for (const NodeIds& ids : nodes) starts.push_back(starts.back() + ids.count);
+  return starts;
+}
+
+EdgeUnion Graph::all_edges() const {
+  const std::vector<NodeId> starts = type_starts();
+  EdgeUnion all;
+  for (std::size_t index = 0; index < edges.size(); ++index) {
+    const shard::EdgeType& type = types.edge_types[index];
+    all.members.push_back({&edges[index], {starts[type.source], starts[type.target]}});
+  }
+  return all;
+}
+
 GraphSize graph_size(const Graph& graph) {
-  const NodeIds& ids = graph.nodes;
-  GraphSize size{.nodes = ids.count, .edges = graph.edges.size()};
-  size.id_bytes = ids.integers.capacity() * sizeof(std::int64_t);
-  size.id_bytes += ids.texts.capacity() * sizeof(std::string);
-  // A long text has a block of its own, with the allocator's overhead.
-  for (const std::string& text : ids.texts)
-    size.id_bytes += text.size() < 16 ? 0 : text.size() + 24;
+  GraphSize size;
+  for (const NodeIds& ids : graph.nodes) {
+    size.nodes += ids.count;
+    size.id_bytes += ids.integers.capacity() * sizeof(std::int64_t);
+    size.id_bytes += ids.texts.capacity() * sizeof(std::string);
+    // A long text has a block of its own, with the allocator's overhead.
+    for (const std::string& text : ids.texts)
+      size.id_bytes += text.size() < 16 ? 0 : text.size() + 24;
+  }
+  for (const EdgeList& edges : graph.edges) size.edges += edges.size();
   size.edge_tensors = std::ranges::count(graph.tensors, Domain::kEdges, &Tensor::domain);
+  if (!graph.types.is_typed) return size;
+  size.node_types = graph.nodes.size();
+  for (const shard::EdgeType& type : graph.types.edge_types) {
+    size.in_lists += graph.nodes[type.target].count;
+    size.out_lists += graph.nodes[type.source].count;
+  }
   return size;
+}
+
+std::shared_ptr<Scratch> scratch_for_reading(const Options& options, const Budget& budget) {
+  auto scratch = std::make_shared<Scratch>();
+  scratch->folder = options.scratch;
+  // Under a bound, what is left for edges is known only once they have been read.
+  if (!options.memory) scratch->allowance = budget.spool_bytes;
+  return scratch;
 }
 
 Graph read_graph(Options options, const Messages& say) {
   if (options.undirected && options.add_reverses) {
     reject("--undirected adds the missing reverses, and --add-reverses all. Pass one of them.");
   }
-  const auto scratch = std::make_shared<Scratch>();
-  scratch->folder = options.scratch;
   IdMapper ids;
   const std::optional<OgbFolder> ogb = find_ogb_files(options.edges.path, options.scratch);
   if (ogb) {
@@ -193,11 +216,12 @@ Graph read_graph(Options options, const Messages& say) {
     ids.declare(tensor.file.path(), tensor.file.rows(), options.first_id);
   }
   const Budget budget = share_memory(options, {.nodes = ids.size()});
-  // Under a bound, what is left for edges is known only once they have been read.
-  if (!options.memory) scratch->allowance = budget.spool_bytes;
-  Graph graph{.edges = EdgeList{scratch, budget.threads}};
+  const shard::Manifest untyped = shard::untyped_manifest({});
+  Graph graph{.types = {untyped.node_types, untyped.edge_types},
+              .scratch = scratch_for_reading(options, budget)};
+  EdgeList& edges = graph.edges.emplace_back(graph.scratch, budget.threads);
   try {
-    read_edges({options.edges, ids, graph.edges, tensors, options.scratch, budget.threads, say,
+    read_edges({options.edges, ids, edges, tensors, options.scratch, budget.threads, say,
                 options.first_id});
   } catch (const InputError& error) {
     const std::optional<DeclaredNodes> exceeded = ids.exceeded();
@@ -211,24 +235,24 @@ Graph read_graph(Options options, const Messages& say) {
   for (const TensorInput& tensor : tensors) {
     if (tensor.ids && !were_declared) add_nodes_of(tensor, ids, say);
   }
-  graph.nodes = std::move(ids).finish(graph.edges);
-  if (graph.nodes.count == 0) {
+  const NodeIds& nodes = graph.nodes.emplace_back(std::move(ids).finish(edges));
+  if (nodes.count == 0) {
     reject(
         "{} holds no edges, and no tensor has a row, so the graph has no nodes.\n"
         "Check the file, or pass --features for a graph without edges.",
         options.edges.path);
   }
   if (!were_declared && options.edges.source_prefix == options.edges.target_prefix)
-    question_ids(graph.nodes, options.edges.path, say);
+    question_ids(nodes, options.edges.path, say);
   for (TensorInput& tensor : tensors) add_tensor(std::move(tensor), graph, options.scratch, say);
   if (ogb) add_splits(*ogb, graph, options.scratch, say);
   check_edge_tensors(graph, options.edges);
   say.note(
-      fmt::format("read {} and {}", counted(graph.edges.size(), "edge"), describe(graph.nodes)));
+      fmt::format("read {} and {}", counted(edges.size(), "edge"), nodes.description()));
 
   if (options.undirected || options.add_reverses) {
     add_reverses(graph, options, say);
-  } else if (lacks_reverses(graph.edges, budget.threads)) {
+  } else if (lacks_reverses(edges, budget.threads)) {
     say.note(fmt::format("almost no edge has its reverse; {}",
                          ogb ? "where OGB's loader adds them, pass --add-reverses"
                              : "if the graph is undirected, pass --undirected"));

@@ -1,33 +1,47 @@
-// The user's graph, read and checked.
+// The user's graph, read and checked. An untyped graph has one type of node and one of edge.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "farhop/io/npy.hpp"
 #include "partition/budget.hpp"
-#include "partition/input/edge_list.hpp"
+#include "partition/input/edge_union.hpp"
 #include "partition/input/node_ids.hpp"
 #include "partition/messages.hpp"
 #include "partition/options.hpp"
 
 namespace farhop::partition {
 
-// Its values stay in the file until the shards are written.
+// Its values stay in the file until the shards are written. That has a row for each node, or for
+// each row of the edges' input.
 struct Tensor {
   shard::Domain domain;
   std::string name;
-  io::NpyFile file;
+  std::shared_ptr<const io::NpyFile> file;  // an edge type shares it with its reverse
   shard::Classes classes;
+  std::vector<shard::Encoding> encodings;
+  TypeIndex type = kOnlyType;
 };
 
 struct Graph {
-  NodeIds nodes;
-  EdgeList edges;
+  shard::Types types;           // without the counts, and without what `nodes` and `edges` say
+  std::vector<NodeIds> nodes;   // by type
+  std::vector<EdgeList> edges;  // likewise
   std::vector<Tensor> tensors;
+  std::shared_ptr<Scratch> scratch;
+
+  // Where each type starts when the nodes are numbered type after type, and then their end.
+  std::vector<NodeId> type_starts() const;
+  // In that numbering.
+  EdgeUnion all_edges() const;
 };
 
 Graph read_graph(Options options, const Messages& say);
 GraphSize graph_size(const Graph& graph);
+
+// Empty spools, with the room that they may take while the input is read.
+std::shared_ptr<Scratch> scratch_for_reading(const Options& options, const Budget& budget);
 
 }  // namespace farhop::partition

@@ -32,12 +32,12 @@ void check_range(bool is_in_range, const io::Path& folder, const std::string& ar
 
 }  // namespace
 
-InputNodes read_input_nodes(const io::Path& folder, const shard::Manifest& manifest) {
+InputNodes read_input_nodes(const io::Path& folder, const shard::Manifest& manifest, TypeIndex index) {
   const auto& arrays = manifest.catalog.arrays;
-  const shard::NodeType& type = manifest.node_types[kOnlyType];
+  const shard::NodeType& type = manifest.node_types[index];
   InputNodes nodes{
       .ids = {.kind = type.id_kind,
-              .count = static_cast<NodeId>(manifest.nodes()),
+              .count = static_cast<NodeId>(type.count()),
               .first = type.first_id},
       .to_shard = read_array<NodeId>(folder, arrays.at(type.array(shard::kInputOrder)))};
   check_range(nodes.to_shard.empty() || std::ranges::max(nodes.to_shard) < nodes.ids.count, folder,
@@ -61,13 +61,13 @@ InputNodes read_input_nodes(const io::Path& folder, const shard::Manifest& manif
   return nodes;
 }
 
-void for_each_edge_id(const io::Path& folder, const shard::Manifest& manifest,
+void for_each_edge_id(const io::Path& folder, const shard::Manifest& manifest, TypeIndex index,
                       const std::function<void(EdgePosition, std::uint64_t)>& visit) {
-  const shard::EdgeType& type = manifest.edge_types[kOnlyType];
+  const shard::EdgeType& type = manifest.edge_types[index];
   const std::string name = type.array(shard::kInEdges);
   const shard::Array& entries = manifest.catalog.arrays.at(name);
   const std::uint64_t word = entries.row.bytes() / 2;
-  const std::uint64_t edges = manifest.edges();
+  const std::uint64_t rows = type.count() + type.skipped_rows;
   EdgePosition position = 0;
   Buffer<std::byte> block;
   for (const shard::Piece& piece : entries.pieces) {
@@ -81,7 +81,7 @@ void for_each_edge_id(const io::Path& folder, const shard::Manifest& manifest,
       for (std::size_t at = word; at < block.size(); at += 2 * word) {
         std::uint64_t id = 0;
         std::memcpy(&id, &block[at], word);
-        check_range(id < edges, file.path(), name);
+        check_range(id < rows, file.path(), name);
         visit(position++, id);
       }
     }

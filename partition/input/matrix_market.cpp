@@ -51,13 +51,14 @@ void read_matrix_market(io::InputStream& input, EdgeReading& reading) {
   }
   const std::uint64_t nodes = lines.count(0);
   const std::uint64_t entries = lines.count(2);
-  if (nodes != lines.count(1)) {
+  const std::uint64_t columns = lines.count(1);
+  if (nodes != columns && (!reading.takes_oblong || banner.mirrored)) {
     reject(
         "{} has {} and {}, so its rows and columns aren't the same nodes.\n"
         "Save it as a square matrix, or as an edge list with other ids for the columns.",
-        input.path(), counted(nodes, "row"), counted(lines.count(1), "column"));
+        input.path(), counted(nodes, "row"), counted(columns, "column"));
   }
-  reading.ids.declare(input.path(), nodes, 1);
+  reading.ids.declare(input.path(), std::max(nodes, columns), 1);
 
   std::optional<io::ScratchArray> weights;
   std::size_t width = 0;
@@ -74,7 +75,7 @@ void read_matrix_market(io::InputStream& input, EdgeReading& reading) {
     if (lines.size() != width) {
       lines.reject(fmt::format("it has {}, not {}", counted(lines.size(), "number"), width));
     }
-    const Edge edge{lines.node(0, nodes), lines.node(1, nodes)};
+    const Edge edge{lines.node(0, nodes), lines.node(1, columns)};
     const float weight = weights ? lines.value(2) : 0;
     reading.add(edge);
     if (weights) weights->add(weight);

@@ -43,16 +43,14 @@ std::string rows_of(const DeclaredNodes& nodes) {
 }
 
 // `ids` may hold one id under several numbers.
-NodeIds in_ascending_order(const IntegerIds& ids, EdgeList& edges) {
+NodeIds in_ascending_order(const IntegerIds& ids, std::vector<NodeId>& numbers) {
   IntegerIds sorted = ids;
   std::ranges::sort(sorted);
   sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
-  std::vector<NodeId> numbers;
   numbers.reserve(ids.size());
   for (const std::int64_t id : ids) {
     numbers.push_back(static_cast<NodeId>(std::ranges::lower_bound(sorted, id) - sorted.begin()));
   }
-  edges.renumber(numbers);
 
   const auto count = static_cast<NodeId>(sorted.size());
   if (count == 0) return {};
@@ -63,6 +61,21 @@ NodeIds in_ascending_order(const IntegerIds& ids, EdgeList& edges) {
 }
 
 }  // namespace
+
+std::string NodeIds::shown(NodeId node) const {
+  return kind == shard::IdKind::kText ? io::shown(texts[node]) : std::to_string(integer(node));
+}
+
+std::string NodeIds::description() const {
+  std::string nodes = counted(count, "node");
+  if (count == 0) return nodes;
+  if (kind == shard::IdKind::kText) return nodes + " with text ids";
+  if (kind == shard::IdKind::kDense) {
+    return fmt::format("{} with ids from {} to {}", nodes, first, integer(count - 1));
+  }
+  const auto [least, most] = std::ranges::minmax(integers);
+  return fmt::format("{} with ids scattered from {} to {}", nodes, least, most);
+}
 
 void IdMapper::declare(const io::Path& source, std::uint64_t count, std::int64_t first_id) {
   const std::uint64_t memory = free_memory().bytes;
@@ -148,6 +161,14 @@ NodeId IdMapper::number_spelling(std::string_view field) {
 }
 
 NodeIds IdMapper::finish(EdgeList& edges) && {
+  std::vector<NodeId> numbers;
+  NodeIds ids = std::move(*this).finish(numbers);
+  edges.renumber(numbers, numbers);
+  return ids;
+}
+
+NodeIds IdMapper::finish(std::vector<NodeId>& numbers) && {
+  numbers.clear();
   if (declared_) return {.count = declared_->count, .first = declared_->first_id};
   TextIds texts = spellings_.take();
   if (is_text_) {
@@ -156,7 +177,7 @@ NodeIds IdMapper::finish(EdgeList& edges) && {
   }
   IntegerIds ids = integers_.take();
   for (const std::string& text : texts) ids.push_back(io::parse_whole_id(text).value());
-  return in_ascending_order(ids, edges);
+  return in_ascending_order(ids, numbers);
 }
 
 }  // namespace farhop::partition

@@ -26,6 +26,10 @@ struct NodeIds {
   std::int64_t integer(NodeId node) const {
     return kind == shard::IdKind::kDense ? first + node : integers[node];
   }
+  // For messages.
+  std::string shown(NodeId node) const;
+  // Such as "3 nodes with ids from 0 to 2".
+  std::string description() const;
 };
 
 // Nodes that are known before the edges are read, as a tensor's rows or by a file's count.
@@ -70,6 +74,8 @@ class IdMapper {
   bool is_text() const { return is_text_; }
   // Gives `edges` their final numbers.
   NodeIds finish(EdgeList& edges) &&;
+  // Gives the final number for each provisional one, or none if they are the same.
+  NodeIds finish(std::vector<NodeId>& numbers) &&;
 
  private:
   [[noreturn]] void reject_undeclared(std::int64_t id);

@@ -60,7 +60,7 @@ std::uint64_t count_unlike_reverses(const EdgeList& edges,
     std::uint64_t data;
     auto operator<=>(const Hashed&) const = default;
   };
-  const auto reverse_of = [](std::uint64_t key) { return std::rotl(key, 32); };
+  const auto turned = [](std::uint64_t key) { return std::rotl(key, 32); };
   const std::size_t pile_count = divide_up(edges.input_size(), kPileEdges);
   Piles<Hashed> piles{edges.scratch(), pile_count, threads};
   edges.for_each_block(threads, [&](const EdgeBlock& block) {
@@ -76,7 +76,7 @@ std::uint64_t count_unlike_reverses(const EdgeList& edges,
     auto& dealer = piles.dealer();
     for (std::size_t i = 0; i < hashes.size(); ++i) {
       const std::uint64_t key = key_of(block.edges[i]);
-      dealer.deal(scale_to(make_key(std::min(key, reverse_of(key))), pile_count), {key, hashes[i]});
+      dealer.deal(scale_to(make_key(std::min(key, turned(key))), pile_count), {key, hashes[i]});
     }
   });
   std::atomic<std::uint64_t> count = 0;
@@ -85,7 +85,7 @@ std::uint64_t count_unlike_reverses(const EdgeList& edges,
     piles.for_each(pile, [&](Hashed record) { all.push_back(record); });
     std::ranges::sort(all);
     count += std::ranges::count_if(all, [&](Hashed record) {
-      const Hashed twin{reverse_of(record.edge), record.data};
+      const Hashed twin{turned(record.edge), record.data};
       return !std::ranges::binary_search(all, twin) &&
              std::ranges::binary_search(all, twin.edge, {}, &Hashed::edge);
     });

@@ -5,6 +5,7 @@
 #include "farhop/io/field.hpp"
 #include "farhop/io/scratch_array.hpp"
 #include "farhop/io/source.hpp"
+#include "partition/input/node_index.hpp"
 #include "partition/input/tensor_columns.hpp"
 
 namespace farhop::partition {
@@ -18,32 +19,6 @@ std::string shown_id(const UserIds& ids, std::uint64_t row) {
   return texts != nullptr ? io::shown((*texts)[row])
                           : std::to_string(std::get<IntegerIds>(ids)[row]);
 }
-
-// Finds nodes by their ids, as a table spells them.
-class NodeIndex {
- public:
-  explicit NodeIndex(const NodeIds& nodes) : nodes_{nodes} {
-    for (const std::string& text : nodes.texts) texts_.intern(std::string_view{text});
-    for (const std::int64_t id : nodes.integers) integers_.intern(id);
-  }
-
-  NodeId find(std::int64_t id) {
-    if (nodes_.kind == shard::IdKind::kText) return texts_.find(std::to_string(id));
-    if (nodes_.kind == shard::IdKind::kInteger) return integers_.find(id);
-    const std::uint64_t place = static_cast<std::uint64_t>(id) - nodes_.first;
-    return place < nodes_.count ? static_cast<NodeId>(place) : kNoNode;
-  }
-  NodeId find(const std::string& id) {
-    if (nodes_.kind == shard::IdKind::kText) return texts_.find(id);
-    const auto whole = io::parse_whole_id(id);
-    return whole ? find(*whole) : kNoNode;
-  }
-
- private:
-  const NodeIds& nodes_;
-  Interner<std::string_view> texts_;
-  Interner<std::int64_t> integers_;
-};
 
 struct Candidate {
   std::size_t column;
@@ -164,8 +139,7 @@ void report_missing_rows(const TensorInput& tensor, const NodeIds& nodes,
   const auto first = static_cast<NodeId>(std::ranges::find(rows, kNoRow) - rows.begin());
   std::string fact = fmt::format(
       "{} has no row for {}, starting with {}", tensor.file.path(), counted(missing, "node"),
-      nodes.kind == shard::IdKind::kText ? io::shown(nodes.texts[first])
-                                         : std::to_string(nodes.integer(first)));
+      nodes.shown(first));
   const std::vector<bool> linked = nodes_in(edges, nodes);
   bool any_matches = false;
   bool all_match = true;

@@ -94,6 +94,24 @@ std::optional<std::string> TensorValues::add(std::string_view field) {
   return std::nullopt;
 }
 
+std::optional<std::string> TensorValues::add_stand_in(std::string_view text) {
+  if (plan_.kind == ValuePlan::kDates) {
+    auto seconds = io::parse_date(text, plan_.date_format);
+    if (!seconds) seconds = io::parse_date(text);
+    if (!seconds) seconds = parse_integer_id(text);
+    if (!seconds) return io::shown(text) + " is no date. Give one such as 2021-01-31.";
+    array_.add(*seconds);
+    return std::nullopt;
+  }
+  if (plan_.kind == ValuePlan::kClassNames) return add(text);
+  const std::optional<double> value = io::parse_value(text);
+  if (!value) return io::shown(text) + " is no number, as the column's values are. Give a number.";
+  for (std::size_t i = 0; i < std::max<std::size_t>(plan_.list_length, 1); ++i) {
+    add_value(*value, text);
+  }
+  return std::nullopt;
+}
+
 void TensorValues::add_class(std::string_view field) {
   const bool is_missing = field.empty() || std::isnan(io::parse_value(field).value_or(0));
   if (is_missing && !field.empty()) missing_as_ = field;
@@ -158,27 +176,25 @@ std::optional<std::string> TensorValues::add_number(std::string_view field) {
         "mark, and without grouping thousands.",
         io::shown(with_point_), io::shown(with_comma_));
   }
-  if (plan_.kind == ValuePlan::kFeatures) {
-    array_.add(static_cast<float>(*value));
-    return std::nullopt;
-  }
+  add_value(*value, field);
+  return std::nullopt;
+}
+
+void TensorValues::add_value(double value, std::string_view field) {
+  if (plan_.kind == ValuePlan::kFeatures) return array_.add(static_cast<float>(value));
   if (whole_) {
     // np.savetxt writes a label as 3.000e+00.
     auto integer = parse_integer_id(field);
     const bool is_class =
         plan_.kind == ValuePlan::kLabels || field.find_first_of(".,") == std::string_view::npos;
-    if (!integer && is_class && std::abs(*value) < 0x1p53 && *value == std::trunc(*value)) {
-      integer = static_cast<std::int64_t>(*value);
+    if (!integer && is_class && std::abs(value) < 0x1p53 && value == std::trunc(value)) {
+      integer = static_cast<std::int64_t>(value);
     }
-    if (integer) {
-      array_.add(*integer);
-      return std::nullopt;
-    }
+    if (integer) return array_.add(*integer);
     array_.rewrite_integers([](std::int64_t earlier) { return static_cast<double>(earlier); });
     whole_ = false;
   }
-  array_.add(*value);
-  return std::nullopt;
+  array_.add(value);
 }
 
 shard::Classes TensorValues::number_classes(const Messages& say) {
@@ -188,6 +204,9 @@ shard::Classes TensorValues::number_classes(const Messages& say) {
   std::vector<std::size_t> sorted(names.size());
   std::iota(sorted.begin(), sorted.end(), 0);
   std::ranges::sort(sorted, {}, [&](std::size_t i) -> std::string_view { return names[i]; });
+  if (plan_.numbers_by_value && std::ranges::all_of(names, io::is_number)) {
+    std::ranges::stable_sort(sorted, {}, [&](std::size_t i) { return io::parse_number(names[i]); });
+  }
   std::vector<std::int64_t> numbers(names.size());
   std::string list;
   for (std::size_t number = 0; number < sorted.size(); ++number) {

@@ -19,6 +19,9 @@ class TensorValues {
 
   // Returns what is wrong with the field, and the cure, if it can't be added.
   std::optional<std::string> add(std::string_view field);
+  // The same for what the user gave in place of a missing value, which says nothing of how the file
+  // spells its own. A date may also be ISO 8601 or Unix seconds, and a number fills a whole list.
+  std::optional<std::string> add_stand_in(std::string_view text);
   // Whether the first class name, which may then be a header, never came again.
   bool first_name_is_alone() const { return first_name_count_ == 1; }
   TensorInput finish(std::uint64_t columns, const Messages& say) &&;
@@ -28,6 +31,7 @@ class TensorValues {
   std::optional<std::string> add_date(std::string_view field);
   std::optional<std::string> add_list(std::string_view field);
   std::optional<std::string> add_number(std::string_view field);
+  void add_value(double value, std::string_view field);
   std::string why_no_number(std::string_view field) const;
   void note_separator(std::string_view field);
   shard::Classes number_classes(const Messages& say);

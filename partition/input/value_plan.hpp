@@ -14,6 +14,7 @@ struct ValuePlan {
   // If each field is a list of numbers, their count and what parts them.
   std::size_t list_length = 0;
   char separator = ',';
+  bool numbers_by_value = false;  // class names, if all are numbers: 9 comes before 10
 };
 
 ValuePlan plan_values(const io::TextTable& table, const TensorColumns& columns,

@@ -1,8 +1,7 @@
 // Where a typed graph's nodes, edges and tensors come from. docs/schema.md is the reference: unless
 // a comment says otherwise, a member is the key of that name in a schema file.
 //
-// A reader of another layout, such as a dataset's folder, fills in a Schema and has read_graph
-// return read_typed_graph(schema, options, say), from typed_graph.hpp.
+// A reader of another layout, such as a dataset's folder, fills in a Schema too.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +20,7 @@ using Place = std::string;
 struct Column {
   std::string name;
   Place place;
+  bool is_quoted = false;  // so that a number is first tried as a name
 
   bool empty() const { return name.empty(); }
 };
@@ -49,7 +49,7 @@ struct TensorPiece {
   std::optional<std::string> fill;  // the field that stands in for a missing one
   std::optional<std::string> date;  // a pattern of strptime, or empty for ISO 8601
   bool mask = false;                // `files` lists nodes, and the tensor is true for those
-  bool float32 = false;             // in place of float64
+  std::optional<bool> float32;      // for the whole tensor; by default, if that is x
 };
 
 struct TensorSchema {
@@ -81,6 +81,8 @@ struct EdgeSchema {
   std::optional<EdgeAxis> edges_in;
   std::string reverse;  // the relation of a second type, with every edge turned
   std::vector<TensorSchema> tensors;
+  TextFormat format = TextFormat::kAuto;
+  bool skip_unknown = false;  // an id that is no node gives no edge, as an empty one does
 };
 
 // The shards keep the types in this order, with a reverse straight after its original.

@@ -13,9 +13,6 @@
 
 namespace farhop::partition {
 
-inline const shard::Type kOnlyNodes{shard::Domain::kNodes, std::string{shard::kDefaultType}};
-inline const shard::Type kOnlyEdges{shard::Domain::kEdges, std::string{shard::kDefaultType}};
-
 struct OutputArray {
   using Fill = std::function<void(const ByteSink&)>;
   OutputArray(std::string name, RowType row, std::vector<std::uint64_t> rows, Fill filler)
@@ -25,21 +22,16 @@ struct OutputArray {
   Fill fill;
 };
 
-// The offsets and entries of the in-edges, any out-edges, and the tensors.
-std::vector<OutputArray> graph_arrays(PlacedEdges& edges, std::span<const Tensor> tensors,
-                                      const Numbering& numbering, const RowOrder& order,
-                                      bool wide_entries);
+// The entries of a type's in-edges, and then the arrays of any out-edges.
+std::vector<OutputArray> edge_arrays(const shard::Type& type, PlacedEdges& edges,
+                                     const RowOrder& order, bool wide_entries);
+OutputArray offsets_array(const std::string& name, const Lists& lists);
+OutputArray node_tensor_array(const shard::Type& type, const Tensor& tensor,
+                              const NodeNumbering& numbering, const RowOrder& order);
+OutputArray edge_tensor_array(const shard::Type& type, const Tensor& tensor, PlacedEdges& edges,
+                              const RowOrder& order);
 // The maps between the user's ids and the shards' numbers.
-std::vector<OutputArray> id_arrays(const NodeIds& ids, const Numbering& numbering);
-
-// The number of nodes, or of in-edges, in each part.
-inline std::vector<std::uint64_t> rows_by_part(const Numbering& numbering, shard::Domain domain) {
-  std::vector<std::uint64_t> rows;
-  rows.reserve(numbering.parts.size());
-  for (const shard::Part& part : numbering.parts) {
-    rows.push_back(domain == shard::Domain::kNodes ? part.nodes : part.edges);
-  }
-  return rows;
-}
+std::vector<OutputArray> id_arrays(const shard::Type& type, const NodeIds& ids,
+                                   const NodeNumbering& numbering);
 
 }  // namespace farhop::partition

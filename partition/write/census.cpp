@@ -41,11 +41,11 @@ std::uint64_t count_not_finite(DType type, std::span<const std::byte> bytes) {
 // Is given the entries of the in-edges, piece by piece.
 class EdgeCounter {
  public:
-  EdgeCounter(const Numbering& numbering, std::size_t entry_bytes, Census::EdgeCounts& counts)
+  EdgeCounter(const EdgeNumbering& numbering, std::size_t entry_bytes, Census::EdgeCounts& counts)
       : numbering_{numbering},
         entry_bytes_{entry_bytes},
         counts_{counts},
-        last_target_(numbering.to_shard.size(), kNoNode) {}
+        last_target_(numbering.sources.to_shard.size(), kNoNode) {}
 
   void operator()(std::span<const std::byte> entries) {
     const auto sources = std::views::iota(std::size_t{0}, entries.size() / entry_bytes_) |
@@ -59,7 +59,7 @@ class EdgeCounter {
       find_target(passed_ + at);
       const NodeId target = target_;
       const std::size_t end =
-          std::min<std::size_t>(numbering_.offsets[target + 1] - passed_, sources.size());
+          std::min<std::size_t>(numbering_.in.offsets[target + 1] - passed_, sources.size());
       for (; at < end; ++at) {
         look_ahead(last_target_, sources, at);
         const NodeId source = sources[static_cast<std::ptrdiff_t>(at)];
@@ -69,60 +69,73 @@ class EdgeCounter {
       }
     }
     passed_ += sources.size();
+    if (&numbering_.sources != &numbering_.targets) counts.loops = 0;
     counts_ = counts;
   }
 
  private:
   void find_target(EdgePosition position) {
-    while (numbering_.offsets[target_ + 1] <= position) ++target_;
-    while (part_end_ <= target_) {
-      part_start_ = std::exchange(part_end_, part_end_ + numbering_.parts[next_part_++].nodes);
+    while (numbering_.in.offsets[target_ + 1] <= position) ++target_;
+    for (; targets_end_ <= target_; ++next_part_) {
+      targets_end_ += numbering_.targets.counts[next_part_];
+      part_start_ = std::exchange(part_end_, part_end_ + numbering_.sources.counts[next_part_]);
     }
   }
 
-  const Numbering& numbering_;
+  const EdgeNumbering& numbering_;
   std::size_t entry_bytes_;
   Census::EdgeCounts& counts_;
   Buffer<NodeId> last_target_;  // by source: an edge that goes there again is a repeat
   EdgePosition passed_ = 0;
   NodeId target_ = 0;
   std::size_t next_part_ = 0;
-  std::uint64_t part_start_ = 0;  // the nodes of the target's part
+  std::uint64_t targets_end_ = 0;  // of the target's part
+  std::uint64_t part_start_ = 0;  // the sources in that part
   std::uint64_t part_end_ = 0;
 };
 
 }  // namespace
 
-Census::Census(std::span<OutputArray> arrays, const Numbering& numbering) {
-  floats_.reserve(arrays.size());
-  for (OutputArray& array : arrays) {
-    if (array.plan.name == kOnlyEdges.array(shard::kInEdges)) {
-      watch(array, [this, &numbering, entry_bytes = array.plan.row.bytes()] {
-        return EdgeCounter{numbering, entry_bytes, edges_};
-      });
-    }
-    const DType type = array.plan.row.dtype;
-    if (!is_float(type)) continue;
-    std::uint64_t& count = floats_.emplace_back(Floats{array.plan.name}).not_finite;
-    watch(array, [&count, type] {
-      return [&count, type](auto bytes) { count += count_not_finite(type, bytes); };
-    });
-  }
+void Census::watch_entries(OutputArray& array, TypeIndex type, const EdgeNumbering& numbering) {
+  watch(array, [this, type, &numbering, entry_bytes = array.plan.row.bytes()] {
+    return EdgeCounter{numbering, entry_bytes, edges_[type]};
+  });
+}
+
+void Census::watch_values(OutputArray& array, const Tensor& tensor) {
+  const DType type = array.plan.row.dtype;
+  if (!is_float(type)) return;
+  if (tensor.domain == shard::Domain::kEdges && is_added_reverse(tensor.type)) return;
+  std::uint64_t& count = floats_.emplace_back(Floats{tensor}).not_finite;
+  watch(array, [&count, type] {
+    return [&count, type](auto bytes) { count += count_not_finite(type, bytes); };
+  });
+}
+
+std::uint64_t Census::cut_edges() const {
+  std::uint64_t cut = 0;
+  for (const EdgeCounts& counts : edges_) cut += counts.cut;
+  return cut;
 }
 
 void Census::report(const Messages& say) const {
-  say.note(fmt::format("the edges include {} and {} of an earlier edge",
-                       counted(edges_.loops, "self-loop"), counted(edges_.repeats, "repeat")));
-  for (const auto& [array, count] : floats_) {
+  for (TypeIndex type = 0; type < edges_.size(); ++type) {
+    const EdgeCounts& counts = edges_[type];
+    if (types_.is_typed && (counts.loops + counts.repeats == 0 || is_added_reverse(type))) continue;
+    say.note(fmt::format("the edges{} include {} and {} of an earlier edge",
+                         types_.of_type(shard::Domain::kEdges, type),
+                         counted(counts.loops, "self-loop"), counted(counts.repeats, "repeat")));
+  }
+  for (const auto& [tensor, count] : floats_) {
     if (count == 0) continue;
-    if (array == kOnlyNodes.tensor_array("y")) {
-      say.note(fmt::format("y has {}, as for nodes without a label",
-                           counted(count, "NaN or infinite value")));
-      continue;
+    const std::string fact =
+        fmt::format("{}{} has {}", tensor.name, types_.of_type(tensor.domain, tensor.type),
+                    counted(count, "NaN or infinite value"));
+    if (tensor.domain == shard::Domain::kNodes && tensor.name == "y") {
+      say.note(fact + ", as for nodes without a label");
+    } else {
+      say.warn(fact + ", which will spread to any result computed from them");
     }
-    say.warn(fmt::format("{} has {}, which will spread to any result computed from them",
-                         array.substr(array.rfind('/') + 1),
-                         counted(count, "NaN or infinite value")));
   }
 }
 

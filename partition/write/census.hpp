@@ -1,7 +1,7 @@
 // What a user should know about a graph, found out at little cost.
 #pragma once
 
-#include <span>
+#include <deque>
 
 #include "partition/messages.hpp"
 #include "partition/write/arrays.hpp"
@@ -12,25 +12,35 @@ namespace farhop::partition {
 // the shards, where each node's in-edges lie together.
 class Census {
  public:
-  // The census must outlive the filling of `arrays`.
-  Census(std::span<OutputArray> arrays, const Numbering& numbering);
-  std::uint64_t cut_edges() const { return edges_.cut; }
-  void report(const Messages& say) const;
-
   struct EdgeCounts {
     std::uint64_t cut = 0;
     std::uint64_t loops = 0;
     std::uint64_t repeats = 0;
   };
 
+  explicit Census(const shard::Types& types) : types_{types}, edges_(types.edge_types.size()) {}
+
+  // The census must outlive the filling of these arrays.
+  void watch_entries(OutputArray& array, TypeIndex type, const EdgeNumbering& numbering);
+  void watch_values(OutputArray& array, const Tensor& tensor);
+
+  std::uint64_t cut_edges() const;
+  void report(const Messages& say) const;
+
  private:
   struct Floats {
-    std::string array;
+    const Tensor& tensor;
     std::uint64_t not_finite = 0;
   };
 
-  EdgeCounts edges_;
-  std::vector<Floats> floats_;
+  // What holds for a type holds for the reverse that was made of it.
+  bool is_added_reverse(TypeIndex edge_type) const {
+    return types_.edge_types[edge_type].reverse.value_or(edge_type) < edge_type;
+  }
+
+  const shard::Types& types_;
+  std::vector<EdgeCounts> edges_;
+  std::deque<Floats> floats_;
 };
 
 }  // namespace farhop::partition

@@ -22,18 +22,18 @@ void stream_rows(std::size_t count, const ByteSink& sink, RowAt row_at) {
   }
 }
 
-void add_text_arrays(const TextIds& texts, const Numbering& numbering,
+void add_text_arrays(const shard::Type& type, const TextIds& texts, const NodeNumbering& numbering,
                      std::vector<OutputArray>& arrays) {
   const Buffer<NodeId>& order = numbering.to_input;
   std::vector<std::uint64_t> part_bytes;
   std::size_t number = 0;
-  for (const shard::Part& part : numbering.parts) {
+  for (const std::uint64_t count : numbering.counts) {
     std::uint64_t& bytes = part_bytes.emplace_back();
-    for (std::uint64_t i = 0; i < part.nodes; ++i) bytes += texts[order[number++]].size();
+    for (std::uint64_t i = 0; i < count; ++i) bytes += texts[order[number++]].size();
   }
-  arrays.push_back({kOnlyNodes.array(shard::kIdSpans),
+  arrays.push_back({type.array(shard::kIdSpans),
                     {DType::kUint64, {2}},
-                    rows_by_part(numbering, shard::Domain::kNodes),
+                    numbering.counts,
                     [&](const ByteSink& sink) {
                       std::uint64_t start = 0;
                       stream_rows(order.size(), sink, [&](std::size_t node) {
@@ -42,7 +42,7 @@ void add_text_arrays(const TextIds& texts, const Numbering& numbering,
                       });
                     }});
   arrays.push_back(
-      {kOnlyNodes.array(shard::kIdText), {DType::kUint8}, part_bytes, [&](const ByteSink& sink) {
+      {type.array(shard::kIdText), {DType::kUint8}, part_bytes, [&](const ByteSink& sink) {
          for (std::size_t first = 0; first < order.size(); first += kBlockRows) {
            const std::size_t end = std::min(first + kBlockRows, order.size());
            std::string block;
@@ -52,7 +52,7 @@ void add_text_arrays(const TextIds& texts, const Numbering& numbering,
        }});
 }
 
-void add_index_arrays(const NodeIds& ids, const Numbering& numbering,
+void add_index_arrays(const shard::Type& type, const NodeIds& ids, const NodeNumbering& numbering,
                       std::vector<OutputArray>& arrays) {
   const auto index = std::make_shared<Buffer<Pair>>(ids.count);
   for (NodeId node = 0; node < ids.count; ++node) {
@@ -62,12 +62,12 @@ void add_index_arrays(const NodeIds& ids, const Numbering& numbering,
   }
   std::ranges::sort(*index);
 
-  const auto rows = rows_by_part(numbering, shard::Domain::kNodes);
-  arrays.push_back({kOnlyNodes.array(shard::kIdIndex),
+  const auto& rows = numbering.counts;
+  arrays.push_back({type.array(shard::kIdIndex),
                     {DType::kUint64, {2}},
                     rows,
                     [index](const ByteSink& sink) { sink(bytes_of(*index)); }});
-  arrays.push_back({kOnlyNodes.array(shard::kIdBuckets),
+  arrays.push_back({type.array(shard::kIdBuckets),
                     {DType::kUint32, {2}},
                     rows,
                     [index](const ByteSink& sink) {
@@ -83,23 +83,23 @@ void add_index_arrays(const NodeIds& ids, const Numbering& numbering,
 
 }  // namespace
 
-std::vector<OutputArray> id_arrays(const NodeIds& ids, const Numbering& numbering) {
-  const auto rows = rows_by_part(numbering, shard::Domain::kNodes);
+std::vector<OutputArray> id_arrays(const shard::Type& type, const NodeIds& ids, const NodeNumbering& numbering) {
+  const auto& rows = numbering.counts;
   std::vector<OutputArray> arrays;
   arrays.push_back(
-      {kOnlyNodes.array(shard::kInputOrder), {DType::kUint32}, rows, [&](const ByteSink& sink) {
+      {type.array(shard::kInputOrder), {DType::kUint32}, rows, [&](const ByteSink& sink) {
          sink(bytes_of(numbering.to_shard));
        }});
   if (ids.kind == shard::IdKind::kText) {
-    add_text_arrays(ids.texts, numbering, arrays);
+    add_text_arrays(type, ids.texts, numbering, arrays);
   } else {
     arrays.push_back(
-        {kOnlyNodes.array(shard::kIds), {DType::kInt64}, rows, [&](const ByteSink& sink) {
+        {type.array(shard::kIds), {DType::kInt64}, rows, [&](const ByteSink& sink) {
            stream_rows(ids.count, sink,
                        [&](std::size_t node) { return ids.integer(numbering.to_input[node]); });
          }});
   }
-  if (ids.kind != shard::IdKind::kDense) add_index_arrays(ids, numbering, arrays);
+  if (ids.kind != shard::IdKind::kDense) add_index_arrays(type, ids, numbering, arrays);
   return arrays;
 }
 

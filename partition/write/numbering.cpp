@@ -19,35 +19,67 @@ void sort_by(Buffer<NodeId>& nodes, std::size_t keys, Key key_of) {
   nodes = std::move(sorted);
 }
 
-}  // namespace
-
-Numbering::Numbering(const Cut& cut, PartId part_count, const Degrees& degrees, bool out_edges)
-    : parts(part_count), to_input(cut.part_of.size()) {
+// Of the `count` nodes from `first` on.
+NodeNumbering number_nodes(NodeId first, NodeId count, const Cut& cut, const Degrees& degrees,
+                           PartId parts) {
   // Hubs above this degree are few, and need no order among themselves.
   constexpr std::uint64_t kHub = 0xffff;
-  const Buffer<PartId>& part_of = cut.part_of;
-  std::iota(to_input.begin(), to_input.end(), 0);
-  sort_by(to_input, kHub + 1,
-          [&](NodeId node) { return kHub - std::min(degrees.out[node], kHub); });
+  NodeNumbering nodes{std::vector<std::uint64_t>(parts), {}, Buffer<NodeId>(count)};
+  if (count == 0) return nodes;
+  Buffer<NodeId>& order = nodes.to_input;
+  std::iota(order.begin(), order.end(), 0);
+  const auto out_degrees = std::span{degrees.out}.subspan(first, count);
+  sort_by(order, kHub + 1, [&](NodeId node) { return kHub - std::min(out_degrees[node], kHub); });
   if (!cut.cluster_of.empty()) {
-    sort_by(to_input, std::ranges::max(cut.cluster_of) + 1,
-            [&](NodeId node) { return cut.cluster_of[node]; });
+    const auto cluster_of = std::span{cut.cluster_of}.subspan(first, count);
+    sort_by(order, std::ranges::max(cluster_of) + 1, [&](NodeId node) { return cluster_of[node]; });
   }
-  sort_by(to_input, part_count, [&](NodeId node) { return part_of[node]; });
+  const auto part_of = std::span{cut.part_of}.subspan(first, count);
+  sort_by(order, parts, [&](NodeId node) { return part_of[node]; });
 
-  to_shard.resize(to_input.size());
-  offsets.assign(to_input.size() + 1, 0);
-  for (NodeId number = 0; number < to_input.size(); ++number) {
-    const NodeId node = to_input[number];
-    to_shard[node] = number;
-    offsets[number + 1] = offsets[number] + degrees.in[node];
-    parts[part_of[node]].nodes += 1;
-    parts[part_of[node]].edges += degrees.in[node];
+  nodes.to_shard.resize(count);
+  for (NodeId number = 0; number < count; ++number) nodes.to_shard[order[number]] = number;
+  for (const PartId part : part_of) ++nodes.counts[part];
+  return nodes;
+}
+
+}  // namespace
+
+Lists::Lists(const NodeNumbering& owners, std::span<const std::uint64_t> lengths)
+    : nodes{&owners}, offsets(owners.to_input.size() + 1) {
+  offsets[0] = 0;
+  for (NodeId number = 0; number < owners.to_input.size(); ++number) {
+    offsets[number + 1] = offsets[number] + lengths[owners.to_input[number]];
   }
-  if (!out_edges) return;
-  out_offsets.assign(to_input.size() + 1, 0);
-  for (NodeId number = 0; number < to_input.size(); ++number) {
-    out_offsets[number + 1] = out_offsets[number] + degrees.out[to_input[number]];
+  std::uint64_t first = 0;
+  for (const std::uint64_t count : owners.counts) {
+    counts.push_back(offsets[first + count] - offsets[first]);
+    first += count;
+  }
+}
+
+Numbering::Numbering(const Graph& graph, const Cut& cut, const Degrees& degrees,
+                     const Options& options) {
+  NodeId first = 0;
+  for (const NodeIds& ids : graph.nodes) {
+    nodes.push_back(number_nodes(first, ids.count, cut, degrees, options.parts));
+    first += ids.count;
+  }
+  const auto add_edges = [&](const shard::EdgeType& type, const Degrees& own) {
+    const NodeNumbering& sources = nodes[type.source];
+    const NodeNumbering& targets = nodes[type.target];
+    edges.push_back({sources, targets, Lists{targets, own.in},
+                     options.out_edges ? Lists{sources, own.out} : Lists{}});
+  };
+  for (std::size_t index = 0; index < graph.edges.size(); ++index) {
+    const shard::EdgeType& type = graph.types.edge_types[index];
+    if (graph.nodes.size() == 1 && graph.edges.size() == 1) {
+      add_edges(type, degrees);
+      continue;
+    }
+    const EdgeUnion alone{{EdgeUnion::Member{&graph.edges[index]}}};
+    add_edges(type, {alone, graph.nodes[type.source].count, graph.nodes[type.target].count,
+                     options.threads});
   }
 }
 

@@ -13,15 +13,15 @@ class Placer {
   // Long enough for looking ahead to pay, and short enough to stay in a cache.
   static constexpr std::size_t kRunEdges = 1 << 15;
 
-  Placer(const Numbering& numbering, Slice slice)
+  Placer(const Lists& lists, Slice slice)
       : rows_{slice.rows},
-        next_(numbering.to_input.size()),
+        next_(lists.nodes->to_input.size()),
         wanted_(divide_up(next_.size(), 64), 0) {
-    const std::span<const EdgePosition> offsets = numbering.offsets;
+    const std::span<const EdgePosition> offsets = lists.offsets;
     std::size_t number = std::ranges::upper_bound(offsets, slice.first) - offsets.begin() - 1;
     for (; offsets[number] < slice.end(); ++number) {
-      look_ahead(next_, numbering.to_input, number);
-      const NodeId node = numbering.to_input[number];
+      look_ahead(next_, lists.nodes->to_input, number);
+      const NodeId node = lists.nodes->to_input[number];
       next_[node] = offsets[number] - slice.first;
       wanted_[node / 64] |= std::uint64_t{1} << node % 64;
     }
@@ -65,18 +65,18 @@ class Placer {
 
 }  // namespace
 
-Buffer<EdgePosition> starts_in_input_order(const Numbering& numbering,
-                                           std::span<const EdgePosition> offsets) {
-  Buffer<EdgePosition> starts(numbering.to_shard.size());
+Buffer<EdgePosition> starts_in_input_order(const Lists& lists) {
+  const Buffer<NodeId>& to_shard = lists.nodes->to_shard;
+  Buffer<EdgePosition> starts(to_shard.size());
   for (std::size_t node = 0; node < starts.size(); ++node) {
-    look_ahead(offsets, numbering.to_shard, node);
-    starts[node] = offsets[numbering.to_shard[node]];
+    look_ahead(lists.offsets, to_shard, node);
+    starts[node] = lists.offsets[to_shard[node]];
   }
   return starts;
 }
 
 void PlacedEdges::pass(Slice slice, const std::function<void(std::span<const PlacedEdge>)>& visit) {
-  Placer placer{numbering_, slice};
+  Placer placer{numbering_.in, slice};
   edges_.for_each_block(1, [&](const EdgeBlock& block) {
     for (std::size_t first = 0; first < block.edges.size(); first += Placer::kRunEdges) {
       visit(placer.place(block, first));

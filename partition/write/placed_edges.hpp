@@ -10,8 +10,7 @@
 namespace farhop::partition {
 
 // Where each node's list starts, by the node's place in the input.
-Buffer<EdgePosition> starts_in_input_order(const Numbering& numbering,
-                                           std::span<const EdgePosition> offsets);
+Buffer<EdgePosition> starts_in_input_order(const Lists& lists);
 
 struct PlacedEdge {
   EdgePosition position;  // among the in-edges, less the slice's first
@@ -19,13 +18,15 @@ struct PlacedEdge {
   std::uint64_t id;
 };
 
-// The last passes over the edges, for the arrays that have a row for each. Once the others are
+// The last passes over one type's edges, for the arrays that have a row for each. Once the others are
 // done, an array that takes one pass uses the edges up, which makes room in scratch for what it
 // writes.
 class PlacedEdges {
  public:
-  PlacedEdges(EdgeList& edges, const Numbering& numbering) : edges_{edges}, numbering_{numbering} {}
+  PlacedEdges(EdgeList& edges, const EdgeNumbering& numbering) : edges_{edges}, numbering_{numbering} {}
 
+  const EdgeNumbering& numbering() const { return numbering_; }
+  std::uint64_t input_size() const { return edges_.input_size(); }
   std::uint64_t size() const { return edges_.size(); }
   // To be called for every array before any pass starts.
   void expect_array() { ++unfinished_; }
@@ -36,7 +37,7 @@ class PlacedEdges {
 
  private:
   EdgeList& edges_;
-  const Numbering& numbering_;
+  const EdgeNumbering& numbering_;
   std::atomic<int> unfinished_ = 0;
 };
 

@@ -28,6 +28,7 @@ requirements:
     - onednn
     - libhwy
     - nlohmann_json
+    - tomlplusplus
     - fmt >=9
     - xxhash
     - libzip

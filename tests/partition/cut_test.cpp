@@ -66,7 +66,7 @@ TEST_CASE("edges come back in order from whole and partial blocks, written by an
       for (NodeId i = 0; i < count; ++i) edges.add({i, 0});
       std::vector<NodeId> numbers(count);
       std::iota(numbers.begin(), numbers.end(), 5);
-      edges.renumber(numbers);
+      edges.renumber(numbers, numbers);
       std::uint64_t right = 0;
       edges.for_each([&](Edge edge, std::uint64_t id) {
         right += id == right && edge.source == id + 5 && edge.target == 5 ? 1 : 0;
@@ -83,7 +83,7 @@ TEST_CASE("degrees are counted past what a byte holds") {
   for (NodeId node = 0; node < wanted.size(); ++node) {
     for (std::uint64_t i = 0; i < wanted[node]; ++i) edges.add({0, node});
   }
-  const Degrees degrees{edges, 5, 2};
+  const Degrees degrees{{{EdgeUnion::Member{&edges}}}, 5, 5, 2};
   CHECK(degrees.in == wanted);
   CHECK(degrees.out == Buffer<std::uint64_t>{edges.size(), 0, 0, 0, 0});
 }
@@ -209,12 +209,12 @@ TEST_CASE("long tables read the same whether their rows are plain or not") {
   };
   const Graph graph = read(text);
   std::int64_t right = 0;
-  graph.edges.for_each([&](Edge edge, std::int64_t id) {
-    const NodeIds& ids = graph.nodes;
+  graph.edges[0].for_each([&](Edge edge, std::int64_t id) {
+    const NodeIds& ids = graph.nodes[0];
     right += ids.integer(edge.source) == -id && ids.integer(edge.target) == id ? 1 : 0;
   });
   CHECK(right == kRows);
-  CHECK(read(text + "7,1,007\n").nodes.kind == shard::IdKind::kText);
+  CHECK(read(text + "7,1,007\n").nodes[0].kind == shard::IdKind::kText);
   test::check_refusal([&] { read(text + "1,2\n"); }, "line 150010: it has 2 fields");
 }
 

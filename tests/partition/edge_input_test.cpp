@@ -18,12 +18,12 @@ Graph read(const std::string& content, EdgeSource source = {}) {
 // Such as "1>2 2>3 ".
 std::string edges_in(const std::string& content, const EdgeSource& source = {}) {
   const Graph graph = read(content, source);
-  const NodeIds& ids = graph.nodes;
+  const NodeIds& ids = graph.nodes[0];
   const auto name = [&](NodeId node) {
     return ids.kind == IdKind::kText ? ids.texts[node] : std::to_string(ids.integer(node));
   };
   std::string text;
-  graph.edges.for_each([&](Edge edge, std::uint64_t) {
+  graph.edges[0].for_each([&](Edge edge, std::uint64_t) {
     text += fmt::format("{}>{} ", name(edge.source), name(edge.target));
   });
   return text;
@@ -68,16 +68,16 @@ TEST_CASE("an edge list is the same however it was saved") {
            npy_bytes<double>(DType::kFloat64, {3, 2}, {5, 2, 2, 9, 9, 9})}) {
     CAPTURE(content);
     CHECK(edges_in(content) == "5>2 2>9 9>9 ");
-    CHECK(read(content).nodes.integers == IntegerIds{2, 5, 9});
+    CHECK(read(content).nodes[0].integers == IntegerIds{2, 5, 9});
   }
 }
 
 TEST_CASE("the ids decide their kind and order") {
-  const NodeIds dense = read("3,-1\n0,1\n2,2\n").nodes;
+  const NodeIds dense = read("3,-1\n0,1\n2,2\n").nodes[0];
   CHECK(dense.kind == IdKind::kDense);
   CHECK(dense.first == -1);
-  CHECK(read("9,7\n7,007\n").nodes.texts == TextIds{"9", "7", "007"});
-  CHECK(read("1.0,1\n1.10,1.1\n").nodes.texts == TextIds{"1.0", "1", "1.10", "1.1"});
+  CHECK(read("9,7\n7,007\n").nodes[0].texts == TextIds{"9", "7", "007"});
+  CHECK(read("1.0,1\n1.10,1.1\n").nodes[0].texts == TextIds{"1.0", "1", "1.10", "1.1"});
   CHECK(edges_in("src,dst\nNA,ZA\n7,NA\n") == "NA>ZA 7>NA ");
   CHECK(edges_in("bob,ann\nann,cy\n") == "bob>ann ann>cy ");
   CHECK(edges_in("From\tTo\nNew York\tRome, GA\n") == "New York>Rome, GA ");
@@ -134,7 +134,7 @@ TEST_CASE("a table of random pieces is read or refused, and never crashes") {
     CAPTURE(content);
     try {
       const Graph graph = read(content);
-      REQUIRE(graph.nodes.count <= 2 * graph.edges.size());
+      REQUIRE(graph.nodes[0].count <= 2 * graph.edges[0].size());
       ++accepted;
     } catch (const InputError& error) {
       REQUIRE(std::string_view{error.what()}.find("edges") != std::string_view::npos);

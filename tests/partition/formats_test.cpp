@@ -18,22 +18,23 @@ constexpr std::string_view kClasses = "id,label\n9,dog\n2,dog\n5,big cat\n";
 
 // Such as "3 nodes; 1>2 2>3; y int64 0 1 0".
 std::string summary(const Graph& graph) {
-  std::string text = fmt::format("{} nodes;", graph.nodes.count);
+  std::string text = fmt::format("{} nodes;", graph.nodes[0].count);
   const auto name = [&](NodeId node) {
-    REQUIRE(node < graph.nodes.count);
-    return graph.nodes.texts.empty() ? std::to_string(graph.nodes.integer(node))
-                                     : graph.nodes.texts[node];
+    REQUIRE(node < graph.nodes[0].count);
+    return graph.nodes[0].texts.empty() ? std::to_string(graph.nodes[0].integer(node))
+                                     : graph.nodes[0].texts[node];
   };
-  graph.edges.for_each([&](Edge edge, std::uint64_t) {
+  graph.edges[0].for_each([&](Edge edge, std::uint64_t) {
     text += fmt::format(" {}>{}", name(edge.source), name(edge.target));
   });
-  for (const auto& [domain, tensor, file, classes] : graph.tensors) {
-    REQUIRE(file.rows() == (domain == Domain::kNodes ? graph.nodes.count : graph.edges.size()));
+  for (const Tensor& tensor : graph.tensors) {
+    const io::NpyFile& file = *tensor.file;
+    REQUIRE(file.rows() == (tensor.domain == Domain::kNodes ? graph.nodes[0].count : graph.edges[0].size()));
     std::vector<std::byte> bytes(file.rows() * file.row().bytes());
     std::vector<double> values(file.layout().count);
     file.read_rows(0, bytes);
     convert(file.layout().dtype, bytes.data(), std::span{values});
-    text += fmt::format("; {} {}", tensor, name_of(file.layout().dtype));
+    text += fmt::format("; {} {}", tensor.name, name_of(file.layout().dtype));
     for (const double value : values) text += fmt::format(" {}", value);
   }
   return text;
