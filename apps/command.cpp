@@ -76,6 +76,10 @@ Arguments parse(const Command& command, const std::vector<std::string>& words) {
     options.add_options()("graph", value("DIR"));
     positional.add("graph", 1);
   }
+  if (command.takes_files) {
+    options.add_options()("files", values("FILE"));
+    positional.add("files", -1);
+  }
   po::variables_map given;
   try {
     po::store(

@@ -70,6 +70,8 @@ struct Command {
   std::string example;
   // Whether the shard folder may be given without an option name. It is the option "graph".
   bool takes_graph = false;
+  // The same for any number of files, which are the option "files".
+  bool takes_files = false;
   // Whether SIGUSR1 and SIGTERM only set the flag of core/stop_signal.hpp, for it to act on.
   bool catches_stop_signals = false;
   // Whether a job may write where its options point, which then must not be among its inputs.
@@ -88,6 +90,7 @@ std::string help_for(const Command& command);
 Arguments parse(const Command& command, const std::vector<std::string>& words);
 
 Command partition_command();
+Command schema_command();
 Command attach_command();
 Command generate_command();
 Command info_command();
