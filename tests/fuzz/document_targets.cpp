@@ -95,6 +95,7 @@ std::string arrays_of(const shard::Manifest& manifest, const shard::Catalog& cat
     double row_bytes = size_of(array.row.dtype);
     for (const std::uint64_t extent : array.row.shape) row_bytes *= extent;
     require(row_bytes > 0 && row_bytes <= 0x1p64, "a row has a size");
+    require(describe(array.encodings).empty() == array.encodings.empty(), "encodings can be shown");
     for (const shard::Piece& piece : array.pieces) {
       require(piece.offset + static_cast<__uint128_t>(piece.rows) * array.row.bytes() <=
                   catalog.files.at(piece.file).bytes,
@@ -158,6 +159,30 @@ std::vector<Sample> manifest_samples() {
   return {
       {without_checksum(to_text(manifest)), "3 nodes from -5, 2 edges, 5 arrays, x float16 [4, 2]"},
       {without_checksum(saved), "1 arrays, x float16 [4, 2]"}};
+}
+
+std::vector<Sample> typed_manifest_samples() {
+  using shard::Domain;
+  shard::Manifest manifest{{.node_types = {{{Domain::kNodes, "a", {3}}}, {{Domain::kNodes, "b", {0}}}},
+                            .edge_types = {{{Domain::kEdges, "a__r__b", {0}}, "r", 0, 1, 1, 2},
+                                           {{Domain::kEdges, "b__v__a", {0}}, "v", 1, 0, 0, 2}},
+                            .is_typed = true}};
+  manifest.catalog.files["a.h5"] = {4096};
+  const auto add = [&](const std::string& name, RowType row, std::uint64_t rows) -> shard::Array& {
+    return manifest.catalog.arrays[name] = {std::move(row), {{"a.h5", 64, rows}}};
+  };
+  for (const shard::NodeType& type : manifest.node_types) {
+    add(type.array(shard::kInputOrder), {DType::kUint32}, type.count());
+    add(type.array(shard::kIds), {DType::kInt64}, type.count());
+  }
+  for (const shard::EdgeType& type : manifest.edge_types) {
+    add(type.array(shard::kInOffsets), {DType::kUint64}, manifest.node_types[type.target].count() + 1);
+    add(type.array(shard::kInEdges), {DType::kUint32, {2}}, 0);
+  }
+  add("nodes/a/tensors/x", {DType::kFloat32, {3}}, 3).encodings = {
+      {.kind = shard::Encoding::kMultiHot, .column = "w", .width = 2, .separator = "|", .categories = {"p", "q"}},
+      {.kind = shard::Encoding::kStandardize, .column = "n", .fill = "0", .date = "", .means = {0.1}, .deviations = {2}}};
+  return {{without_checksum(to_text(manifest)), "3 nodes from 0, 0 edges, 9 arrays, x float32 [3]"}};
 }
 
 // The request reader builds no document, so one that is built in the usual way is its reference.
@@ -255,6 +280,7 @@ std::vector<Target> document_targets() {
          "GATv2 + GraphSAGE, 3 → 2 → 2 → 5, 1 head, residual, layer norm, max, "
          "jumping knowledge by cat"}}},
       {"manifest", read_manifest, manifest_samples()},
+      {"typed_manifest", read_manifest, typed_manifest_samples()},
       {"options",
        read_options,
        {{"[15, ALL]\n# remark\n--Batch_Size = 8 # small\nout: \"a #b\"\n",
