@@ -62,7 +62,7 @@ std::string fill_in(const TomlValue& value) {
   if (const auto text = node.value_exact<std::string>()) return *text;
   if (const auto flag = node.value_exact<bool>()) return *flag ? "true" : "false";
   if (const auto integer = node.value_exact<std::int64_t>()) return std::to_string(*integer);
-  if (const auto number = node.value_exact<double>()) return fmt::format("{:#}", *number);
+  if (const auto number = node.value_exact<double>()) return fmt::to_string(*number);
   std::ostringstream text;
   if (const auto date = node.value_exact<toml::date>()) text << *date;
   if (const auto date = node.value_exact<toml::date_time>()) text << *date;
