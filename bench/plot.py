@@ -1,12 +1,11 @@
-"""Draw the speed-ups that `./run bench --json` saved, for docs/performance.md."""
+"""Draw the speed-ups in the tables of docs/performance.md, as docs/speedups.png."""
 
-import argparse
-import json
+import re
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
 
+DOCS = Path(__file__).resolve().parents[1] / "docs"
 LABELS = {
     "sampling": "Sampling",
     "features": "Sampling with features",
@@ -23,30 +22,27 @@ LABELS = {
     "temporal": "Temporal sampling",
     "links": "Link sampling",
     "walks": "Walks",
+    "typed-sampling": "Typed sampling",
+    "typed-inference": "Typed inference, sampled",
     "partition": "Partitioning",
 }
+# A row's name, its peer, and at the end of the line its ratio with the rounds' range.
+ROW = re.compile(r"^\| `([\w-]+)`[^|]*\| ([^|]+) \|.* ([\d.]+)\D \(([\d.]+)\D([\d.]+)\) \|$", re.M)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figures", type=Path, nargs="+", help="later files take precedence")
-    parser.add_argument("--out", type=Path, required=True)
-    args = parser.parse_args()
-    rows: dict[str, Any] = {}
-    for path in args.figures:
-        rows |= json.loads(path.read_text())["rows"]
-
-    figure, axes = plt.subplots(figsize=(7.5, 4.6), layout="constrained")
-    for name, label in LABELS.items():
-        for ratio in rows.get(name, {}).get("ratios", [])[:1]:
-            title = f"{label} ({ratio['peer']})"
-            axes.barh(title, ratio["of_medians"], color="#7aa6d1")
-            axes.plot([ratio["lowest"], ratio["highest"]], [title, title], "k|-", linewidth=1)
+    rows = {name: rest for name, *rest in ROW.findall((DOCS / "performance.md").read_text())}
+    figure, axes = plt.subplots(figsize=(7.5, 5.4), layout="constrained")
+    for name in filter(rows.__contains__, LABELS):
+        peer, ratio, lowest, highest = rows[name]
+        title = f"{LABELS[name]} ({peer})"
+        axes.barh(title, float(ratio), color="#7aa6d1")
+        axes.plot([float(lowest), float(highest)], [title, title], "k|-", linewidth=1)
     axes.axvline(1, color="gray", linestyle=":")
     axes.invert_yaxis()
     axes.set_xlabel("Times as fast as the peer: ratio of medians, and range of the rounds")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(args.out, dpi=110)
+    figure.savefig(DOCS / "speedups.png", dpi=110)
 
 
 if __name__ == "__main__":

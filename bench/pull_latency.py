@@ -1,6 +1,7 @@
 """The two sides of the pull-latency row: an idle owner on another host, and one that computes."""
 
 import json
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,6 @@ class Owner:
         return {
             "p50_ms": 1e3 * speed["seconds"],
             "paused_p50_ms": 1e3 * speed["seconds_after_pause"],
-            "writable_p50_ms": 1e3 * speed["writable_seconds"],
+            "writable_p50_ms": 1e3 * speed.get("writable_seconds", math.nan),  # 0.1.0 lacks it
             "idle_cpu_pct": 100 * max(host["idle_cpu"] for host in found["hosts"]),
         }

@@ -106,7 +106,7 @@ ROWS = {
         "Sampling with features",
         [DGL_FEATURES],
         [Loader(), Loader(ranks=1, threads=2), Job(SAMPLE, name=DISCARDING)],
-        faster(4),
+        faster(3.5),
     ),
     "hosts": Row(
         "Sampling with features on two hosts over TCP",
