@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "farhop/core/dtype.hpp"
+#include "farhop/core/ids.hpp"
 
 namespace farhop::model {
 
@@ -25,6 +26,13 @@ enum class Root {
   kAdded,     // [message | root] -> reduced + root, where root is the second half of the row
 };
 
+// In a model for typed graphs, the edges that an operation reads. The current row is then that of
+// their sources, and becomes that of their targets.
+struct Along {
+  TypeIndex edge_type = kOnlyType;
+  std::size_t target_slot = 0;  // where the targets' rows were kept; for attention, their queries
+};
+
 // Reduces the first `width` values of the in-neighbours' rows.
 struct Aggregate {
   Reduction reduction = Reduction::kMean;
@@ -32,12 +40,15 @@ struct Aggregate {
   std::size_t width = 0;
   float own_scale = 0;    // GIN adds this multiple of the target's own message to the result
   bool weighted = false;  // each message is first multiplied by its edge's weight, if there are any
+  Along along;
+
+  bool takes_weights() const { return weighted || reduction == Reduction::kNormalized; }
 };
 
 // For each head, the mean of the in-neighbours' values, weighted by the softmax of their scores.
 //   GAT:   a row is [values | key | query], and a score is leaky(key + query).
 //   GATv2: a row is [values | query], and a score is dot(weights, leaky(values + query)).
-// The query is the target's, and the rest is the source's.
+// The query is the target's, and the rest is the source's. With types, the query is a row of its own.
 struct Attention {
   std::size_t heads = 0;
   std::size_t channels = 0;
@@ -45,6 +56,7 @@ struct Attention {
   bool adds_loop = true;  // in place of those that the node has
   bool averages_heads = false;
   std::vector<float> weights;  // heads x channels in GATv2, and none in GAT
+  Along along;
 
   std::size_t values() const { return heads * channels; }
   std::size_t message_width() const { return values() + (weights.empty() ? heads : 0); }
@@ -115,6 +127,8 @@ struct Architecture {
   std::vector<Operation> operations;
   // For each layer that passes messages, how many operations lead to its embeddings.
   std::vector<std::size_t> layer_ends;
+  // With types, slot t starts with the features of node type t, and these end with the outputs.
+  std::vector<std::size_t> output_slots;
 
   // For people: its kinds of layer, what else it has, and what the file didn't show.
   std::vector<std::string> families;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/option_name.hpp"
@@ -69,32 +68,18 @@ std::size_t input_width_of(const Description& description, const Weights& weight
 
 class Assembler {
  public:
-  Assembler(const Description& description, Weights& weights, const Options& options,
-            const std::string& origin)
-      : assembly_{weights, input_width_of(description, weights, origin), origin},
+  Assembler(const Description& description, const Schema& schema, Weights& weights,
+            const Options& options, const std::string& origin)
+      : assembly_{weights, schema, origin},
         weights_{weights},
         options_{options},
         has_old_gcn_{std::ranges::any_of(
             description, [&](const Item& item) { return is_old_gcn(item, weights); })} {
-    labels_["x"] = assembly_.keep();
+    for (const Item& item : description) add(item);
   }
 
-  void add(const Item& item) {
-    const std::size_t start = model().operations.size();
-    assembly_.begin(item);
-    const Role role = add_module(item);
-    assembly_.end();
-
-    // A layer's embeddings are what the next one is given. The last one's come before the head.
-    std::vector<std::size_t>& ends = model().layer_ends;
-    if (role == Role::kLayer) {
-      if (!ends.empty()) ends.back() = start;
-      ends.push_back(0);
-      inner_prefix_ = item.name + '.';
-    }
-    if (role == Role::kLayer || role == Role::kSum) in_head_ = false;
-    if (role == Role::kHead && !item.name.starts_with(inner_prefix_)) in_head_ = true;
-    if (!ends.empty() && !in_head_) ends.back() = model().operations.size();
+  void add_output(const std::string& label) {
+    model().output_slots.push_back(assembly_.labelled(label).slot);
   }
 
   Architecture finish(const std::string& origin) {
@@ -119,6 +104,24 @@ class Assembler {
   enum class Role { kLayer, kSum, kHead, kOther };
 
   Architecture& model() { return assembly_.model(); }
+
+  void add(const Item& item) {
+    const std::size_t start = model().operations.size();
+    assembly_.begin(item);
+    const Role role = add_module(item);
+    assembly_.end();
+
+    // A layer's embeddings are what the next one is given. The last one's come before the head.
+    std::vector<std::size_t>& ends = model().layer_ends;
+    if (role == Role::kLayer) {
+      if (!ends.empty()) ends.back() = start;
+      ends.push_back(0);
+      inner_prefix_ = item.name + '.';
+    }
+    if (role == Role::kLayer || role == Role::kSum) in_head_ = false;
+    if (role == Role::kHead && !item.name.starts_with(inner_prefix_)) in_head_ = true;
+    if (!ends.empty() && !in_head_) ends.back() = model().operations.size();
+  }
 
   Role add_module(const Item& item) {
     const std::string& name = item.name;
@@ -155,6 +158,11 @@ class Assembler {
 
   Role add_matrix_module(const Item& item) {
     const auto kind = assembly_.take("kind");
+    if (kind == "rgcn") {
+      has_aggregator_ = true;
+      append_rgcn(assembly_, options_.aggregation);
+      return Role::kLayer;
+    }
     if (is_old_gcn(item, weights_)) {
       append_gcn(assembly_);
       return Role::kLayer;
@@ -221,11 +229,11 @@ class Assembler {
       assembly_.mention("unit length");
       assembly_.append(Normalize{Normalize::kUnitLength, assembly_.take_number("eps", 1e-12F)});
     } else if (word == "keep") {
-      for (const std::string& label : take_labels()) labels_[label] = assembly_.keep();
+      for (const std::string& label : take_labels()) assembly_.keep_as(label);
     } else if (word == "from") {
       add_joins(Join::kReplace);
     } else if (word == "add") {
-      assembly_.mention("residual");
+      if (!assembly_.schema().is_typed) assembly_.mention("residual");
       add_joins(Join::kAdd);
       return Role::kSum;
     } else if (word == "mul") {
@@ -234,7 +242,7 @@ class Assembler {
       assembly_.append(Select{assembly_.take_columns()});
       return Role::kHead;
     } else if (word == "max" || word == "cat") {
-      assembly_.mention("jumping knowledge by " + word);
+      if (!assembly_.schema().is_typed) assembly_.mention("jumping knowledge by " + word);
       add_joins(word == "max" ? Join::kMax : Join::kPrepend);
       return Role::kHead;
     } else if (word != "dropout" && word != "none") {
@@ -271,10 +279,7 @@ class Assembler {
     const std::vector<std::string> labels = take_labels();
     if (kind == Join::kReplace && labels.size() > 1) assembly_.refuse("takes one label.");
     for (auto label = labels.rbegin(); label != labels.rend(); ++label) {
-      if (!labels_.contains(*label)) {
-        assembly_.refuse(fmt::format("needs keep:{} somewhere before it.", *label));
-      }
-      const Join& kept = labels_[*label];
+      const Join kept = assembly_.labelled(*label);
       const Join join{kind, kept.slot, kept.width};
       if (join.merges() && kept.width != assembly_.width()) {
         assembly_.refuse(
@@ -288,7 +293,6 @@ class Assembler {
   Weights& weights_;
   const Options& options_;
   bool has_old_gcn_;
-  std::map<std::string, Join> labels_;
   std::string inner_prefix_;  // of the modules inside the last layer
   bool in_head_ = false;
   bool has_aggregator_ = false;
@@ -299,8 +303,14 @@ class Assembler {
 
 Architecture assemble(const Description& description, Weights& weights, const Options& options,
                       const std::string& origin) {
-  Assembler assembler{description, weights, options, origin};
-  for (const Item& item : description) assembler.add(item);
+  const Schema schema{.node_types = {{"", input_width_of(description, weights, origin)}}};
+  return Assembler{description, schema, weights, options, origin}.finish(origin);
+}
+
+Architecture assemble(const TypedFile& typed, Weights& weights, const Options& options,
+                      const std::string& origin) {
+  Assembler assembler{typed.layers, typed.schema, weights, options, origin};
+  for (const std::string& label : typed.outputs) assembler.add_output(label);
   return assembler.finish(origin);
 }
 

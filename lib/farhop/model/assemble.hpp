@@ -5,6 +5,7 @@
 #include "farhop/model/architecture.hpp"
 #include "farhop/model/description.hpp"
 #include "farhop/model/options.hpp"
+#include "farhop/model/typed_file.hpp"
 #include "farhop/model/weights.hpp"
 
 namespace farhop::model {
@@ -13,6 +14,8 @@ namespace farhop::model {
 // that doesn't fit, and an --aggregation or --activation that the model contradicts are each an
 // InputError. `origin` says where the description came from.
 Architecture assemble(const Description& description, Weights& weights, const Options& options,
+                      const std::string& origin);
+Architecture assemble(const TypedFile& typed, Weights& weights, const Options& options,
                       const std::string& origin);
 
 // The item that --activation names. Refuses any other.

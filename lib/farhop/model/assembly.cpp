@@ -19,11 +19,21 @@ void add_once(std::vector<std::string>& list, const std::string& text) {
 
 }  // namespace
 
-Assembly::Assembly(Weights& weights, std::size_t input_width, std::string origin)
+Assembly::Assembly(Weights& weights, const Schema& schema, std::string origin)
     : weights_{weights},
+      schema_{schema},
       origin_{std::move(origin)},
-      model_{.input_width = input_width},
-      width_{input_width} {}
+      model_{.input_width = schema.node_types.front().features},
+      width_{model_.input_width} {
+  if (!schema.is_typed) {
+    keep_as("x");
+    return;
+  }
+  for (const Schema::NodeType& type : schema.node_types) {
+    labels_[fmt::format("x{}", slots_)] = {Join::kReplace, slots_, type.features};
+    ++slots_;
+  }
+}
 
 void Assembly::check_width(std::size_t width) const {
   if (width <= kWidest) return;
@@ -40,6 +50,11 @@ void Assembly::append(Operation operation) {
 Join Assembly::keep() {
   model_.operations.emplace_back(Keep{slots_});
   return {Join::kReplace, slots_++, width_};
+}
+
+Join Assembly::labelled(const std::string& label) const {
+  if (!labels_.contains(label)) refuse(fmt::format("needs keep:{} somewhere before it.", label));
+  return labels_.at(label);
 }
 
 void Assembly::name_family(const std::string& family) { add_once(model_.families, family); }
@@ -114,6 +129,16 @@ bool Assembly::take_flag(std::string_view option, bool usual) {
   const std::string word = folded(*text);
   if (word != "true" && word != "false") refuse(fmt::format("needs true or false for {}.", option));
   return word == "true";
+}
+
+std::optional<Assembly::Ends> Assembly::take_ends() {
+  if (!schema_.is_typed) return std::nullopt;
+  const auto edge_type = parse_exactly<TypeIndex>(take("edges").value_or(""));
+  const auto label = take("targets");
+  if (schema_.merges_nodes() || !edge_type || *edge_type >= schema_.edge_types.size() || !label) {
+    refuse("needs one of the model's edge types, and the rows of its targets. Export it again.");
+  }
+  return Ends{*edge_type, labelled(*label)};
 }
 
 void Assembly::refuse(const std::string& reason) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,6 +8,7 @@
 
 #include "farhop/model/architecture.hpp"
 #include "farhop/model/description.hpp"
+#include "farhop/model/schema.hpp"
 #include "farhop/model/weights.hpp"
 
 namespace farhop::model {
@@ -14,9 +16,10 @@ namespace farhop::model {
 // An architecture while it is put together from a description, one item at a time.
 class Assembly {
  public:
-  // Messages about an item start with `origin`.
-  Assembly(Weights& weights, std::size_t input_width, std::string origin);
+  // Messages about an item start with `origin`. The features get their labels.
+  Assembly(Weights& weights, const Schema& schema, std::string origin);
 
+  const Schema& schema() const { return schema_; }
   Weights& weights() const { return weights_; }
   Architecture& model() { return model_; }
   // Of the rows so far.
@@ -24,6 +27,9 @@ class Assembly {
   void append(Operation operation);
   // Keeps the rows so far, and returns the operation that brings them back.
   Join keep();
+  void keep_as(const std::string& label) { labels_[label] = keep(); }
+  // The operation that brings back the rows with that label.
+  Join labelled(const std::string& label) const;
 
   // Each of these adds to the model's list, unless it is there already.
   void name_family(const std::string& family);
@@ -42,16 +48,27 @@ class Assembly {
   // If the item doesn't give the option, `usual` is assumed.
   float take_number(std::string_view option, float usual);
   bool take_flag(std::string_view option, bool usual);
+  // For a convolution between types: its edges, and the operation that brings back the rows of their
+  // targets. None in a model without types.
+  struct Ends {
+    TypeIndex edge_type = kOnlyType;
+    Join targets;
+
+    Along along() const { return {edge_type, targets.slot}; }
+  };
+  std::optional<Ends> take_ends();
   [[noreturn]] void refuse(const std::string& reason) const;
 
  private:
   void check_width(std::size_t width) const;
 
   Weights& weights_;
+  const Schema& schema_;
   std::string origin_;
   Architecture model_;
   std::size_t width_;
   std::size_t slots_ = 0;
+  std::map<std::string, Join> labels_;
   Item item_;
   std::vector<std::string> untaken_;
 };

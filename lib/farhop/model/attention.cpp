@@ -19,13 +19,17 @@ namespace {
 template <class T>
 class Attender {
  public:
-  Attender(const Attention& attention, const Neighborhoods& nodes, SoftmaxSums& sums)
-      : attention_{attention}, nodes_{nodes}, sums_{sums} {
-    sums.query.resize(attention.query_width());
+  Attender(const Gather& gather, const Block& nodes, SoftmaxSums& sums)
+      : attention_{*gather.attention},
+        nodes_{nodes},
+        sums_{sums},
+        skipped_bytes_{gather.skipped * sizeof(T)},
+        query_bytes_{gather.query * sizeof(T)} {
+    sums.query.resize(attention_.query_width());
     sums.scores.resize(kBlockSources * heads_);
-    sums.block.resize(attention.values());
+    sums.block.resize(attention_.values());
     sums.highest.resize(heads_);
-    sums.total.resize(attention.values());
+    sums.total.resize(attention_.values());
     sums.total_weight.resize(heads_);
   }
 
@@ -34,7 +38,9 @@ class Attender {
     const std::size_t bytes = attention_.message_width() * sizeof(T);
     const std::size_t ahead = sources_ahead(bytes);
     for (std::size_t edge = nodes_.offsets[target]; edge < nodes_.offsets[target + 1]; ++edge) {
-      if (edge + ahead < nodes_.sources.size()) prefetch(nodes_.sources[edge + ahead], bytes);
+      if (edge + ahead < nodes_.sources.size()) {
+        prefetch(nodes_.sources[edge + ahead] + skipped_bytes_, bytes);
+      }
       add(nodes_.sources[edge]);
     }
     if (count_ > 0) fold_block();
@@ -43,12 +49,15 @@ class Attender {
  private:
   void start(std::size_t target) {
     if (target + kPrefetchTargets < nodes_.targets.size()) {
-      prefetch(nodes_.targets[target + kPrefetchTargets],
-               (attention_.message_width() + sums_.query.size()) * sizeof(T));
+      const Row later = nodes_.targets[target + kPrefetchTargets];
+      if (attention_.adds_loop) {
+        prefetch(later + skipped_bytes_, attention_.message_width() * sizeof(T));
+      }
+      prefetch(later + query_bytes_, sums_.query.size() * sizeof(T));
     }
     const Row own = nodes_.targets[target];
-    write_scaled<Write::kSet>(reinterpret_cast<const T*>(own) + attention_.message_width(),
-                              sums_.query.size(), 1, sums_.query.data());
+    write_scaled<Write::kSet>(reinterpret_cast<const T*>(own + query_bytes_), sums_.query.size(), 1,
+                              sums_.query.data());
     std::ranges::fill(sums_.highest, -INFINITY);
     std::ranges::fill(sums_.total, 0);
     std::ranges::fill(sums_.total_weight, 0);
@@ -56,7 +65,7 @@ class Attender {
   }
 
   void add(Row source) {
-    const T* const row = block_[count_] = reinterpret_cast<const T*>(source);
+    const T* const row = block_[count_] = reinterpret_cast<const T*>(source + skipped_bytes_);
     float* const scores = &sums_.scores[count_ * heads_];
     const float* const query = sums_.query.data();
     const float slope = attention_.negative_slope;
@@ -124,8 +133,10 @@ class Attender {
   }
 
   const Attention& attention_;
-  const Neighborhoods& nodes_;
+  const Block& nodes_;
   SoftmaxSums& sums_;
+  std::size_t skipped_bytes_;
+  std::size_t query_bytes_;
   std::size_t heads_ = attention_.heads;
   std::size_t channels_ = attention_.channels;
   std::array<const T*, kBlockSources> block_{};
@@ -133,10 +144,10 @@ class Attender {
 };
 
 template <class Body>
-void with_attender(const Attention& attention, DType dtype, const Neighborhoods& nodes,
+void with_attender(const Gather& gather, const Block& nodes,
                    SoftmaxSums& sums, const Body& body) {
-  if (dtype == DType::kBfloat16) return body(Attender<hwy::bfloat16_t>{attention, nodes, sums});
-  body(Attender<float>{attention, nodes, sums});
+  if (gather.dtype == DType::kBfloat16) return body(Attender<hwy::bfloat16_t>{gather, nodes, sums});
+  body(Attender<float>{gather, nodes, sums});
 }
 
 void finish_attention(const Attention& attention, const SoftmaxSums& sums, float* row) {
@@ -152,19 +163,19 @@ void finish_attention(const Attention& attention, const SoftmaxSums& sums, float
   }
 }
 
-void attend_tile(const Attention& attention, DType dtype, const Neighborhoods& nodes,
-                 std::size_t first, std::size_t count, SoftmaxSums& sums, float* tile) {
-  with_attender(attention, dtype, nodes, sums, [&](auto&& attender) {
+void attend_tile(const Gather& gather, const Block& nodes,
+                 std::size_t first, std::size_t count, SoftmaxSums& sums, Tile tile) {
+  with_attender(gather, nodes, sums, [&](auto&& attender) {
     for (std::size_t i = 0; i < count; ++i) {
       attender.add_sources(first + i, true);
-      HWY_NAMESPACE::finish_attention(attention, sums, tile + i * attention.output_width());
+      HWY_NAMESPACE::finish_attention(*gather.attention, sums, tile.rows + i * tile.stride);
     }
   });
 }
 
-void attend_piece(const Attention& attention, DType dtype, const Neighborhoods& piece, bool first,
+void attend_piece(const Gather& gather, const Block& piece, bool first,
                   SoftmaxSums& sums) {
-  with_attender(attention, dtype, piece, sums,
+  with_attender(gather, piece, sums,
                 [&](auto&& attender) { attender.add_sources(0, first); });
 }
 
@@ -179,14 +190,14 @@ HWY_EXPORT(attend_tile);
 HWY_EXPORT(attend_piece);
 HWY_EXPORT(finish_attention);
 
-void attend_tile(const Attention& attention, DType dtype, const Neighborhoods& nodes,
-                 std::size_t first, std::size_t count, SoftmaxSums& sums, float* tile) {
-  HWY_DYNAMIC_DISPATCH(attend_tile)(attention, dtype, nodes, first, count, sums, tile);
+void attend_tile(const Gather& gather, const Block& nodes,
+                 std::size_t first, std::size_t count, SoftmaxSums& sums, Tile tile) {
+  HWY_DYNAMIC_DISPATCH(attend_tile)(gather, nodes, first, count, sums, tile);
 }
 
-void attend_piece(const Attention& attention, DType dtype, const Neighborhoods& piece, bool first,
+void attend_piece(const Gather& gather, const Block& piece, bool first,
                   SoftmaxSums& sums) {
-  HWY_DYNAMIC_DISPATCH(attend_piece)(attention, dtype, piece, first, sums);
+  HWY_DYNAMIC_DISPATCH(attend_piece)(gather, piece, first, sums);
 }
 
 void finish_attention(const Attention& attention, const SoftmaxSums& sums, float* row) {

@@ -5,8 +5,7 @@
 #include <cstddef>
 
 #include "farhop/core/buffer.hpp"
-#include "farhop/model/architecture.hpp"
-#include "farhop/model/stage.hpp"
+#include "farhop/model/gather.hpp"
 
 namespace farhop::model {
 
@@ -20,11 +19,11 @@ struct SoftmaxSums {
   Buffer<double> total_weight;
 };
 
-// The rows are float32 or bfloat16.
-void attend_tile(const Attention& attention, DType dtype, const Neighborhoods& nodes,
-                 std::size_t first, std::size_t count, SoftmaxSums& sums, float* tile);
+// The Gather has attention, and its rows are float32 or bfloat16.
+void attend_tile(const Gather& gather, const Block& nodes,
+                 std::size_t first, std::size_t count, SoftmaxSums& sums, Tile tile);
 
-void attend_piece(const Attention& attention, DType dtype, const Neighborhoods& piece, bool first,
+void attend_piece(const Gather& gather, const Block& piece, bool first,
                   SoftmaxSums& sums);
 void finish_attention(const Attention& attention, const SoftmaxSums& sums, float* row);
 

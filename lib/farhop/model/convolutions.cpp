@@ -61,30 +61,47 @@ Linear read_projection(Assembly& assembly, const std::string& name, std::size_t 
   return linear;
 }
 
-// The product that makes the rows which `attention` reads.
-Linear attention_rows(Assembly& assembly, Attention& attention, bool v2) {
-  Weights& weights = assembly.weights();
-  const Shape vectors{1, attention.heads, attention.channels};
-  // PyG has two matrices in GAT before version 2.5, and one in GATv2 with share_weights.
-  const char* const source = v2                                        ? "lin_l"
-                             : weights.has(assembly.key("lin.weight")) ? "lin"
-                                                                       : "lin_src";
-  const std::string target = v2 ? "lin_r" : "lin_dst";
-  const Linear values = read_projection(assembly, source, attention.values(), v2);
-  const Linear queries = weights.has(assembly.key(target + ".weight"))
-                             ? read_projection(assembly, target, attention.values(), v2)
-                             : values;
-  Linear rows = values;
-  if (v2) {
-    attention.weights = weights.read(assembly.key("att"), vectors);
-    append_outputs(rows, queries);
-  } else {
-    append_outputs(
-        rows, scores_of(values, weights.read(assembly.key("att_src"), vectors), attention.heads));
-    append_outputs(
-        rows, scores_of(queries, weights.read(assembly.key("att_dst"), vectors), attention.heads));
-  }
+// PyG has two matrices in GAT before version 2.5 and between types, and one in GATv2 with
+// share_weights.
+Linear read_attention_matrix(Assembly& assembly, const Attention& attention, bool v2,
+                             bool for_targets) {
+  const auto has = [&](const std::string& name) {
+    return assembly.weights().has(assembly.key(name + ".weight"));
+  };
+  const char* const source = v2 ? "lin_l" : has("lin") ? "lin" : "lin_src";
+  const char* const target = v2 ? "lin_r" : "lin_dst";
+  return read_projection(assembly, for_targets && has(target) ? target : source, attention.values(),
+                         v2);
+}
+
+std::vector<float> read_vectors(Assembly& assembly, const Attention& attention, const char* name) {
+  return assembly.weights().read(assembly.key(name), {1, attention.heads, attention.channels});
+}
+
+// These two make what attention reads from the rows so far: of a source, and of a target.
+Linear message_product(Assembly& assembly, const Attention& attention, bool v2) {
+  Linear rows = read_attention_matrix(assembly, attention, v2, false);
+  if (v2) return rows;
+  append_outputs(rows, scores_of(rows, read_vectors(assembly, attention, "att_src"), attention.heads));
   return rows;
+}
+
+Linear query_product(Assembly& assembly, const Attention& attention, bool v2) {
+  Linear rows = read_attention_matrix(assembly, attention, v2, true);
+  if (v2) return rows;
+  return scores_of(rows, read_vectors(assembly, attention, "att_dst"), attention.heads);
+}
+
+// Adds to the rows so far what `operation` makes of the kept ones, once those are the rows so far.
+template <class Make>
+void add_term(Assembly& assembly, const Join& kept, const Make& operation) {
+  const Join sum = assembly.keep();
+  assembly.append(kept);
+  assembly.append(operation());
+  if (assembly.width() != sum.width) {
+    assembly.refuse(fmt::format("adds rows of {} values to rows of {}.", assembly.width(), sum.width));
+  }
+  assembly.append(Join{Join::kAdd, sum.slot, sum.width});
 }
 
 // The width of the bias or the residual shows it, if the layer has either.
@@ -102,7 +119,16 @@ void append_with_root(Assembly& assembly, Aggregate aggregate, const std::string
                       const std::string& own) {
   const std::size_t inputs = aggregate.width = assembly.width();
   Linear linear = read_linear(assembly.weights(), assembly.key(neighbors), inputs);
-  if (assembly.weights().has(assembly.key(own + ".weight"))) {
+  const bool has_root = assembly.weights().has(assembly.key(own + ".weight"));
+  if (const auto ends = assembly.take_ends()) {
+    aggregate.along = ends->along();
+    assembly.append(aggregate);
+    assembly.append(linear);
+    if (!has_root) return;
+    return add_term(assembly, ends->targets,
+                    [&] { return read_projection(assembly, own, linear.outputs, false); });
+  }
+  if (has_root) {
     // The two matrices go side by side, for one product with [reduced | row].
     const Linear root = read_projection(assembly, own, linear.outputs, false);
     std::vector<float> both(2 * linear.weights.size());
@@ -123,6 +149,16 @@ bool takes_weights(Assembly& assembly) {
   return !assembly.gives("weighted") || assembly.take_flag("weighted", true);
 }
 
+// For a matrix that is stored as inputs x outputs.
+Linear transposed(std::span<const float> stored, std::size_t inputs) {
+  const std::size_t outputs = stored.size() / inputs;
+  Linear linear{inputs, outputs, std::vector<float>(stored.size()), std::vector<float>(outputs)};
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    linear.weights[i % outputs * inputs + i / outputs] = stored[i];
+  }
+  return linear;
+}
+
 // PyG 1.x keeps GCN's matrix as inputs x outputs.
 Linear read_gcn_matrix(Assembly& assembly) {
   Weights& weights = assembly.weights();
@@ -131,12 +167,42 @@ Linear read_gcn_matrix(Assembly& assembly) {
   }
   const std::size_t inputs = assembly.width();
   const std::size_t outputs = weights.shape(assembly.key("weight"), 2)[1];
-  const std::vector<float> stored = weights.read(assembly.key("weight"), {inputs, outputs});
-  Linear linear{inputs, outputs, stored};
-  for (std::size_t i = 0; i < stored.size(); ++i) {
-    linear.weights[i % outputs * inputs + i / outputs] = stored[i];
+  return transposed(weights.read(assembly.key("weight"), {inputs, outputs}), inputs);
+}
+
+// RGCNConv's matrix for each relation, from its blocks or bases if it has those.
+std::vector<Linear> read_relations(Assembly& assembly, std::size_t relations) {
+  Weights& weights = assembly.weights();
+  const std::string key = assembly.key("weight");
+  const bool has_blocks = weights.shape(key).size() == 4;
+  const bool has_bases = !has_blocks && weights.has(assembly.key("comp"));
+  const Shape shape = weights.shape(key, has_blocks ? 4 : 3);
+  const std::size_t blocks = has_blocks ? shape[1] : 1;
+  const std::size_t inputs = assembly.width();
+  const std::size_t outputs = blocks * shape.back();
+  if (blocks * shape[shape.size() - 2] != inputs || (!has_bases && shape[0] != relations)) {
+    assembly.refuse("has weights that don't fit its input, or the number of relations.");
   }
-  return linear;
+  const std::vector<float> stored = weights.read(key, shape);
+  const std::vector<float> mixes =
+      has_bases ? weights.read(assembly.key("comp"), {relations, shape[0]}) : std::vector<float>{};
+  const std::size_t size = stored.size() / shape[0];
+
+  std::vector<Linear> linears;
+  for (std::size_t relation = 0; relation < relations; ++relation) {
+    std::vector<float> matrix(inputs * outputs);
+    for (std::size_t base = 0; has_bases && base < shape[0]; ++base) {
+      const float share = mixes[relation * shape[0] + base];
+      for (std::size_t i = 0; i < size; ++i) matrix[i] += share * stored[base * size + i];
+    }
+    for (std::size_t row = 0; !has_bases && row < inputs; ++row) {
+      const std::size_t block = row / (inputs / blocks);
+      std::copy_n(&stored[relation * size + row * shape.back()], shape.back(),
+                  &matrix[row * outputs + block * shape.back()]);
+    }
+    linears.push_back(transposed(matrix, inputs));
+  }
+  return linears;
 }
 
 }  // namespace
@@ -160,8 +226,44 @@ void append_graph_conv(Assembly& assembly, const std::string& aggregation) {
 void append_gin(Assembly& assembly, const std::string& aggregation) {
   assembly.name_family("GIN");
   const float eps = assembly.weights().read(assembly.key("eps"), {1})[0];
-  assembly.append(Aggregate{take_reduction(assembly, aggregation, "sum"), Root::kDropped,
-                            assembly.width(), 1 + eps});
+  Aggregate aggregate{take_reduction(assembly, aggregation, "sum"), Root::kDropped,
+                      assembly.width()};
+  const auto ends = assembly.take_ends();
+  if (ends) {
+    aggregate.along = ends->along();
+  } else {
+    aggregate.own_scale = 1 + eps;
+  }
+  assembly.append(aggregate);
+  if (!ends) return;
+  add_term(assembly, ends->targets, [&] {
+    return Affine{std::vector(assembly.width(), 1 + eps), std::vector<float>(assembly.width())};
+  });
+}
+
+void append_rgcn(Assembly& assembly, const std::string& aggregation) {
+  if (!assembly.schema().merges_nodes()) {
+    assembly.refuse("is an RGCNConv, which needs a file from farhop.export_model.");
+  }
+  assembly.name_family("R-GCN");
+  Weights& weights = assembly.weights();
+  const Reduction reduction = take_reduction(assembly, aggregation, "mean");
+  const Join input = assembly.keep();
+  std::vector<Linear> linears = read_relations(assembly, assembly.schema().edge_types.size());
+  const std::size_t outputs = linears.front().outputs;
+  linears.front().bias = weights.read_or(assembly.key("bias"), outputs, 0);
+  for (TypeIndex relation = 0; relation < linears.size(); ++relation) {
+    const auto term = [&] {
+      assembly.append(
+          Aggregate{.reduction = reduction, .width = input.width, .along = {relation, input.slot}});
+      return std::move(linears[relation]);
+    };
+    relation == 0 ? assembly.append(term()) : add_term(assembly, input, term);
+  }
+  if (!weights.has(assembly.key("root"))) return;
+  add_term(assembly, input, [&] {
+    return transposed(weights.read(assembly.key("root"), {input.width, outputs}), input.width);
+  });
 }
 
 void append_gcn(Assembly& assembly) {
@@ -177,6 +279,7 @@ void append_gcn(Assembly& assembly) {
     aggregate.reduction = Reduction::kSum;
     aggregate.weighted = takes_weights(assembly);
   }
+  if (const auto ends = assembly.take_ends()) aggregate.along = ends->along();
   Linear linear = read_gcn_matrix(assembly);
   linear.bias = assembly.weights().read_or(assembly.key("bias"), linear.outputs, 0);
   assembly.append(aggregate);
@@ -190,17 +293,30 @@ void append_gat(Assembly& assembly, bool v2) {
                       assembly.take_flag("add_self_loops", true)};
   attention.averages_heads = averages_heads(assembly, attention);
   assembly.mention(fmt::format("{} head{}", attention.heads, attention.heads == 1 ? "" : "s"));
+  if (v2) attention.weights = read_vectors(assembly, attention, "att");
   const std::size_t outputs = attention.output_width();
+  const auto ends = assembly.take_ends();
 
   std::optional<Join> residual;
   if (assembly.weights().has(assembly.key("res.weight"))) {
     assembly.mention("residual");
     const Join input = assembly.keep();
+    if (ends) assembly.append(ends->targets);
     assembly.append(read_projection(assembly, "res", outputs, false));
     residual = assembly.keep();
     assembly.append(input);
   }
-  assembly.append(attention_rows(assembly, attention, v2));
+  Linear rows = message_product(assembly, attention, v2);
+  if (ends) {
+    const Join sources = assembly.keep();
+    assembly.append(ends->targets);
+    assembly.append(query_product(assembly, attention, v2));
+    attention.along = {ends->edge_type, assembly.keep().slot};
+    assembly.append(sources);
+  } else {
+    append_outputs(rows, query_product(assembly, attention, v2));
+  }
+  assembly.append(std::move(rows));
   assembly.append(std::move(attention));
   if (residual) assembly.append(Join{Join::kAdd, residual->slot, outputs});
   assembly.append(Affine::adding(assembly.weights().read_or(assembly.key("bias"), outputs, 0)));

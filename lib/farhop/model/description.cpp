@@ -11,8 +11,6 @@
 namespace farhop::model {
 namespace {
 
-constexpr std::size_t kMostBytes = std::size_t{64} << 10;
-
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
   boost::split(parts, text, [&](char letter) { return letter == separator; });
@@ -22,8 +20,10 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 }  // namespace
 
-Description parse_description(std::string_view text, std::string_view origin) {
-  if (text.size() > kMostBytes) reject("{} is longer than the limit of 64 KiB.", origin);
+Description parse_description(std::string_view text, std::string_view origin, Limits limits) {
+  if (text.size() > limits.kibibytes << 10) {
+    reject("{} is longer than the limit of {} KiB.", origin, limits.kibibytes);
+  }
   Description description;
   for (const std::string& item : split(text, ',')) {
     if (item.empty()) continue;
@@ -34,8 +34,8 @@ Description parse_description(std::string_view text, std::string_view origin) {
     }
     description.push_back({words.front(), {words.begin() + 1, words.end()}});
   }
-  if (description.empty() || description.size() > kMostItems) {
-    reject("{} must list 1 to {} layers, such as conv1,relu,conv2.", origin, kMostItems);
+  if (description.empty() || description.size() > limits.items) {
+    reject("{} must list 1 to {} layers, such as conv1,relu,conv2.", origin, limits.items);
   }
   return description;
 }

@@ -20,9 +20,16 @@ using Description = std::vector<Item>;
 
 inline constexpr std::size_t kMostItems = 1024;
 
+struct Limits {
+  std::size_t items = kMostItems;
+  std::size_t kibibytes = 64;
+};
+// A layer has items for each relation.
+inline constexpr Limits kTypedLimits{16 * kMostItems, 2048};
+
 // Spaces around names and arguments, and empty items, are ignored. A fault is an InputError that
 // starts with `origin`.
-Description parse_description(std::string_view text, std::string_view origin);
+Description parse_description(std::string_view text, std::string_view origin, Limits limits = {});
 std::string to_text(const Item& item);
 std::string to_text(const Description& description);
 

@@ -43,31 +43,29 @@ HWY_INLINE void add_rows(std::array<ScaledRow, 4> rows, std::size_t count, float
 template <class T>
 class Gatherer {
  public:
-  Gatherer(const Gather& gather, const Neighborhoods& nodes, Sums& sums)
+  Gatherer(const Gather& gather, const Block& nodes, Sums& sums)
       : gather_{gather}, nodes_{nodes}, sums_{sums} {}
 
-  void write_tile(std::size_t first, std::size_t count, float* tile) const {
-    const std::size_t tile_width = gather_.tile_width();
-    const bool reads_targets = !gather_.aggregate || gather_.aggregate->root != Root::kDropped ||
-                               gather_.aggregate->own_scale != 0 ||
-                               gather_.aggregate->reduction == Reduction::kNormalized;
-    for (std::size_t target = first; target < first + count; ++target, tile += tile_width) {
+  void write_tile(std::size_t first, std::size_t count, Tile tile) const {
+    const bool reads_targets = gather_.reads_targets();
+    float* out = tile.rows;
+    for (std::size_t target = first; target < first + count; ++target, out += tile.stride) {
       if (reads_targets && target + kPrefetchTargets < nodes_.targets.size()) {
         prefetch(nodes_.targets[target + kPrefetchTargets] + skipped_bytes_,
                  gather_.row_width * value_bytes_);
       }
       if (!gather_.aggregate) {
-        read<Write::kSet>(nodes_.targets[target] + skipped_bytes_, gather_.row_width, 1, tile);
+        read<Write::kSet>(nodes_.targets[target] + skipped_bytes_, gather_.row_width, 1, out);
         continue;
       }
       const std::size_t begin = nodes_.offsets[target];
       const std::size_t end = nodes_.offsets[target + 1];
       if (end - begin <= kBlockSources) {
         reduce_block(begin, end);
-        write_row(target, end - begin, tile);
+        write_row(target, end - begin, out);
       } else {
         add_to_total(begin, end, true);
-        write_total(target, tile);
+        write_total(target, out);
       }
     }
   }
@@ -127,10 +125,11 @@ class Gatherer {
     const std::size_t width = width_;
     const std::size_t bytes = width * value_bytes_;
     const std::size_t ahead = sources_ahead_;
+    const std::size_t skipped = skipped_bytes_;
 
     const auto take = [&](std::size_t edge) __attribute__((always_inline)) {
-      if (edge + ahead < sources.size()) prefetch(sources[edge + ahead], bytes);
-      return ScaledRow{sources[edge], scales != nullptr ? scales[edge] : 1};
+      if (edge + ahead < sources.size()) prefetch(sources[edge + ahead] + skipped, bytes);
+      return ScaledRow{sources[edge] + skipped, scales != nullptr ? scales[edge] : 1};
     };
 
     if (begin == end) {
@@ -153,7 +152,7 @@ class Gatherer {
 
   // Completes the sum in sums_.block with the target's own row.
   HWY_INLINE void write_row(std::size_t target, std::size_t degree, float* out) const {
-    const Row own = nodes_.targets[target];
+    const auto own = [&] { return nodes_.targets[target] + skipped_bytes_; };
     float* const sum = sums_.block.data();
     float scale = 1;
     switch (gather_.aggregate->reduction) {
@@ -164,27 +163,27 @@ class Gatherer {
       case Reduction::kMax:
         break;
       case Reduction::kNormalized:
-        read<Write::kAdd>(own, width_, nodes_.loop_scale[target], sum);
+        read<Write::kAdd>(own(), width_, nodes_.loop_scale[target], sum);
         break;
     }
     write_scaled<Write::kSet>(sum, width_, scale, out);
     if (const float own_scale = gather_.aggregate->own_scale; own_scale != 0) {
-      read<Write::kAdd>(own, width_, own_scale, out);
+      read<Write::kAdd>(own(), width_, own_scale, out);
     }
     switch (gather_.aggregate->root) {
       case Root::kDropped:
         break;
       case Root::kAppended:
-        read<Write::kSet>(own, width_, 1, out + width_);
+        read<Write::kSet>(own(), width_, 1, out + width_);
         break;
       case Root::kAdded:
-        read<Write::kAdd>(own + gather_.row_width / 2 * value_bytes_, width_, 1, out);
+        read<Write::kAdd>(own() + gather_.row_width / 2 * value_bytes_, width_, 1, out);
         break;
     }
   }
 
   const Gather& gather_;
-  const Neighborhoods& nodes_;
+  const Block& nodes_;
   Sums& sums_;
   std::size_t width_ = gather_.message_width();
   std::size_t value_bytes_ = size_of(gather_.dtype);
@@ -193,7 +192,7 @@ class Gatherer {
 };
 
 template <class Body>
-void with_gatherer(const Gather& gather, const Neighborhoods& nodes, Sums& sums, const Body& body) {
+void with_gatherer(const Gather& gather, const Block& nodes, Sums& sums, const Body& body) {
   switch (gather.dtype) {
     case DType::kFloat32:
       return body(Gatherer<float>{gather, nodes, sums});
@@ -206,19 +205,19 @@ void with_gatherer(const Gather& gather, const Neighborhoods& nodes, Sums& sums,
   }
 }
 
-void gather_tile(const Gather& gather, const Neighborhoods& nodes, std::size_t first,
-                 std::size_t count, Sums& sums, float* tile) {
+void gather_tile(const Gather& gather, const Block& nodes, std::size_t first,
+                 std::size_t count, Sums& sums, Tile tile) {
   with_gatherer(gather, nodes, sums,
                 [&](const auto& gatherer) { gatherer.write_tile(first, count, tile); });
 }
 
-void gather_piece(const Gather& gather, const Neighborhoods& piece, bool first, Sums& sums) {
+void gather_piece(const Gather& gather, const Block& piece, bool first, Sums& sums) {
   with_gatherer(gather, piece, sums, [&](const auto& gatherer) {
     gatherer.add_to_total(piece.offsets[0], piece.offsets[1], first);
   });
 }
 
-void finish_pieces(const Gather& gather, const Neighborhoods& piece, Sums& sums, float* row) {
+void finish_pieces(const Gather& gather, const Block& piece, Sums& sums, float* row) {
   with_gatherer(gather, piece, sums, [&](const auto& gatherer) { gatherer.write_total(0, row); });
 }
 
@@ -233,16 +232,16 @@ HWY_EXPORT(gather_tile);
 HWY_EXPORT(gather_piece);
 HWY_EXPORT(finish_pieces);
 
-void gather_tile(const Gather& gather, const Neighborhoods& nodes, std::size_t first,
-                 std::size_t count, Sums& sums, float* tile) {
+void gather_tile(const Gather& gather, const Block& nodes, std::size_t first,
+                 std::size_t count, Sums& sums, Tile tile) {
   HWY_DYNAMIC_DISPATCH(gather_tile)(gather, nodes, first, count, sums, tile);
 }
 
-void gather_piece(const Gather& gather, const Neighborhoods& piece, bool first, Sums& sums) {
+void gather_piece(const Gather& gather, const Block& piece, bool first, Sums& sums) {
   HWY_DYNAMIC_DISPATCH(gather_piece)(gather, piece, first, sums);
 }
 
-void finish_pieces(const Gather& gather, const Neighborhoods& piece, Sums& sums, float* row) {
+void finish_pieces(const Gather& gather, const Block& piece, Sums& sums, float* row) {
   HWY_DYNAMIC_DISPATCH(finish_pieces)(gather, piece, sums, row);
 }
 

@@ -14,14 +14,34 @@ namespace farhop::model {
 struct Gather {
   DType dtype = DType::kFloat32;
   std::size_t row_width = 0;
-  // Without one, `row_width` values of each target's own row are copied, after the skipped ones.
+  // Without either of these, `row_width` values of each target's own row are copied.
   std::optional<Aggregate> aggregate;
-  std::size_t skipped = 0;
+  std::optional<Attention> attention;
+  std::size_t skipped = 0;  // values at the start of each row
+  std::size_t query = 0;    // where attention's query starts in the target's row
 
-  std::size_t message_width() const { return aggregate ? aggregate->width : 0; }
+  std::size_t message_width() const {
+    return attention ? attention->message_width() : aggregate ? aggregate->width : 0;
+  }
   std::size_t tile_width() const {
+    if (attention) return attention->output_width();
     return aggregate ? width_after(*aggregate, row_width) : row_width;
   }
+  bool reads_targets() const {
+    return !aggregate || aggregate->root != Root::kDropped || aggregate->own_scale != 0 ||
+           aggregate->reduction == Reduction::kNormalized;
+  }
+};
+
+// Some nodes with their in-edges of one type.
+struct Block : InEdges {
+  std::span<const Row> targets;
+};
+
+// Where the gathered rows go.
+struct Tile {
+  float* rows = nullptr;
+  std::size_t stride = 0;
 };
 
 // The running sum of one target's messages, with room for message_width() values.
@@ -32,11 +52,11 @@ struct Sums {
 };
 
 // Writes the rows of `count` targets from `first` on, and prefetches for those that follow.
-void gather_tile(const Gather& gather, const Neighborhoods& nodes, std::size_t first,
-                 std::size_t count, Sums& sums, float* tile);
+void gather_tile(const Gather& gather, const Block& nodes, std::size_t first,
+                 std::size_t count, Sums& sums, Tile tile);
 
 // One target in pieces: adds all the sources of a piece, then writes the row.
-void gather_piece(const Gather& gather, const Neighborhoods& piece, bool first, Sums& sums);
-void finish_pieces(const Gather& gather, const Neighborhoods& piece, Sums& sums, float* row);
+void gather_piece(const Gather& gather, const Block& piece, bool first, Sums& sums);
+void finish_pieces(const Gather& gather, const Block& piece, Sums& sums, float* row);
 
 }  // namespace farhop::model

@@ -3,24 +3,38 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "farhop/core/fail.hpp"
-#include "farhop/core/hash.hpp"
 #include "farhop/core/option_name.hpp"
 #include "farhop/core/text.hpp"
 #include "farhop/model/assemble.hpp"
+#include "farhop/model/binding.hpp"
+#include "farhop/model/chain.hpp"
 #include "farhop/model/example.hpp"
+#include "farhop/model/fingerprint.hpp"
+#include "farhop/model/fuse.hpp"
 #include "farhop/model/reorder.hpp"
+#include "farhop/model/schedule.hpp"
 #include "farhop/model/stock.hpp"
 #include "farhop/model/threshold.hpp"
-#include "farhop/model/tiled_plan.hpp"
+#include "farhop/model/tiled_stage.hpp"
 
 namespace farhop::model {
 namespace {
 
 std::unique_ptr<Plan> plan_of(const Architecture& model, Workload workload, RowTypes types) {
-  return make_tiled_plan(reorder(model.operations, workload, types), types, model.input_width);
+  return make_tiled_plan(
+      cut_chain(reorder(model.operations, workload, types), types, model.input_width), types.hidden);
+}
+
+std::unique_ptr<Plan> plan_of(const Dataflow& flow, Workload workload,
+                              std::span<const DType> features, DType hidden) {
+  return make_tiled_plan(
+      schedule(reorder(flow, workload, features, hidden), workload, features, hidden), hidden);
+}
+
+Schema untyped_schema(const Architecture& model, const io::Path& path) {
+  return {path, {{"", model.input_width}}, {{}}};
 }
 
 // Of the rows after the first `count` operations.
@@ -33,8 +47,7 @@ std::size_t width_at(const Architecture& model, std::size_t count) {
 bool has_weighted_layer(const Architecture& model) {
   return std::ranges::any_of(model.operations, [](const Operation& operation) {
     const auto* aggregate = std::get_if<Aggregate>(&operation);
-    return aggregate != nullptr &&
-           (aggregate->weighted || aggregate->reduction == Reduction::kNormalized);
+    return aggregate != nullptr && aggregate->takes_weights();
   });
 }
 
@@ -45,17 +58,36 @@ void reject_unused(const Weights& weights, std::string_view cure) {
          keys.size() == 1 ? "" : ", along with " + counted(keys.size() - 1, "other"), cure);
 }
 
-Architecture read_exported(Weights& weights, const std::string& layers, const Options& options) {
+// A file's model, in the form in which it was written. With types, also as it will run.
+struct Loaded {
+  Architecture model;
+  Schema schema;
+  std::optional<Dataflow> flow;
+};
+
+// The example vouches for the options, and for leaving out modules that are never called.
+Loaded read_exported(Weights& weights, const std::string& layers, const Options& options) {
   const io::Path& path = weights.file().path();
   if (layers.empty()) reject("{} has an example but no list of layers. Export it again.", path);
   if (!options.layers.empty())
     reject("{} lists its own layers. Leave out {}.", path, option_name("layers"));
   const std::string origin = fmt::format("the list of layers in {}", path);
-  Architecture model = assemble(parse_description(layers, origin), weights, options, origin);
-  // The example vouches for the options, and for leaving out modules that are never called.
-  check_example(weights, *plan_of(model, Workload::kWholeGraph, {}));
-  model.assumptions.clear();
-  return model;
+  Loaded loaded;
+  std::unique_ptr<Plan> plan;
+  if (names_format(layers)) {
+    const TypedFile typed = read_typed_file(weights, layers, origin);
+    loaded = {assemble(typed, weights, options, origin), typed.schema};
+    fuse_products(loaded.flow.emplace(dataflow_of(loaded.model, typed.schema)));
+    plan = plan_of(*loaded.flow, Workload::kWholeGraph,
+                   std::vector(typed.schema.node_types.size(), DType::kFloat32), DType::kFloat32);
+  } else {
+    loaded.model = assemble(parse_description(layers, origin), weights, options, origin);
+    loaded.schema = untyped_schema(loaded.model, path);
+    plan = plan_of(loaded.model, Workload::kWholeGraph, {});
+  }
+  check_example(weights, *plan, loaded.schema);
+  loaded.model.assumptions.clear();
+  return loaded;
 }
 
 Architecture read_state_dict(Weights& weights, const Options& options) {
@@ -89,28 +121,15 @@ std::string summary_of(const Architecture& model) {
                      fmt::join(model.traits, ", "));
 }
 
-std::uint64_t hash_of(const Operation& operation) {
-  const auto of = [](const std::vector<float>& values) { return checksum(bytes_of(values)); };
-  const auto bits = [](float value) { return std::bit_cast<std::uint32_t>(value); };
-  return std::visit(Overloaded{
-                        [&](const Aggregate& it) {
-                          const std::uint64_t key =
-                              make_key(it.reduction, it.root, it.width, bits(it.own_scale));
-                          return it.weighted ? make_key(key) : key;
-                        },
-                        [&](const Attention& it) {
-                          return make_key(it.heads, it.channels, bits(it.negative_slope),
-                                          it.adds_loop, it.averages_heads, of(it.weights));
-                        },
-                        [&](const Linear& it) { return make_key(of(it.weights), of(it.bias)); },
-                        [&](const Affine& it) { return make_key(of(it.scale), of(it.shift)); },
-                        [&](const Activation& it) { return make_key(it.kind, of(it.parameter)); },
-                        [&](const Normalize& it) { return make_key(it.kind, bits(it.epsilon)); },
-                        [](const Keep& it) { return make_key(it.slot); },
-                        [](const Join& it) { return make_key(it.kind, it.slot); },
-                        [](const Select& it) { return checksum(bytes_of(it.columns)); },
-                    },
-                    operation);
+std::string summary_of(const Architecture& model, const Schema& schema, const Dataflow& flow) {
+  std::vector<std::string> outputs;
+  for (const auto& [type, output] : flow.outputs) {
+    outputs.push_back(fmt::format("{} for {}", flow.values[output.value].width,
+                                  schema.merges_nodes() ? "each node" : schema.node_types[type].name));
+  }
+  return fmt::format("{}, {} over {} → {}, {}", fmt::join(model.families, " + "),
+                     counted(flow.layers, "layer"), counted(flow.needs().edges.size(), "edge type"),
+                     fmt::join(outputs, " and "), fmt::join(model.traits, ", "));
 }
 
 }  // namespace
@@ -120,10 +139,12 @@ Model::Model(const std::filesystem::path& path, const Options& options) : option
   Weights weights{file};
   const std::string layers = file.metadata("farhop.layers");
   const bool exported = !layers.empty() || weights.has_example();
-  Architecture model =
-      exported ? read_exported(weights, layers, options) : read_state_dict(weights, options);
+  Loaded loaded =
+      exported ? read_exported(weights, layers, options) : Loaded{read_state_dict(weights, options)};
+  Architecture& model = loaded.model;
+  schema_ = exported ? loaded.schema : untyped_schema(model, path);
 
-  description_ = summary_of(model);
+  description_ = loaded.flow ? summary_of(model, schema_, *loaded.flow) : summary_of(model);
   not_finite_ = weights.not_finite();
   if (options_.edge_weight.empty()) options_.edge_weight = file.metadata("farhop.edge_weight");
   if (!options_.edge_weight.empty()) {
@@ -136,11 +157,15 @@ Model::Model(const std::filesystem::path& path, const Options& options) : option
              option_name("edge_weight"), path);
     }
     description_ += ", edges weighted by " + options_.edge_weight;
-  } else if (exported && weights.has(fmt::format("{}edge_weight", kExportPrefix))) {
+  } else if (exported && weights.has(fmt::format("{}edge_weight{}", kExportPrefix, loaded.flow ? "/0" : ""))) {
     reject("{} was exported with edge weights, but names no tensor of them. Pass {}.", path,
            option_name("edge_weight"));
   } else if (has_weighted_layer(model) && !exported && !options.no_edge_weight) {
     model.assumptions.emplace_back("edge_weight=None");
+  }
+  if (options.layer != 0 && loaded.flow) {
+    reject("{} is for models without types. Export a method that returns the embeddings instead.",
+           option_name("layer"));
   }
   if (options.layer > model.layer_ends.size()) {
     reject("{} is past the end of {}, which has {}.",
@@ -157,40 +182,65 @@ Model::Model(const std::filesystem::path& path, const Options& options) : option
     description_ += fmt::format("; assumed PyG's defaults for what a state dict doesn't show: {}",
                                 fmt::join(model.assumptions, ", "));
   }
-  architecture_ = std::make_shared<Architecture>(std::move(model));
+  fingerprint_ = fingerprint_of(model, schema_, options_);
+  if (loaded.flow) {
+    dataflow_ = std::make_shared<Dataflow>(std::move(*loaded.flow));
+  } else {
+    architecture_ = std::make_shared<Architecture>(std::move(model));
+  }
 }
 
-std::size_t Model::input_width() const { return architecture_->input_width; }
+Model Model::on(const Schema& graph, std::span<const TypeIndex> outputs) const {
+  Model model = *this;
+  if (dataflow_) {
+    model.dataflow_ = std::make_shared<Dataflow>(bound(*dataflow_, schema_, graph, outputs));
+  } else {
+    check_untyped(schema_, graph);
+  }
+  model.schema_ = graph;
+  return model;
+}
 
-std::size_t Model::output_width() const {
+Needs Model::needs() const {
+  if (dataflow_) return dataflow_->needs();
+  Needs needs{{kOnlyType}, {kOnlyType}};
+  if (has_weighted_layer(*architecture_)) needs.weighted.insert(kOnlyType);
+  return needs;
+}
+
+std::size_t Model::input_width(TypeIndex type) const { return schema_.node_types[type].features; }
+
+std::vector<TypeIndex> Model::output_types() const {
+  if (!dataflow_) return {kOnlyType};
+  std::vector<TypeIndex> types;
+  for (const auto& [type, output] : dataflow_->outputs) types.push_back(type);
+  return types;
+}
+
+std::size_t Model::output_width(TypeIndex type) const {
+  if (dataflow_) return dataflow_->values[dataflow_->outputs.at(type).value].width;
   return width_at(*architecture_, architecture_->operations.size());
 }
 
 std::size_t Model::hops() const {
+  if (dataflow_) return dataflow_->layers;
   return std::ranges::count_if(architecture_->operations, reads_edges);
 }
 
 bool Model::may_lack_edge_weights() const {
-  return options_.edge_weight.empty() && !options_.no_edge_weight &&
-         has_weighted_layer(*architecture_);
+  return options_.edge_weight.empty() && !options_.no_edge_weight && !needs().weighted.empty();
 }
 
-std::optional<float> Model::threshold() const {
-  if (gives_embeddings() || output_width() != 1) return std::nullopt;
-  return threshold_of(*architecture_);
+std::optional<float> Model::threshold(TypeIndex type) const {
+  if (gives_embeddings() || output_width(type) != 1) return std::nullopt;
+  return dataflow_ ? dataflow_->outputs.at(type).threshold : threshold_of(*architecture_);
 }
 
-std::uint64_t Model::fingerprint() const {
-  std::uint64_t key = make_key(input_width(), options_.precision, checksum(options_.edge_weight));
-  for (const Operation& operation : architecture_->operations) {
-    key = make_key(key, operation.index(), hash_of(operation));
-  }
-  return key;
-}
-
-std::unique_ptr<Plan> Model::plan(Workload workload, DType features) const {
+std::unique_ptr<Plan> Model::plan(Workload workload, std::span<const DType> features) const {
   const bool narrow = options_.precision == Precision::kBfloat16;
-  return plan_of(*architecture_, workload, {features, narrow ? DType::kBfloat16 : DType::kFloat32});
+  const DType hidden = narrow ? DType::kBfloat16 : DType::kFloat32;
+  if (dataflow_) return plan_of(*dataflow_, workload, features, hidden);
+  return plan_of(*architecture_, workload, {features.front(), hidden});
 }
 
 }  // namespace farhop::model

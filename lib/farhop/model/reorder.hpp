@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "farhop/model/architecture.hpp"
+#include "farhop/model/dataflow.hpp"
 #include "farhop/model/model.hpp"
 
 namespace farhop::model {
@@ -12,5 +12,7 @@ namespace farhop::model {
 // reduction commutes with it, and the edges then carry its narrower output.
 std::vector<Operation> reorder(std::span<const Operation> operations, Workload workload,
                                RowTypes types);
+// `features` has an entry for each node type.
+Dataflow reorder(Dataflow flow, Workload workload, std::span<const DType> features, DType hidden);
 
 }  // namespace farhop::model

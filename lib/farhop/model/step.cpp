@@ -18,6 +18,11 @@ Step in_place(std::size_t width, const Kernel& kernel) {
 }
 
 Step product(const Linear& linear, DType operands) {
+  if (linear.inputs == 0) {
+    return {false, [bias = linear.bias](const float*, std::size_t rows, float* out, StepContext&) {
+              for (std::size_t row = 0; row < rows; ++row) out = std::ranges::copy(bias, out).out;
+            }};
+  }
   return {false, [gemm = std::make_shared<const Gemm>(linear, operands)](
                      const float* in, std::size_t rows, float* out, StepContext& context) {
             gemm->run(in, rows, out, context.gemm);

@@ -21,6 +21,7 @@ float merged(Join::Kind kind, float one, float other) {
 }
 
 Odds joined(const Join& join, Odds kept, const Odds& row) {
+  kept.resize(join.width, NAN);  // nothing has kept a type's features
   if (join.kind == Join::kPrepend) kept.insert(kept.end(), row.begin(), row.end());
   for (std::size_t i = 0; join.merges() && i < kept.size(); ++i) {
     kept[i] = merged(join.kind, kept[i], row[i]);
@@ -40,7 +41,7 @@ float normalized(Normalize::Kind kind) {
 
 }  // namespace
 
-float threshold_of(const Architecture& model) {
+float threshold_of(const Architecture& model, std::optional<std::size_t> slot) {
   std::map<std::size_t, Odds> kept;
   Odds row(model.input_width, NAN);
   for (const Operation& operation : model.operations) {
@@ -68,7 +69,8 @@ float threshold_of(const Architecture& model) {
                },
                operation);
   }
-  return std::isnan(row.front()) ? 0 : row.front();
+  if (slot) row = kept[*slot];
+  return row.empty() || std::isnan(row.front()) ? 0 : row.front();
 }
 
 }  // namespace farhop::model

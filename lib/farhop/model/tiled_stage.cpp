@@ -1,97 +1,161 @@
 #include "farhop/model/tiled_stage.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
+#include "farhop/model/attention.hpp"
 #include "farhop/model/rowwise.hpp"
+#include "farhop/model/step.hpp"
 
 namespace farhop::model {
+namespace {
 
-TileWorkspace::TileWorkspace(std::size_t width) {
-  for (Buffer<float>& tile : tiles) tile.resize(Gemm::kMaxRows * width);
-  sums.block.resize(width);
-  sums.total.resize(width);
+struct TileWorkspace final : Workspace {
+  // For stages that are no wider than this.
+  explicit TileWorkspace(std::size_t width) {
+    for (Buffer<float>& tile : tiles) tile.resize(Gemm::kMaxRows * width);
+    sums.block.resize(width);
+    sums.total.resize(width);
+  }
+
+  std::array<Buffer<float>, 2> tiles;  // a step reads one and writes the other
+  Sums sums;
+  SoftmaxSums softmax;
+  StepContext steps;
+};
+
+Reading reading_of(const Intake& intake) {
+  const Gather& gather = intake.gather;
+  Reading reading{.sources = intake.sources,
+                  .message_bytes = (gather.skipped + gather.message_width()) * size_of(gather.dtype)};
+  if (gather.attention) {
+    reading.edge_type = gather.attention->along.edge_type;
+    if (gather.attention->adds_loop) reading.rule = EdgeRule::kNoLoops;
+  } else {
+    reading.edge_type = gather.aggregate->along.edge_type;
+    if (gather.aggregate->reduction == Reduction::kNormalized) reading.rule = EdgeRule::kNormalized;
+    if (gather.aggregate->weighted) reading.rule = EdgeRule::kWeighted;
+  }
+  return reading;
 }
 
-TiledStage::TiledStage(RowLayout input, std::span<const Operation> operations, RowLayout output,
-                       DType operands)
-    : input_{std::move(input)}, output_{std::move(output)}, gather_{input_.dtype, input_.width} {
-  std::size_t width = input_.width;
-  if (const Operation& first = operations.front(); reads_edges(first)) {
-    if (const auto* aggregate = std::get_if<Aggregate>(&first)) gather_.aggregate = *aggregate;
-    if (const auto* attention = std::get_if<Attention>(&first)) attention_ = *attention;
-    width = width_after(first, width);
-    operations = operations.subspan(1);
+class TiledStage final : public Stage {
+ public:
+  TiledStage(Outline outline, DType operands);
+
+  std::size_t widest() const { return widest_; }
+
+  const Wiring& wiring() const override { return wiring_; }
+  void run(const Neighborhoods& nodes, std::byte* out, Workspace& workspace) const override;
+  void fold_hub(Row target, const Piece& piece, Workspace& workspace) const override;
+  void finish_hub(Row target, std::byte* out, Workspace& workspace) const override;
+
+ private:
+  struct Part {
+    Gather gather;
+    std::optional<std::size_t> slot;
+    std::size_t column = 0;  // in the current row, if it has no slot
+  };
+
+  Tile tile_for(const Part& part, std::size_t count, TileWorkspace& memory) const;
+  void copy_own(std::span<const Row> targets, std::size_t first, std::size_t count,
+                TileWorkspace& memory) const;
+  void transform(std::size_t count, std::byte* out, TileWorkspace& memory) const;
+  void store(const float* tile, std::size_t count, std::byte* out, StepContext& context) const;
+
+  Wiring wiring_;
+  RowLayout output_;
+  std::vector<Part> reductions_;  // one for each reading
+  std::vector<Part> copies_;      // from the target's own row
+  std::vector<Step> steps_;
+  const Step* writes_output_ = nullptr;  // the step, if any, that can store straight to the output
+  std::size_t gathered_width_ = 0;
+  std::size_t widest_ = 0;
+};
+
+TiledStage::TiledStage(Outline outline, DType operands)
+    : wiring_{outline.pass, outline.own.node_type}, output_{std::move(outline.output)} {
+  for (Intake& intake : outline.intakes) {
+    const std::size_t width = intake.gather.tile_width();
+    const bool is_reduced = intake.gather.aggregate || intake.gather.attention;
+    if (is_reduced) wiring_.readings.push_back(reading_of(intake));
+    if (intake.gather.reads_targets()) wiring_.own = outline.own;
+    (is_reduced ? reductions_ : copies_)
+        .push_back({std::move(intake.gather), intake.slot, gathered_width_});
+    if (!intake.slot) gathered_width_ += width;
+    widest_ = std::max({widest_, gathered_width_, width});
   }
-  widest_ = gathered_width_ = width;
-  for (const Operation& operation : operations) {
+  std::size_t width = gathered_width_;
+  for (const Operation& operation : outline.operations) {
     steps_.push_back(make_step(operation, width, operands));
     width = width_after(operation, width);
     widest_ = std::max(widest_, width);
   }
+  width = output_.width;
   for (const RowLayout::Kept& kept : output_.kept) width += kept.width;
-  output_bytes_ = width * size_of(output_.dtype);
+  wiring_.output_bytes = width * size_of(output_.dtype);
   if (output_.dtype != DType::kFloat32 || !output_.kept.empty()) return;
   for (const Step& step : steps_) {
     if (!step.in_place) writes_output_ = &step;
   }
 }
 
-EdgeRule TiledStage::edge_rule() const {
-  if (attention_) return attention_->adds_loop ? EdgeRule::kNoLoops : EdgeRule::kAsStored;
-  if (!gather_.aggregate) return EdgeRule::kNone;
-  if (gather_.aggregate->weighted) return EdgeRule::kWeighted;
-  return gather_.aggregate->reduction == Reduction::kNormalized ? EdgeRule::kNormalized
-                                                                : EdgeRule::kAsStored;
-}
-
-std::size_t TiledStage::message_bytes() const {
-  return (attention_ ? attention_->message_width() : gather_.message_width()) *
-         size_of(input_.dtype);
-}
-
 void TiledStage::run(const Neighborhoods& nodes, std::byte* out, Workspace& workspace) const {
   auto& memory = static_cast<TileWorkspace&>(workspace);
-  float* const tile = memory.tiles[0].data();
   for (std::size_t first = 0; first < nodes.targets.size(); first += Gemm::kMaxRows) {
     const std::size_t count = std::min(Gemm::kMaxRows, nodes.targets.size() - first);
-    if (attention_) {
-      attend_tile(*attention_, input_.dtype, nodes, first, count, memory.softmax, tile);
-    } else {
-      gather_tile(gather_, nodes, first, count, memory.sums, tile);
+    for (std::size_t i = 0; i < reductions_.size(); ++i) {
+      const Gather& gather = reductions_[i].gather;
+      const Block block{nodes.edges[i], nodes.targets};
+      const Tile tile = tile_for(reductions_[i], count, memory);
+      if (gather.attention) {
+        attend_tile(gather, block, first, count, memory.softmax, tile);
+      } else {
+        gather_tile(gather, block, first, count, memory.sums, tile);
+      }
     }
-    load_kept(nodes, first, count, memory);
-    transform(count, out + first * output_bytes_, memory);
+    copy_own(nodes.targets, first, count, memory);
+    transform(count, out + first * wiring_.output_bytes, memory);
   }
 }
 
-void TiledStage::fold_hub(const Neighborhoods& piece, bool first, Workspace& workspace) const {
+void TiledStage::fold_hub(Row target, const Piece& piece, Workspace& workspace) const {
   auto& memory = static_cast<TileWorkspace&>(workspace);
-  if (attention_) return attend_piece(*attention_, input_.dtype, piece, first, memory.softmax);
-  gather_piece(gather_, piece, first, memory.sums);
-}
-
-void TiledStage::finish_hub(const Neighborhoods& piece, std::byte* out,
-                            Workspace& workspace) const {
-  auto& memory = static_cast<TileWorkspace&>(workspace);
-  if (attention_) {
-    finish_attention(*attention_, memory.softmax, memory.tiles[0].data());
+  const Part& part = reductions_[piece.reading];
+  const Block block{piece.edges, {&target, 1}};
+  float* const row = tile_for(part, 1, memory).rows;
+  if (part.gather.attention) {
+    attend_piece(part.gather, block, piece.is_first, memory.softmax);
+    if (piece.is_last) finish_attention(*part.gather.attention, memory.softmax, row);
   } else {
-    finish_pieces(gather_, piece, memory.sums, memory.tiles[0].data());
+    gather_piece(part.gather, block, piece.is_first, memory.sums);
+    if (piece.is_last) finish_pieces(part.gather, block, memory.sums, row);
   }
-  load_kept(piece, 0, 1, memory);
+}
+
+void TiledStage::finish_hub(Row target, std::byte* out, Workspace& workspace) const {
+  auto& memory = static_cast<TileWorkspace&>(workspace);
+  copy_own({&target, 1}, 0, 1, memory);
   transform(1, out, memory);
 }
 
-void TiledStage::load_kept(const Neighborhoods& nodes, std::size_t first, std::size_t count,
-                           TileWorkspace& memory) const {
-  for (const RowLayout::Kept& kept : input_.kept) {
-    Buffer<float>& tile = memory.steps.kept[kept.slot];
-    tile.resize(round_up(count, Gemm::kRowStep) * kept.width);
-    gather_tile({input_.dtype, kept.width, std::nullopt, kept.first}, nodes, first, count,
-                memory.sums, tile.data());
-    std::ranges::fill(std::span{tile}.subspan(count * kept.width), 0.0F);
+// A slot's tile gets zeros for the rows that only fill up a product's height.
+Tile TiledStage::tile_for(const Part& part, std::size_t count, TileWorkspace& memory) const {
+  if (!part.slot) return {memory.tiles[0].data() + part.column, gathered_width_};
+  const std::size_t width = part.gather.tile_width();
+  Buffer<float>& tile = memory.steps.kept[*part.slot];
+  tile.resize(round_up(count, Gemm::kRowStep) * width);
+  std::ranges::fill(std::span{tile}.subspan(count * width), 0.0F);
+  return {tile.data(), width};
+}
+
+void TiledStage::copy_own(std::span<const Row> targets, std::size_t first, std::size_t count,
+                          TileWorkspace& memory) const {
+  for (const Part& part : copies_) {
+    gather_tile(part.gather, {{}, targets}, first, count, memory.sums,
+                tile_for(part, count, memory));
   }
 }
 
@@ -129,6 +193,32 @@ void TiledStage::store(const float* tile, std::size_t count, std::byte* out,
       append(&context.kept[kept.slot][row * kept.width], kept.width);
     }
   }
+}
+
+class TiledPlan final : public Plan {
+ public:
+  TiledPlan(std::vector<Outline> outlines, DType operands) {
+    for (Outline& outline : outlines) {
+      auto stage = std::make_unique<TiledStage>(std::move(outline), operands);
+      widest_ = std::max(widest_, stage->widest());
+      stages_.push_back(std::move(stage));
+    }
+  }
+
+  Stages stages() const override { return stages_; }
+  std::unique_ptr<Workspace> make_workspace() const override {
+    return std::make_unique<TileWorkspace>(widest_);
+  }
+
+ private:
+  std::vector<std::unique_ptr<Stage>> stages_;
+  std::size_t widest_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> make_tiled_plan(std::vector<Outline> outlines, DType operands) {
+  return std::make_unique<TiledPlan>(std::move(outlines), operands);
 }
 
 }  // namespace farhop::model

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+#include "farhop/model/architecture.hpp"
+#include "farhop/model/options.hpp"
+#include "farhop/model/schema.hpp"
+
+namespace farhop::model {
+
+// A hash of everything that decides the output. Saved work holds it, so it must not change.
+std::uint64_t fingerprint_of(const Architecture& model, const Schema& schema, const Options& options);
+
+}  // namespace farhop::model
