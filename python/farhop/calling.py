@@ -4,19 +4,20 @@ import contextlib
 import inspect
 import operator
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 import torch._dynamo
+import torch_geometric.backend
 from torch import Tensor, nn
-from torch_geometric.data import Data
 
+from .example import Inputs
 from .layers import UnsupportedModel, require
 
 _EDGE_NAMES = ("edge_index", "edges", "adj", "adj_t")
 WEIGHT_NAMES = ("edge_weight", "edge_weights", "edge_attr")
-ONE_TYPE = "The model is heterogeneous, and farhop has one node type and one edge type."
+_TYPE_NAMES = ("edge_type", "edge_types", "etype", "etypes")
 NAME_THE_WEIGHTS = "Name the edge tensor that it was trained with, as in edge_weight='weight'."
 
 
@@ -28,7 +29,10 @@ def borrowed(model: nn.Module) -> Iterator[None]:
     people keep there, such as the last output or a lock.
     """
     originals = [(module, vars(module)) for module in model.modules()]
+    fuses = torch_geometric.backend.use_segment_matmul
     try:
+        # Its fused kernel hides HeteroDictLinear's layers, and changes RGCNConv's mean.
+        torch_geometric.backend.use_segment_matmul = False
         for module, attributes in originals:
             own = {name: _stand_in(value) for name, value in attributes.items()}
             own["_compiled_call_impl"] = None
@@ -41,6 +45,7 @@ def borrowed(model: nn.Module) -> Iterator[None]:
         with torch.no_grad(), torch._dynamo.config.patch(disable=True):
             yield
     finally:
+        torch_geometric.backend.use_segment_matmul = fuses
         for module, attributes in originals:
             object.__setattr__(module, "__dict__", attributes)
 
@@ -50,7 +55,7 @@ def _stand_in(value: Any) -> Any:
         return type(value)((key, _stand_in(member)) for key, member in value.items())
     if type(value) is list:
         return [_stand_in(member) for member in value]
-    if not isinstance(value, Tensor):
+    if not isinstance(value, Tensor) or nn.parameter.is_lazy(value):
         return value
     dtype = torch.float32 if value.is_floating_point() else value.dtype
     copy = value.detach().to("cpu", dtype, copy=True)
@@ -66,7 +71,7 @@ def unwrapped(model: Any) -> Any:
     return model
 
 
-def call(model: nn.Module, method: str | None, data: Data) -> object:
+def call(model: nn.Module, method: str | None, inputs: Inputs) -> object:
     """Gives the graph to the model, or to its method, in the way that its signature asks for."""
     function = unwrapped(model)
     if method is not None:
@@ -75,11 +80,11 @@ def call(model: nn.Module, method: str | None, data: Data) -> object:
         except AttributeError:
             raise UnsupportedModel(f"The model has no method {method!r}.") from None
     signature = inspect.signature(function.forward if isinstance(function, nn.Module) else function)
-    arguments, keywords = _arguments_for(signature, data)
+    arguments, keywords = _arguments_for(signature, inputs)
     try:
         signature.bind(*arguments, **keywords)
     except TypeError as error:
-        needs_weights = data.edge_weight is None and any(n in str(error) for n in WEIGHT_NAMES)
+        needs_weights = inputs.edge_weight is None and any(n in str(error) for n in WEIGHT_NAMES)
         cure = "Give it a default, or choose another method with method=."
         raise UnsupportedModel(
             f"farhop gives {method or 'forward'} only features, edges and edge weights: {error}.\n"
@@ -88,31 +93,44 @@ def call(model: nn.Module, method: str | None, data: Data) -> object:
     return function(*arguments, **keywords)
 
 
-def _arguments_for(signature: inspect.Signature, data: Data) -> tuple[list[Any], dict[str, Any]]:
+def _arguments_for(
+    signature: inspect.Signature, inputs: Inputs
+) -> tuple[list[Any], dict[str, Any]]:
     parameters = signature.parameters
     names = [name for name, each in parameters.items() if each.kind is not each.VAR_KEYWORD]
     require(names, "The model takes no argument, so it can't be given a graph.")
-    require(not names[0].endswith("_dict"), ONE_TYPE)
-    if names[0] in _EDGE_NAMES:
-        require(len(names) > 1, "The model takes no features, and farhop needs them.")
-        arguments = [data.edge_index, data.x]
+    require(
+        isinstance(inputs.x, dict) or not names[0].endswith("_dict"),
+        "The model takes dicts by type, but has no to_hetero or HeteroConv that shows its types.\n"
+        "Name them, as in edge_types=data.edge_types.",
+    )
+    stems = {name.removesuffix("_dict"): name for name in names}
+    first, second, *_ = [*stems, ""]
+    if first in _EDGE_NAMES:
+        require(second, "The model takes no features, and farhop needs them.")
+        arguments = [inputs.edge_index, inputs.x]
     elif parameters[names[0]].kind is inspect.Parameter.VAR_POSITIONAL:
-        arguments = [data.x, data.edge_index]
-    elif len(names) == 1 or (
-        names[0] in ("data", "batch", "graph")
-        and names[1] not in _EDGE_NAMES
+        arguments = [inputs.x, inputs.edge_index]
+    elif not second or (
+        first in ("data", "batch", "graph")
+        and second not in _EDGE_NAMES
         and _have_defaults(parameters)
     ):
-        arguments = [data]
+        arguments = [inputs.data]
     else:
-        arguments = [data.x, data.edge_index]
-    if data.edge_weight is None:
+        arguments = [inputs.x, inputs.edge_index]
+
+    if inputs.edge_type is not None:
+        stem, extra = next((s for s in _TYPE_NAMES if s in stems), None), inputs.edge_type
+    else:
+        weights = [s for s in WEIGHT_NAMES if s in stems] + [s for s in [*stems][2:] if "weight" in s]
+        stem = next(iter(weights), None)
+        extra = inputs.edge_attr if stem == "edge_attr" else inputs.edge_weight
+    if extra is None:
         return arguments, {}
-    name = next((name for name in WEIGHT_NAMES if name in names), None)
-    name = name or next((name for name in names[2:] if "weight" in name), None)
-    if name is None:
-        return (arguments if arguments[0] is data else [*arguments, data.edge_weight]), {}
-    return arguments, {name: data.edge_attr if name == "edge_attr" else data.edge_weight}
+    if stem is None:
+        return (arguments if arguments[0] is inputs.data else [*arguments, extra]), {}
+    return arguments, {stems[stem]: extra}
 
 
 def _have_defaults(parameters: Mapping[str, inspect.Parameter]) -> bool:
@@ -121,8 +139,15 @@ def _have_defaults(parameters: Mapping[str, inspect.Parameter]) -> bool:
     return all(each.kind is each.VAR_KEYWORD for each in required[1:])
 
 
-def chosen_output(result: Any, output: int | str | None) -> Tensor:
+def chosen_outputs(
+    result: Any, output: int | str | None, node_types: Sequence[str]
+) -> dict[str | None, Tensor]:
+    """By node type if the model gives them so, or else the one output under None."""
     kind = type(result).__name__
+
+    def is_by_type(value: Any) -> bool:
+        return isinstance(value, Mapping) and bool(value) and set(value) <= set(node_types)
+
     if output is not None:
         require(not isinstance(result, Tensor), "The model returns one tensor. Leave out output=.")
         try:
@@ -130,9 +155,13 @@ def chosen_output(result: Any, output: int | str | None) -> Tensor:
             result = getattr(result, str(output)) if by_name else result[output]
         except (LookupError, AttributeError, TypeError):
             raise UnsupportedModel(f"The model's {kind} has no item {output!r}.") from None
-    elif isinstance(result, tuple | list | Mapping) and result:
+    elif isinstance(result, tuple | list | Mapping) and result and not is_by_type(result):
         keys = result if isinstance(result, Mapping) else range(len(result))
         choices = " or ".join(f"output={key!r}" for key in keys)
         raise UnsupportedModel(f"The model returns a {kind}. Choose from it with {choices}.")
-    require(isinstance(result, Tensor), f"The output is a {type(result).__name__}, not a tensor.")
-    return result
+    outputs: dict[str | None, Any] = {None: result}
+    if is_by_type(result):
+        outputs = {name: rows for name, rows in result.items() if rows is not None}
+    for rows in outputs.values():
+        require(isinstance(rows, Tensor), f"The output is a {type(rows).__name__}, not a tensor.")
+    return outputs

@@ -24,7 +24,7 @@ MOVES |= {"chunk", "split", "tensor_split", "unbind"}
 MOVES |= {"cat", "concat", "concatenate", "hstack", "vstack", "column_stack", "stack"}
 
 _AFFINE = item("{}", kind="affine")
-# A longer sum is one product, since each term would take several items.
+# A longer sum within a row is one product, since each term would take several items.
 _MOST_TERMS = 32
 
 
@@ -134,7 +134,7 @@ def _reduced(program: Program, join: str, x: Traced, dim: Any) -> Tensor:
     cells = x.cells
     for each in _dims(x, dim):
         terms = cells.shape[each]
-        if join == "add" and terms > _MOST_TERMS:
+        if join == "add" and terms > _MOST_TERMS and each % cells.dim() != 0:
             cells = program.on_lines("{}", cells, each, 1, weight=torch.ones(1, terms))
         elif terms > 1:
             cells = program.on_elements(join, *cells.split(1, each))
@@ -200,7 +200,11 @@ def _layer_norm(
 
 
 def _dropout(program: Program, x: Traced, p: float = 0.5, training: bool = True) -> Tensor:
-    require(not (training and p), "it is on in evaluation too. Pass training=self.training")
+    require(
+        not (training and p),
+        "it is on in evaluation too. Pass training=self.training, or under to_hetero, which keeps "
+        "the value that it finds there, use nn.Dropout",
+    )
     return x.cells
 
 

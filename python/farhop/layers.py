@@ -11,6 +11,7 @@ class UnsupportedModel(ValueError):
 
 
 _CONVOLUTIONS = (pyg.SAGEConv, pyg.GCNConv, pyg.GraphConv, pyg.GATConv, pyg.GATv2Conv, pyg.GINConv)
+RELATIONAL = (pyg.RGCNConv, pyg.FastRGCNConv)
 _AGGREGATIONS = {pyg.MeanAggregation: "mean", pyg.SumAggregation: "sum", pyg.MaxAggregation: "max"}
 LINEAR = (nn.Linear, pyg.Linear)
 BATCH_NORMS = (nn.BatchNorm1d, nn.SyncBatchNorm)
@@ -59,12 +60,15 @@ def module_item(name: str, module: nn.Module) -> str:
 
 
 def _convolution_item(name: str, conv: Any) -> str:
-    kinds = ", ".join(kind.__name__ for kind in _CONVOLUTIONS)
-    require(type(conv) in _CONVOLUTIONS, f"the convolutions that it runs are {kinds}")
+    kinds = ", ".join(kind.__name__ for kind in _CONVOLUTIONS + RELATIONAL)
+    require(type(conv) in _CONVOLUTIONS + RELATIONAL, f"the convolutions that it runs are {kinds}")
     require(conv.flow == "source_to_target", f"flow={conv.flow!r}")
     aggr = _AGGREGATIONS.get(type(conv.aggr_module))
-    chooses = isinstance(conv, pyg.SAGEConv | pyg.GINConv | pyg.GraphConv)
+    chooses = isinstance(conv, pyg.SAGEConv | pyg.GINConv | pyg.GraphConv | pyg.RGCNConv)
     require(aggr is not None and (chooses or aggr == "sum"), f"aggr={conv.aggr!r}")
+    if isinstance(conv, pyg.RGCNConv):
+        require("weight" in dict(conv.named_parameters()), "its weight was altered")
+        return item(name, kind="rgcn", aggr=aggr)
     if isinstance(conv, pyg.GINConv):
         require(isinstance(conv.nn, nn.Module), "an nn that is no module")
         return item(name, aggr=aggr)

@@ -1,8 +1,8 @@
 """A model's steps on each node's row, and the list of layers that they become.
 
 Beside each tensor of the forward pass stand its *cells*: integers of the same shape, each saying
-which column of which step the tensor has there, and for which node. A function that only moves
-values, such as `view` or `stack`, is followed by calling it on the cells.
+which column of which step the tensor has there, and for which node of that step's type.
+A function that only moves values, such as `view` or `stack`, is followed by calling it on the cells.
 """
 
 import bisect
@@ -16,9 +16,9 @@ from torch import Tensor
 from .layers import require
 
 _ACROSS_NODES = "it works across nodes, or on only some of them"
-# The program's limits.
-_MOST_ITEMS = 1024
-_MOST_BYTES = 64 << 10
+# The program's limits, in items and KiB.
+_LIMITS = 1024, 64
+_TYPED_LIMITS = 16384, 2048
 
 
 @dataclass(eq=False)
@@ -27,18 +27,45 @@ class Step:
     inputs: Sequence["Step"]
     first: int  # the columns of all steps are numbered in one run
     width: int
+    type: int  # of its nodes
     constants: Mapping[str, Tensor] = field(default_factory=dict)
+    option: str = ""  # what comes before the label of each further input
 
 
 class Program:
-    def __init__(self, nodes: int, features: int) -> None:
-        self.nodes = nodes
-        self.steps = [Step("", (), 0, features)]  # in the order they were made
+    def __init__(self, shapes: Sequence[Sequence[int]], is_typed: bool) -> None:
+        """`shapes` are those of each node type's features."""
+        self.nodes = [nodes for nodes, _ in shapes]
+        firsts = [0, *itertools.accumulate(width for _, width in shapes)]
+        self.features = [Step("", (), firsts[i], shape[1], i) for i, shape in enumerate(shapes)]
+        self.steps = list(self.features)  # in the order they were made
+        self._is_typed = is_typed
+        self._stride = max(self.nodes)  # a cell is column * stride + node
         self._gathered: dict[tuple[int, ...], Step] = {}
 
     def cells_of(self, step: Step) -> Tensor:
         columns = torch.arange(step.first, step.first + step.width)
-        return columns * self.nodes + torch.arange(self.nodes)[:, None]
+        return columns * self._stride + torch.arange(self.nodes[step.type])[:, None]
+
+    def steps_of(self, cells: Tensor) -> list[Step]:
+        return self._steps_in((cells // self._stride).unique().tolist())
+
+    def count_for(self, cells: Tensor) -> int:
+        """How many nodes the type of the first cell has."""
+        steps = self.steps_of(cells.flatten()[:1])
+        return self.nodes[steps[0].type if steps else 0]
+
+    def along_edges(
+        self, item: str, sources: Tensor, targets: Tensor, ends: tuple[int, int], width: int
+    ) -> Tensor:
+        """For a convolution whose edges join the node types `ends`."""
+        source, target = self.gather(sources), self.gather(targets)
+        require(
+            (source.type, target.type) == ends,
+            "it is given the rows of other node types than its edges join",
+        )
+        step = self._append(Step(item, [target, source], 0, width, target.type, option="targets="))
+        return self.cells_of(step)
 
     def on_rows(self, item: str, rows: Tensor, width: int, **constants: Tensor) -> Tensor:
         """For cells with a row for each node, in order."""
@@ -77,18 +104,20 @@ class Program:
 
     def gather(self, rows: Tensor) -> Step:
         """The step whose rows these cells are."""
-        require(rows.dim() == 2 and len(rows) == self.nodes and rows.numel(), _ACROSS_NODES)
-        numbers = rows[0] // self.nodes
-        in_order = numbers * self.nodes + torch.arange(self.nodes)[:, None]
+        nodes = self.count_for(rows)
+        require(rows.dim() == 2 and len(rows) == nodes and rows.numel(), _ACROSS_NODES)
+        numbers = rows[0] // self._stride
+        in_order = numbers * self._stride + torch.arange(nodes)[:, None]
         require(torch.equal(rows, in_order), _ACROSS_NODES)
         columns = tuple(numbers.tolist())
         if columns not in self._gathered:
             self._gathered[columns] = self._join(columns)
         return self._gathered[columns]
 
-    def as_list(self, output: Step) -> tuple[str, dict[str, Tensor]]:
-        """The list of layers that gives `output`, and the constants that it names."""
-        labels = {self.steps[0]: "x"}
+    def as_list(self, outputs: Sequence[Step]) -> tuple[str, dict[str, Tensor], list[str]]:
+        """The list of layers that gives `outputs`, the constants that it names, and with types the
+        outputs' labels. Without, the one output is the list's result."""
+        labels = {step: f"x{step.type}" if self._is_typed else "x" for step in self.features}
 
         def label(step: Step) -> str:
             return labels.setdefault(step, f"h{len(labels)}")
@@ -96,8 +125,8 @@ class Program:
         # Each item works on the result of the one before. Any other input goes by a label.
         items: dict[Step, list[str]] = {}
         constants: dict[str, Tensor] = {}
-        current, *others = self.needed_for([output])
-        for number, step in enumerate(others):
+        current = self.steps[0]
+        for number, step in enumerate(s for s in self.needed_for(outputs) if s.inputs):
             inputs = list(step.inputs)
             commutes = step.item in ("add", "max", "mul") and current in inputs
             main = inputs.pop(inputs.index(current) if commutes else -1)
@@ -105,16 +134,19 @@ class Program:
             constants |= {f"{name}.{key}": value.float() for key, value in step.constants.items()}
             own = step.item.format(name) if step.constants else step.item
             items[step] = [] if main is current else [f"from:{label(main)}"]
-            items[step].append(":".join([own, *map(label, inputs)]))
+            items[step].append(":".join([own, *(step.option + label(each) for each in inputs)]))
             current = step
+        results = list(map(label, outputs)) if self._is_typed else []
         for step in items.keys() & labels.keys():
             items[step].append(f"keep:{labels[step]}")
         text = ",".join(item for group in items.values() for item in group)
+        most_items, most_kib = _TYPED_LIMITS if self._is_typed else _LIMITS
         require(
-            text.count(",") < _MOST_ITEMS and len(text.encode()) <= _MOST_BYTES,
-            f"The model's list of layers would pass the limit of {_MOST_ITEMS} items or 64 KiB.",
+            text.count(",") < most_items and len(text.encode()) < most_kib << 10,
+            f"The model's list of layers would pass the limit of {most_items} items or "
+            f"{most_kib} KiB.",
         )
-        return text, constants
+        return text, constants, results
 
     def needed_for(self, outputs: Iterable[Step]) -> list[Step]:
         """In order, from the features on."""
@@ -124,27 +156,32 @@ class Program:
                 needed.update(step.inputs)
         return [step for step in self.steps if step in needed]
 
-    def steps_in(self, columns: Iterable[int]) -> list[Step]:
+    def _steps_in(self, columns: Iterable[int]) -> list[Step]:
         """Those that have these columns, each once."""
-        firsts = [step.first for step in self.steps]
-        return list(dict.fromkeys(self.steps[bisect.bisect(firsts, i) - 1] for i in columns))
+        places = (bisect.bisect(self.steps, i, key=lambda step: step.first) - 1 for i in columns)
+        return [self.steps[place] for place in dict.fromkeys(places)]
 
     def _add(
         self, item: str, inputs: Sequence[Step], width: int, constants: Mapping[str, Tensor]
     ) -> Step:
-        last = self.steps[-1]
-        self.steps.append(Step(item, inputs, last.first + last.width, width, constants))
-        return self.steps[-1]
+        require(len({step.type for step in inputs}) == 1, "it joins the rows of two node types")
+        return self._append(Step(item, inputs, 0, width, inputs[0].type, constants))
+
+    def _append(self, step: Step) -> Step:
+        step.first = self.steps[-1].first + self.steps[-1].width
+        self.steps.append(step)
+        return step
 
     def _places(self, cells: Tensor) -> Tensor:
         """For each node, the places of its cells among the flattened ones."""
-        nodes = cells.flatten() % self.nodes
-        counts = nodes.bincount(minlength=self.nodes)
+        nodes, count = cells.flatten() % self._stride, self.count_for(cells)
+        counts = nodes.bincount(minlength=count)
+        require(len(counts) == count, _ACROSS_NODES)
         require(counts[0] > 0 and (counts == counts[0]).all(), _ACROSS_NODES)
-        return nodes.argsort(stable=True).view(self.nodes, -1)
+        return nodes.argsort(stable=True).view(count, -1)
 
     def _join(self, columns: Sequence[int]) -> Step:
-        parts = self.steps_in(columns)
+        parts = self._steps_in(columns)
         numbers = [i for part in parts for i in range(part.first, part.first + part.width)]
         joined = parts[0] if len(parts) == 1 else self._add("cat", parts, len(numbers), {})
         if numbers == list(columns):

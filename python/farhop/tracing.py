@@ -14,10 +14,12 @@ import torch_geometric
 import torch_geometric.nn as pyg
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
-from torch_geometric.data import Data
 
+from .example import Example
+from .given_edges import GivenEdges
 from .functions import COPIES, MOVES, Traced, follow
 from .layers import BATCH_NORMS, UnsupportedModel, is_layer, module_item, require
+from .model_types import Form
 from .program import Program
 
 # A tensor's cells, or why farhop can't make it, which matters only if the output depends on it.
@@ -30,26 +32,33 @@ _LIBRARIES = [Path(file).parent for file in (torch.__file__, torch_geometric.__f
 class Tracer(TorchFunctionMode):
     """Changes the modules of `named`, which must therefore be borrowed."""
 
-    def __init__(self, named: nn.Module, data: Data) -> None:
+    def __init__(self, named: nn.Module, example: Example, edge_attrs: Sequence[Tensor]) -> None:
         super().__init__()
-        self.program = Program(*data.x.shape)
-        self.convolutions: set[str] = set()  # their items
-        self.uses_weights = False
+        self.program = Program([x.shape for x in example.x], example.types.form is not Form.PLAIN)
+        # The items of the layers that have run, and of the convolutions among them.
+        self.layers: set[str] = set()
+        self.convolutions: set[str] = set()
         # The arguments of the layer or function that raised an error, and where that was.
         self.failed_on: list[Tensor] = []
         self.failed_in = ""
-        self._edges = data.edge_index.clone()
-        self._edge_weight = None if data.edge_weight is None else data.edge_weight.clone()
+        self.failed_module: nn.Module | None = None
+        self._types = example.types
+        self._edges = GivenEdges(example, edge_attrs)
         self._names = {module: name for name, module in named.named_modules()}
         # By id. Each entry holds its tensor, so that no other gets that id.
         self._known: dict[int, tuple[Tensor, Cells]] = {}
-        self._weights = {id(t): t for t in (data.edge_weight, data.edge_attr) if t is not None}
-        self._record(data.x, self.program.cells_of(self.program.steps[0]))
+        for x, step in zip(example.x, self.program.features, strict=True):
+            self._record(x, self.program.cells_of(step))
         self._modules: list[nn.Module] = []
         # While a layer runs, what it calls isn't followed. This then gives its result's cells.
         self._layer: Callable[[Tensor], Cells] | None = None
         for module in self._names:
             vars(module)["forward"] = self._watching(module, module.forward)
+            self._keep_lazy(module)
+
+    @property
+    def uses_weights(self) -> bool:
+        return self._edges.uses_weights
 
     def is_traced(self, tensor: object) -> bool:
         return id(tensor) in self._known
@@ -62,6 +71,18 @@ class Tracer(TorchFunctionMode):
     def fault_in(self, tensors: Sequence[Tensor]) -> str:
         found = (self.cells_of(tensor) for tensor in tensors if self.is_traced(tensor))
         return next((cells for cells in found if isinstance(cells, str)), "")
+
+    def _keep_lazy(self, module: nn.Module) -> None:
+        """A call would give a lazy module random weights, in the user's own model."""
+
+        def refuse(*_: object) -> None:
+            raise UnsupportedModel(f"{self._title(module)} is lazy. Run the model once first.")
+
+        if type(module) is pyg.HeteroDictLinear and "_hook" in vars(module):
+            module._forward_pre_hooks.pop(module._hook.id, None)
+        own = [*module.parameters(recurse=False), *module.buffers(recurse=False)]
+        if any(map(nn.parameter.is_lazy, own)):
+            module.register_forward_pre_hook(refuse, prepend=True)
 
     def _watching(self, module: nn.Module, forward: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(forward)
@@ -88,7 +109,7 @@ class Tracer(TorchFunctionMode):
             except Exception:
                 require(not fault, f"farhop can't run {fault}.")
                 if starts or not self._layer:
-                    self._note_failure(given[:1] if starts else [])
+                    self._note_failure((_tensors_in(arguments[:1]) or given[:1]) if starts else [])
                 raise
             finally:
                 self._modules.pop()
@@ -98,14 +119,21 @@ class Tracer(TorchFunctionMode):
     def _start_layer(self, module: nn.Module, given: Sequence[Any]) -> Callable[[Tensor], Cells]:
         item = module_item(self._names[module], module)
         is_convolution = isinstance(module, pyg.MessagePassing)
+        ends = None
         if is_convolution:
-            item += self._check_edges(module, given[1], _tensors_in(given[2:]))
+            options, edge_type = self._edges.check(module, given[1], _tensors_in(given[2:]))
+            item += options
+            ends = self._types.ends_of(edge_type) if self._types.form is Form.DICTS else None
             self.convolutions.add(item)
-        cells = self._input_of(given[0])
+        self.layers.add(item)
+        cells, targets = self._inputs_of(given[0])
+        require(ends or torch.equal(cells, targets), "its sources and targets have different rows")
         title, program = self._title(module), self.program
 
         def finish(output: Tensor) -> Cells:
             try:
+                if ends:
+                    return program.along_edges(item, cells, targets, ends, output.shape[-1])
                 if is_convolution:
                     return program.on_rows(item, cells, output.shape[-1])
                 if isinstance(module, nn.PReLU) and module.num_parameters == 1:
@@ -122,40 +150,20 @@ class Tracer(TorchFunctionMode):
         self._record(output, self._layer(output))
         self._layer = None
 
-    def _input_of(self, given: Any) -> Tensor:
+    def _inputs_of(self, given: Any) -> tuple[Tensor, Tensor]:
         """A convolution may be given the sources' rows and the targets' as a pair."""
-        first, *others = map(self.cells_of, given if isinstance(given, tuple | list) else [given])
-        require(isinstance(first, Tensor), "its input doesn't come from the features")
+        pair = given if isinstance(given, tuple | list) else (given, given)
         require(
-            all(isinstance(other, Tensor) and torch.equal(first, other) for other in others),
-            "its sources and targets have different rows",
+            all(rows is not None for rows in pair),
+            "it is given no rows for its sources or targets, whose type may have dropped out "
+            "because no edges lead to it",
         )
-        return first
-
-    def _check_edges(self, conv: nn.Module, edges: object, others: list[Tensor]) -> str:
-        """Returns any option that the item needs."""
+        sources, targets = map(self.cells_of, pair)
         require(
-            isinstance(edges, Tensor)
-            and edges.layout == torch.strided
-            and torch.equal(edges, self._edges),
-            "it is given other edges than the graph's",
+            isinstance(sources, Tensor) and isinstance(targets, Tensor),
+            "its input doesn't come from the features",
         )
-        can_weigh = isinstance(conv, pyg.GCNConv | pyg.GraphConv)
-        if not others:
-            if self._edge_weight is None or not can_weigh:
-                return ""
-            require(
-                not getattr(conv, "normalize", False),
-                "it isn't given the edge weights, and every GCNConv that normalises must be",
-            )
-            return ":weighted=False"
-        require(can_weigh, "it is given edge data, which only GCNConv and GraphConv can take")
-        require(
-            id(others[0]) in self._weights and torch.equal(others[0].flatten(), self._edge_weight),
-            "it is given other edge weights than the graph's, which must reach it unchanged",
-        )
-        self.uses_weights = True
-        return ""
+        return sources, targets
 
     def __torch_function__(
         self, function: Any, _types: Any, arguments: tuple = (), keywords: dict | None = None
@@ -199,8 +207,8 @@ class Tracer(TorchFunctionMode):
             return  # it made a plain number, or read no more than a shape
         moves = name in COPIES or name in MOVES
         in_place = not moves and "dropout" not in name and any(outputs[0] is t for t in inputs)
-        if moves and id(arguments[0]) in self._weights:
-            self._weights |= {id(tensor): tensor for tensor in outputs}
+        if moves:
+            self._edges.note_move(arguments[0], outputs)
         if in_place and before is not None:
             arguments = (before, *arguments[1:])
         # The others give only a shape or a type.
@@ -228,7 +236,7 @@ class Tracer(TorchFunctionMode):
     ) -> Sequence[Cells]:
         require(outputs[0].dtype == torch.float32, "")
         # As in h[1000:], which is not empty on a larger graph.
-        has_nodes = (tensor.numel() or self.program.nodes in tensor.shape for tensor in outputs)
+        has_nodes = (t.numel() or set(self.program.nodes) & set(t.shape) for t in outputs)
         require(all(has_nodes), "it picks nodes by their numbers")
         require(keywords.get("out") is None, "out=")
         first, *others = arguments
@@ -268,7 +276,7 @@ class Tracer(TorchFunctionMode):
         for tensor, _ in list(self._known.values()):
             if shares_memory(tensor):
                 self._record(tensor, fault)
-        self._weights = {key: t for key, t in self._weights.items() if not shares_memory(t)}
+        self._edges.forget_weights(shares_memory)
 
     def _record(self, tensor: Tensor, cells: Cells) -> None:
         if not isinstance(cells, str):
@@ -279,6 +287,7 @@ class Tracer(TorchFunctionMode):
     def _note_failure(self, inputs: list[Tensor]) -> None:
         if not self.failed_in:
             self.failed_on, self.failed_in = inputs, self._place()
+            self.failed_module = self._modules[-1] if self._modules else None
 
     def _title(self, module: nn.Module) -> str:
         return f"{self._names.get(module) or 'the model'} ({type(module).__name__})"
