@@ -29,9 +29,9 @@ void refuse_sampling_options(const job::InferJob& job) {
   };
   if (job.model_options.gcn_norm == model::GcnNorm::kBatch) refuse("--gcn-norm batch");
   for (const sample::Option& option : sample::option_table()) {
-    // A seed does no harm where nothing is drawn.
-    if (option.is_given({job.seeds.sampling}) && option.name != "seed")
-      refuse(option_name(option.name));
+    // A seed does no harm where nothing is drawn, and the types are those of the seeds.
+    if (option.name == "seed" || option.name == "node_type" || option.name == "edge_type") continue;
+    if (option.is_given({job.seeds.sampling})) refuse(option_name(option.name));
   }
 }
 
@@ -60,10 +60,10 @@ job::InferJob job_of(const Arguments& arguments) {
       reject("--save-as needs a row for every node. Leave out --nodes and --links.");
     }
     job.save_as = {arguments.text("save-as"), tensor_dir(arguments)};
+    shard::check_tensor_name(job.save_as->name);
   }
   if (job.save_as && !arguments.has("out")) {
-    job.output =
-        resumable_output_options(arguments, receipt_of(*job.save_as, job.run.graph.folder));
+    job.output = resumable_output_options(arguments, {});
   } else {
     job.output = resumable_output_options(arguments, arguments.text("out"));
     job.format = output::row_format_of(job.output.path);

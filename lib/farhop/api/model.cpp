@@ -36,9 +36,23 @@ std::string describe(const model::Options& options) {
       options.no_edge_weight, options.gcn_norm == GcnNorm::kGraph ? "graph" : "batch");
 }
 
+// The sampling that is exact for nodes of the type that the caller has named, if any.
+sample::Options exact_sampling(const engine::Inference& inference, const std::string& node_type) {
+  sample::Options options = engine::every_edge(inference.hops(), {.node_type = node_type});
+  engine::name_seed_type(options, false, inference.model());
+  return options;
+}
+
+sample::SeedTypes checked_types(const engine::Inference& inference, const sample::Options& options) {
+  const sample::SeedTypes types = sample::seed_types(inference.store().manifest(), options, false);
+  engine::check_seed_types(types, inference.model());
+  return types;
+}
+
 Rows forward(api::ModelState& model, const sample::Batch& batch, GcnNorm norm) {
+  const RowType row = model.inference->output(batch.seed_types.nodes);
   return model.passes.with(*model.inference, [&](engine::BatchForward& pass) {
-    const auto rows = api::make_rows(model.inference->output(), batch.seed_index.size());
+    const auto rows = api::make_rows(row, batch.seed_index.size());
     const std::span<const float> outputs = pass.run(batch, norm);
     model.doubts->check_outputs(*model.inference, pass, outputs);
     std::ranges::copy(bytes_of(outputs), rows->own.begin());
@@ -54,12 +68,9 @@ Model::Model(const Store& store, const std::filesystem::path& file, const model:
   engine::OpenGraph& graph = *state_->source->graph;
   const api::Use use{*graph.lifetime()};
   engine::require_same(graph.cluster(), describe(options));
-  const model::Model model = engine::load_model(graph.cluster(), file, options);
-  graph.cluster().agree([&] {
-    engine::tensors_for(model, file, graph.shards());
-    if (graph.has_edges() && !graph.store().tensors_called("x").empty()) return;
-    reject("a model needs the edges and the tensor x. Open the store with both.");
-  });
+  const model::Model whole = engine::load_model(graph.cluster(), file, options);
+  const model::Model model =
+      graph.cluster().agree_on([&] { return whole.on(engine::schema_of(graph.shards())); });
   state_->lifetime =
       std::make_shared<engine::Lifetime>(graph.lifetime(), "the model has been closed.");
   // Exact inference needs the whole graph's degrees, whatever batches are normalised by.
@@ -74,11 +85,17 @@ Model::Model(const Store& store, const std::filesystem::path& file, const model:
 
 std::size_t Model::hops() const { return state_->inference->hops(); }
 
-Rows Model::infer(const Nodes& nodes) const {
+Rows Model::infer(const Nodes& nodes) const { return infer(nodes, {}); }
+
+Rows Model::infer(const Nodes& nodes, const std::string& node_type) const {
   const api::Use use{*state_->lifetime};
-  const std::vector<NodeId> seeds = api::find_nodes(*state_->source, kOnlyType, nodes);
+  const engine::Inference& inference = *state_->inference;
+  const sample::Options options = exact_sampling(inference, node_type);
+  const sample::SeedTypes types = checked_types(inference, options);
+  const std::vector<NodeId> seeds = api::find_nodes(*state_->source, types.nodes, nodes);
   return state_->samplers.with(*state_->lists, [&](sample::NeighborSampler& sampler) {
-    return forward(*state_, sampler.sample({seeds}, engine::every_edge(hops())), GcnNorm::kGraph);
+    return forward(*state_, sampler.sample({seeds}, inference.trimmed(options, types)),
+                   GcnNorm::kGraph);
   });
 }
 
@@ -91,16 +108,20 @@ Rows Model::infer(const Batch& batch) const {
            counted(sampled.hops(), "hop"), counted(hops(), "layer"));
   }
   state_->inference->check_sampling(state.origin->options);
+  engine::check_seed_types(sampled.seed_types, state_->inference->model());
   return forward(*state_, sampled, state_->inference->model().gcn_norm());
 }
 
-std::vector<std::int64_t> Model::predict(const Rows& outputs) const {
+std::vector<std::int64_t> Model::predict(const Rows& outputs) const { return predict(outputs, {}); }
+
+std::vector<std::int64_t> Model::predict(const Rows& outputs, const std::string& node_type) const {
   const engine::Inference& inference = *state_->inference;
-  if (outputs.width() != inference.output().width()) {
+  const TypeIndex type = checked_types(inference, exact_sampling(inference, node_type)).nodes;
+  if (const std::size_t width = inference.model().output_width(type); outputs.width() != width) {
     reject("the rows have {}, but the model gives {}. Pass the result of infer.",
-           counted(outputs.width(), "value"), inference.output().width());
+           counted(outputs.width(), "value"), width);
   }
-  return engine::Predictor{inference.model(), state_->source->graph->manifest()}.predict(
+  return engine::Predictor{inference.model(), state_->source->manifest(), type}.predict(
       outputs.values<float>());
 }
 

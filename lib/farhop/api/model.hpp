@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "farhop/api/store.hpp"
@@ -27,10 +28,13 @@ class Model {
   // A float32 row for each node as given, exact. This walks the nodes' whole neighbourhoods, so
   // for a large part of the graph use `farhop infer`.
   Rows infer(const Nodes& nodes) const;
+  // In a graph with types. The type may be left out where the model has an output for only one.
+  Rows infer(const Nodes& nodes, const std::string& node_type) const;
   // A row for each seed as given, from the edges of a batch that has hops() hops.
   Rows infer(const Batch& batch) const;
   // The class of each row that infer gave, as in the commands' `prediction`.
   std::vector<std::int64_t> predict(const Rows& outputs) const;
+  std::vector<std::int64_t> predict(const Rows& outputs, const std::string& node_type) const;
   // For a batch of links, the dot product of each one's ends, negatives included.
   std::vector<float> score(const Batch& links) const;
 

@@ -1,58 +1,58 @@
 #pragma once
 
-#include <array>
 #include <memory>
+#include <optional>
 #include <span>
+#include <utility>
+#include <vector>
 
-#include "farhop/engine/inference.hpp"
+#include "farhop/engine/batch_edges.hpp"
 #include "farhop/engine/nan_outputs.hpp"
 #include "farhop/engine/shared_stage.hpp"
-#include "farhop/sample/batch.hpp"
 
 namespace farhop::engine {
 
-// A model's forward pass over a sampled batch. Each stage computes only the rows that the next one
-// reads, and the first reads the features where they lie. One thread uses it at a time.
+// A model's forward pass over a sampled batch. Each stage computes only the rows that later ones
+// read, and features are read where they lie. One thread uses it at a time.
 class BatchForward {
  public:
-  explicit BatchForward(const Inference& inference, SharedStage* shared = nullptr)
-      : inference_{inference}, shared_{shared}, workspace_{inference.plan().make_workspace()} {}
+  explicit BatchForward(const Inference& inference, SharedStage* shared = nullptr);
 
-  // The batch has as many hops as the model. Returns a row for each seed as given, which stay until
-  // the next call.
+  // The batch has as many hops as the model, and seeds that have passed check_seed_types. Returns a
+  // row for each seed as given, which stay until the next call.
   std::span<const float> run(const sample::Batch& batch) {
     return run(batch, inference_.model().gcn_norm());
   }
   std::span<const float> run(const sample::Batch& batch, GcnNorm norm);
+  // Of the last run's rows.
+  std::size_t output_width() const { return width_; }
   // What the last run read that can make NaN. Its batch must still be there.
   NanCauses nan_causes();
   // Between runs: computes pieces of the shared stage, and returns whether there were any.
   bool help() { return shared_->help(*workspace_); }
 
  private:
-  void read_edge_weights(const sample::Batch& batch);
-  float weight_of(std::uint64_t edge) const { return weights_.empty() ? 1 : weights_[edge]; }
-  void find_gcn_factors(const sample::Batch& batch);
-  model::Neighborhoods neighborhoods(const sample::Batch& batch, model::EdgeRule rule,
-                                     std::span<const Row> inputs, std::size_t first,
-                                     std::size_t count);
+  struct StageRows {
+    Buffer<std::byte> bytes;
+    Buffer<Row> addresses;
+  };
+
+  void read_inputs(const sample::Batch& batch, GcnNorm norm);
+  void run_stage(std::size_t index, std::size_t targets);
+  std::span<const Row> rows_of(const model::Input& input) const;
 
   const Inference& inference_;
   SharedStage* shared_;
-  GcnNorm norm_ = GcnNorm::kGraph;  // of this run
   std::unique_ptr<model::Workspace> workspace_;
-  store::NodeFetch features_;
-  store::NodeFetch factor_fetch_;
-  store::Fetch<EdgePosition> weight_fetch_;
-  Buffer<model::GcnScales> factors_;
-  Buffer<std::byte> stored_weights_;
-  Buffer<float> weights_;
-  std::array<Buffer<std::byte>, 2> hidden_;
-  Buffer<Row> hidden_rows_;
-  Buffer<std::uint64_t> offsets_;
-  Buffer<Row> sources_;
-  Buffer<float> edge_scale_;
-  Buffer<float> loop_scale_;
+  std::optional<std::pair<TypeIndex, TypeIndex>> seed_types_;  // that these two are for
+  model::Reach reach_;
+  std::size_t width_ = 0;
+  std::vector<store::NodeFetch> feature_fetches_;  // by node type
+  std::vector<std::span<const Row>> features_;
+  std::vector<BatchEdges> edges_;  // by edge type
+  std::vector<StageRows> stages_;
+  std::vector<BatchEdges::Lists> lists_;  // these two are by a stage's readings
+  std::vector<model::InEdges> in_edges_;
   Buffer<float> output_;
 };
 

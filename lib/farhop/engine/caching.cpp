@@ -201,9 +201,14 @@ store::Cache::Tables tables_for_batches(const sample::Source& source) {
 store::Cache::Tables tables_for_inference(const sample::Source& source,
                                           const Inference& inference) {
   store::Cache::Tables tables = tables_of_edges(source);
-  store::Cache::TableList& of_nodes = tables.nodes[kOnlyType].tables;
-  of_nodes.push_back(&inference.features());
-  if (inference.gcn_factors() != nullptr) of_nodes.push_back(inference.gcn_factors());
+  for (TypeIndex type = 0; type < tables.nodes.size(); ++type) {
+    if (const store::Tensor* features = inference.features(type)) tables.add(*features);
+  }
+  for (TypeIndex type = 0; type < tables.edges.size(); ++type) {
+    const store::Table* factors = inference.gcn_factors(type);
+    if (factors == nullptr) continue;
+    tables.nodes[source.store().manifest().edge_types[type].target].tables.push_back(factors);
+  }
   return tables;
 }
 

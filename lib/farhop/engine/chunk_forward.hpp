@@ -1,9 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <span>
+#include <vector>
 
-#include "farhop/engine/inference.hpp"
+#include "farhop/engine/chunk_edges.hpp"
 
 namespace farhop::engine {
 
@@ -11,40 +13,33 @@ namespace farhop::engine {
 // of edges at a time, however large a hub is. One thread uses it at a time.
 class ChunkForward {
  public:
-  // `input` has the rows that the stage reads, each of `input_bytes`, for every node.
-  ChunkForward(const Inference& inference, const model::Stage& stage, const store::Table& input,
-               std::uint64_t input_bytes);
+  // `tables` has the rows that each of the plan's stages has written, for every node of its type.
+  ChunkForward(const Inference& inference, const model::Stage& stage,
+               std::span<const store::Table* const> tables);
 
   // Writes the nodes' rows one after another, and returns how many edges they have.
   std::uint64_t run(NodeId first, std::size_t count, std::byte* out);
 
  private:
-  void run_hub(NodeId node, store::NodeRecord record, std::byte* out);
-  model::Neighborhoods neighborhoods(NodeId first, std::span<const store::NodeRecord> records);
-  void list_sources(NodeId first, std::span<const store::NodeRecord> records);
-  void read_edge_weights(EdgePosition first, std::uint64_t count);
-  void find_scales(NodeId first);
-  void start_targets(NodeId first, std::size_t count);
+  // These take places in records_.
+  std::uint64_t degree_of(std::size_t place) const;
+  void run_together(NodeId first, std::size_t place, std::size_t count, std::byte* out);
+  void run_hub(NodeId node, std::size_t place, std::byte* out);
 
-  const Inference& inference_;
+  void start_targets(NodeId first, std::size_t count);
+  std::span<const Row> target_rows();
+
   const model::Stage& stage_;
-  const store::Table& input_;
-  std::uint64_t input_bytes_;
+  const store::Table* own_ = nullptr;  // null if the stage doesn't read its targets' rows
+  std::uint64_t own_bytes_ = 0;
   std::uint64_t most_edges_;
   std::unique_ptr<model::Workspace> workspace_;
-  store::RangeFetch records_;
-  store::RangeFetch entries_;
-  store::RangeFetch stored_weights_;
-  store::RangeFetch target_factors_;
+  std::deque<ChunkEdges> edges_;  // these three are by the stage's readings
+  std::vector<ChunkEdges::Records> records_;
+  std::vector<model::InEdges> in_edges_;
   store::NodeFetch target_rows_;
-  store::NodeFetch source_rows_;
-  store::NodeFetch source_factors_;
   Buffer<NodeId> targets_;
-  Buffer<NodeId> sources_;
-  Buffer<std::uint64_t> offsets_;
-  Buffer<float> weights_;  // of the sources, if the stage has edge weights
-  Buffer<float> edge_scale_;
-  Buffer<float> loop_scale_;
+  std::vector<Row> no_rows_;
 };
 
 }  // namespace farhop::engine

@@ -1,21 +1,20 @@
 #include "farhop/engine/inference.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/core/option_name.hpp"
-#include "farhop/core/text.hpp"
-#include "farhop/sample/source.hpp"
 
 namespace farhop::engine {
 namespace {
 
-std::unique_ptr<store::Table> make_gcn_factors(const store::Store& store,
+std::unique_ptr<store::Table> make_gcn_factors(const store::Store& store, TypeIndex edge_type,
                                                const store::Tensor* weights) {
   const store::Shards& shards = store.shards();
-  const store::Graph& graph = *store.lists(kOnlyType);
-  auto table = std::make_unique<store::Table>(shards.cluster(), shards.node_layout(kOnlyType),
-                                              sizeof(model::GcnScales));
+  const store::Graph& graph = *store.lists(edge_type);
+  const store::Layout& layout = shards.node_layout(store.manifest().edge_types[edge_type].target);
+  auto table = std::make_unique<store::Table>(shards.cluster(), layout, sizeof(model::GcnScales));
   shards.for_own_parts([&](std::size_t part) {
     const std::span factors = table->part<model::GcnScales>(part);
     const std::span records = graph.nodes().part<const store::NodeRecord>(part);
@@ -30,7 +29,7 @@ std::unique_ptr<store::Table> make_gcn_factors(const store::Store& store,
       const std::span edges = graph.edges().part<const Entry>(part);
       std::uint64_t edge = 0;
       for (std::size_t i = 0; i < factors.size(); ++i) {
-        const NodeId node = shards.node_layout(kOnlyType)[part].first + i;
+        const NodeId node = layout[part].first + i;
         model::GcnDegree degree;
         for (const std::uint64_t end = edge + records[i].degree; edge < end; ++edge) {
           degree.add(edges[edge].source == node, weight_at(edge));
@@ -44,86 +43,49 @@ std::unique_ptr<store::Table> make_gcn_factors(const store::Store& store,
 
 }  // namespace
 
-model::Model load_model(rma::Cluster& cluster, const io::Path& path,
-                        const model::Options& options) {
-  model::Model model = cluster.agree_on([&] { return model::Model{path, options}; });
-  const std::uint64_t expected = cluster.broadcast_value(model.fingerprint());
-  cluster.agree([&] {
-    if (model.fingerprint() == expected) return;
-    reject("{} is another model than rank 0 has. Give every host the same file.", path);
-  });
-  return model;
-}
-
-void check_hops(std::size_t fanout_hops, std::size_t model_hops) {
-  if (fanout_hops == model_hops) return;
-  reject("{} has {}, but the model has {}. Give one number for each layer.", option_name("fanout"),
-         counted(fanout_hops, "hop"), counted(model_hops, "layer"));
-}
-
-std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const io::Path& model_path,
-                                           const store::Shards& shards) {
-  if (shards.manifest().is_typed) reject("{} is a model for a graph without types.", model_path);
-  const std::vector<shard::TensorInfo> tensors = shards.manifest().tensors();
-  const auto features = std::ranges::find(tensors, "x", &shard::TensorInfo::name);
-  if (features == tensors.end() || features->domain != shard::Domain::kNodes) {
-    reject("{} has no features, and a model needs them. Partition it with --features.",
-           shards.folder());
-  }
-  if (features->row.width() != model.input_width()) {
-    reject(
-        "{} takes {} features a node, but {} has {}.\nUse the model that was trained on these "
-        "features, or partition with the model's own.",
-        model_path, model.input_width(), shards.folder(), features->row.width());
-  }
-  if (model.edge_weight().empty()) return {*features};
-  const auto weights = std::ranges::find(tensors, model.edge_weight(), &shard::TensorInfo::name);
-  if (weights == tensors.end() || weights->domain != shard::Domain::kEdges ||
-      weights->row.width() != 1) {
-    reject(
-        "{0} has no edge tensor '{1}' with one number an edge, for the model's edge weights.\nName "
-        "another with {2}, or partition with --edge-data {1}=FILE.",
-        shards.folder(), model.edge_weight(), option_name("edge_weight"));
-  }
-  sample::require_numbers(shards.manifest(), *weights, "edge weights");
-  return {*features, *weights};
-}
-
-void doubt_edge_weights(const model::Model& model, const shard::Manifest& manifest,
-                        const Notify& warn) {
-  if (!model.may_lack_edge_weights()) return;
-  for (const shard::TensorInfo& tensor : manifest.tensors()) {
-    const bool is_named =
-        tensor.name == "weight" || tensor.name == "weights" || tensor.name == "edge_weight";
-    if (!is_named || tensor.domain != shard::Domain::kEdges || tensor.row.width() != 1 ||
-        manifest.classes_of(tensor) != nullptr) {
-      continue;
-    }
-    return warn(fmt::format(
-        "the model runs without edge weights, though it could take the shards' tensor "
-        "'{}'.\nIf it was trained with them, pass {}; if not, {}.",
-        tensor.name, option_name("edge_weight", tensor.name), option_name("no_edge_weight")));
-  }
-}
-
 Inference::Inference(const store::Store& store, const model::Model& model, model::Workload workload,
                      GcnNorm norm)
-    : graph_{*store.lists(kOnlyType)},
-      features_{*store.find(shard::Domain::kNodes, kOnlyType, "x")->table},
-      feature_type_{store.find(shard::Domain::kNodes, kOnlyType, "x")->row.dtype},
+    : store_{store},
       model_{model},
       hops_{model.hops()},
-      output_{DType::kFloat32, {model.output_width()}} {
+      features_(store.manifest().node_types.size()),
+      edges_(store.manifest().edge_types.size()) {
   store.shards().cluster().agree([&] {
-    plan_ = model.plan(workload, feature_type_);
-    if (model.edge_weight().empty()) return;
-    edge_weights_ = store.find(shard::Domain::kEdges, kOnlyType, model.edge_weight());
-    if (edge_weights_ == nullptr) {
-      reject("the model needs the edge tensor '{}'. Open the store with it.", model.edge_weight());
-    }
+    find_tensors();
+    plan_ = model.plan(workload, feature_types(store.manifest()));
   });
-  if (normalizes() && norm == GcnNorm::kGraph)
-    gcn_factors_ = make_gcn_factors(store, edge_weights_);
+  for (const auto& stage : plan_->stages()) {
+    for (const model::Reading& reading : stage->wiring().readings) {
+      if (reading.rule != model::EdgeRule::kNormalized) continue;
+      normalizes_ = edges_[reading.edge_type].is_normalized = true;
+    }
+  }
+  for (TypeIndex type = 0; type < edges_.size(); ++type) {
+    if (!normalizes(type) || norm != GcnNorm::kGraph) continue;
+    edges_[type].gcn_factors = make_gcn_factors(store, type, edge_weights(type));
+  }
+}
+
+void Inference::find_tensors() {
+  const auto refuse = [] { reject("a model needs the edges and the tensor x. Open the store with both."); };
+  for (const TypeIndex type : model_.needs().edges) {
+    if (store_.lists(type) == nullptr) refuse();
+  }
+  for (const shard::TensorInfo& wanted : tensors_for(model_, store_.shards())) {
+    const store::Tensor* tensor = store_.find(wanted);
+    if (wanted.domain == shard::Domain::kNodes) {
+      if (tensor == nullptr) refuse();
+      features_[wanted.type] = tensor;
+    } else if (tensor == nullptr) {
+      reject("the model needs the edge tensor '{}'. Open the store with it.", wanted.name);
+    } else {
+      edges_[wanted.type].weights = tensor;
+    }
+  }
+}
+
+model::Reach Inference::reach(const sample::SeedTypes& seeds) const {
+  return model::reach_of(*plan_, std::array{seeds.nodes, seeds.targets});
 }
 
 void Inference::check_sampling(const sample::Options& options) const {
@@ -143,10 +105,21 @@ void Inference::check_sampling(const sample::Options& options) const {
   }
 }
 
-bool Inference::normalizes() const {
-  return std::ranges::any_of(plan_->stages(), [](const auto& stage) {
-    return stage->edge_rule() == model::EdgeRule::kNormalized;
-  });
+sample::Options Inference::trimmed(sample::Options options, const sample::SeedTypes& seeds) const {
+  const shard::Manifest& manifest = store_.manifest();
+  if (!manifest.is_typed) return options;
+  std::map<TypeIndex, std::size_t> hops = reach(seeds).edges;
+  const std::vector fanouts = sample::fanouts_by_type(manifest, options);
+  FanoutOf kept;
+  for (TypeIndex type = 0; type < fanouts.size(); ++type) {
+    std::vector fanout(fanouts[type].begin(), fanouts[type].end());
+    // A batch's own degrees also count the edges that the sources have drawn.
+    const bool counts_all = hops[type] > 0 && normalizes(type) && model_.gcn_norm() == GcnNorm::kBatch;
+    if (!counts_all) std::fill(fanout.begin() + hops[type], fanout.end(), 0);
+    if (fanout != options.fanout) kept[manifest.edge_types[type].name] = std::move(fanout);
+  }
+  options.fanout_of = std::move(kept);
+  return options;
 }
 
 }  // namespace farhop::engine

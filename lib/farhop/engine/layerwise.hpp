@@ -1,49 +1,62 @@
 #pragma once
 
-#include <array>
+#include <map>
 #include <memory>
+#include <vector>
 
 #include "farhop/engine/inference.hpp"
 #include "farhop/engine/work.hpp"
 
 namespace farhop::engine {
 
-// Exact inference for every node, with one pass over the graph for each stage, so that each row is
-// computed once. Two tables take turns holding the passes' rows. Any rank may compute any chunk of
-// nodes; a chunk counts once its rows have reached their owner, and a pass starts when the last has
-// its full count.
+// Exact inference for every node, in the plan's passes over the graph, so that each row is computed
+// once. For each node type, two tables take turns holding its stages' rows. Any rank may compute any
+// chunk of nodes; a chunk counts once its rows have reached their owner, and a pass starts when the
+// last has its full count.
 class Layerwise {
  public:
-  using Stages = std::span<const std::unique_ptr<model::Stage>>;
+  // Of each type's two tables together.
+  static std::map<TypeIndex, std::uint64_t> node_bytes(const model::Plan& plan);
 
-  // Of the two tables together.
-  static std::uint64_t node_bytes(Stages stages);
-
-  // Collective. Allocates the two tables.
+  // Collective. Allocates the tables.
   Layerwise(Work& work, const Inference& inference);
 
-  std::size_t passes() const { return stages_.size(); }
+  std::size_t passes() const { return inference_.plan().passes(); }
   std::size_t finished_passes() const { return finished_; }
   // Collective. Returns false if the job was stopped before the pass was finished.
   bool compute_next_pass();
-  // The rows of the last finished pass. After all passes, each starts with the model's output.
-  const store::Table& rows() const { return rows_of(finished_ - 1); }
+  // The rows that the finished passes leave for later ones, or as the result.
+  std::vector<const store::Table*> rows() const;
+  // After all passes. Each row starts with the model's output.
+  const store::Table& output(TypeIndex node_type) const {
+    return *table_of_stage_[inference_.plan().output_stage(node_type)];
+  }
   // Counts that many passes as finished. The caller then fills rows().
   void resume_after(std::size_t count) { finished_ = count; }
 
  private:
-  void compute_stage(std::size_t index);
-  void wait_for_stage(std::size_t index) const;
-  bool is_finished(std::size_t index) const;
-  store::Table& rows_of(std::size_t stage) const { return *tables_[stage % 2]; }
+  // A rank's nodes that one stage computes. They are the chunks of its pass from `first_chunk` on.
+  struct Share {
+    std::size_t stage = 0;
+    store::RowRange nodes;
+    std::uint64_t first_chunk = 0;
+  };
+
+  void share_out_pass();
+  void compute_chunks();
+  bool is_finished() const;
+  void wait_for_pass() const;
 
   Work& work_;
   const Inference& inference_;
-  Stages stages_;
-  std::array<std::unique_ptr<store::Table>, 2> tables_;
+  model::Stages stages_;
+  std::vector<std::unique_ptr<store::Table>> tables_;
+  std::vector<const store::Table*> table_of_stage_;
   rma::Counters counters_;
-  store::Layout queues_;  // of chunks, in the order of the tables' slices
   std::size_t finished_ = 0;
+  // Of the pass under way.
+  std::vector<Share> shares_;
+  store::Layout queues_;  // of chunks
 };
 
 // Collective. Whether the seeds' whole neighbourhoods, which `options` draws, are so small that

@@ -72,9 +72,15 @@ void NanCauses::add_edge_weights(DType type, std::span<const std::byte> values) 
 NanCauses find_nan_causes(const store::Shards& shards, const Inference& inference) {
   std::vector<NanCauses> parts(shards.owners().size());
   shards.for_own_parts([&](std::size_t part) {
-    parts[part].add_features(inference.feature_type(), inference.features().part(part));
-    if (const store::Tensor* weights = inference.edge_weights()) {
-      parts[part].add_edge_weights(weights->row.dtype, weights->table->part(part));
+    for (TypeIndex type = 0; type < shards.manifest().node_types.size(); ++type) {
+      if (const store::Tensor* features = inference.features(type)) {
+        parts[part].add_features(features->row.dtype, features->table->part(part));
+      }
+    }
+    for (TypeIndex type = 0; type < shards.manifest().edge_types.size(); ++type) {
+      if (const store::Tensor* weights = inference.edge_weights(type)) {
+        parts[part].add_edge_weights(weights->row.dtype, weights->table->part(part));
+      }
     }
   });
   const auto together = [](const std::vector<NanCauses>& all) {

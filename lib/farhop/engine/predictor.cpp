@@ -7,11 +7,12 @@
 
 namespace farhop::engine {
 
-Predictor::Predictor(const model::Model& model, const shard::Manifest& manifest)
-    : width_{model.output_width()},
-      threshold_{model.threshold()},
+Predictor::Predictor(const model::Model& model, const shard::Manifest& manifest,
+                     TypeIndex node_type)
+    : width_{model.output_width(node_type)},
+      threshold_{model.threshold(node_type)},
       gives_embeddings_{model.gives_embeddings()},
-      classes_{manifest.classes_of({"y", shard::Domain::kNodes})} {}
+      classes_{manifest.classes_of({"y", shard::Domain::kNodes, {}, node_type})} {}
 
 std::vector<std::int64_t> Predictor::predict(std::span<const float> rows) const {
   std::vector<std::int64_t> predictions(rows.size() / width_);

@@ -19,8 +19,8 @@ inline constexpr const char* kNoteOnEmbeddings =
 // Turns a model's output rows into classes.
 class Predictor {
  public:
-  // The manifest must outlive it.
-  Predictor(const model::Model& model, const shard::Manifest& manifest);
+  // For a type that the model has an output for. The manifest must outlive it.
+  Predictor(const model::Model& model, const shard::Manifest& manifest, TypeIndex node_type);
 
   // Whether a row is one score, for class 1 against class 0.
   bool is_binary() const { return threshold_.has_value(); }

@@ -24,7 +24,7 @@ void RequestDoubts::check_seeds(sample::NeighborSampler& sampler, const sample::
 void RequestDoubts::check_outputs(const Inference& inference, BatchForward& forward,
                                   std::span<const float> rows) {
   if (warned_[kNan]) return;
-  const std::size_t width = inference.output().width();
+  const std::size_t width = forward.output_width();
   if (const std::uint64_t count = count_nan_rows(rows, width); count != 0) {
     warn_once(kNan)(nan_warning(count, rows.size() / width, forward.nan_causes(), inference));
   }

@@ -20,8 +20,20 @@ struct TableLane {
     return rows;
   }
 
+  // The rows of all sources, then those of all targets.
+  std::span<const std::byte> read(const store::Table& sources, const store::Table& targets,
+                                  const sample::Query& links, std::uint64_t bytes) {
+    const std::uint64_t half = links.nodes.size() * bytes;
+    rows.resize(2 * half);
+    target_fetch.start(targets, links.targets, bytes);
+    fetch.start(sources, links.nodes, bytes).pack(0, std::span{rows}.first(half));
+    target_fetch.pack(0, std::span{rows}.last(half));
+    return rows;
+  }
+
   Seeds::Reader reader;
   store::NodeFetch fetch;
+  store::NodeFetch target_fetch;
   Buffer<std::byte> rows;
   std::vector<float> scores;
 };
@@ -55,13 +67,12 @@ RowTask copy_rows(const Seeds& seeds, const store::Table& table, const RowType& 
   return {"writing", row, make_lane};
 }
 
-RowTask score_rows(const Seeds& links, const store::Table& table, const RowType& row) {
+RowTask score_rows(const Seeds& links, const store::Table& sources, const store::Table& targets,
+                   const RowType& row) {
   const auto make_lane = [&]() -> RowTask::Lane {
     return [&, lane = std::make_shared<TableLane>(links)](std::uint64_t batch) {
       const sample::Query some = lane->reader.batch(batch);
-      std::vector<NodeId> ends(some.nodes.begin(), some.nodes.end());
-      ends.insert(ends.end(), some.targets.begin(), some.targets.end());
-      const std::span<const float> rows = as_floats(lane->read(table, ends, row.bytes()));
+      const auto rows = as_floats(lane->read(sources, targets, some, row.bytes()));
       return bytes_of(score_links(rows, row.width(), lane->scores));
     };
   };
@@ -75,10 +86,11 @@ RowTask infer_rows(Work& work, const Loader& loader, const Inference& inference)
       work.count_edges(batch.edge_count());
       const std::span<const float> rows = lane->forward.run(batch);
       if (!loader.seeds().are_links()) return bytes_of(rows);
-      return bytes_of(score_links(rows, inference.output().width(), lane->scores));
+      return bytes_of(score_links(rows, lane->forward.output_width(), lane->scores));
     };
   };
-  return {"inferring", loader.seeds().are_links() ? kScore : inference.output(), make_lane};
+  const Seeds& seeds = loader.seeds();
+  return {"inferring", seeds.are_links() ? kScore : inference.output(seeds.types().nodes), make_lane};
 }
 
 RowTask walk_rows(Work& work, const Seeds& seeds, const sample::Source& source,

@@ -24,8 +24,9 @@ struct RowTask {
 
 // The start of each seed's row in a table of nodes.
 RowTask copy_rows(const Seeds& seeds, const store::Table& table, const RowType& row);
-// For each link, the dot product of its two ends' rows in such a table.
-RowTask score_rows(const Seeds& links, const store::Table& table, const RowType& row);
+// For each link, the dot product of its two ends' rows in such tables.
+RowTask score_rows(const Seeds& links, const store::Table& sources, const store::Table& targets,
+                   const RowType& row);
 // The model's output on the loader's batches, or for links their scores.
 RowTask infer_rows(Work& work, const Loader& loader, const Inference& inference);
 // The seeds' walks, as WalkRows gives them.

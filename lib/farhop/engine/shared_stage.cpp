@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 #include <thread>
+#include <vector>
 
 #include "farhop/model/gemm.hpp"
 
@@ -13,13 +14,16 @@ namespace {
 // the weights.
 constexpr int kMostSharers = 4;
 
-model::Neighborhoods piece_of(model::Neighborhoods nodes, std::size_t first, std::size_t count) {
-  nodes.targets = nodes.targets.subspan(first, count);
-  if (!nodes.loop_scale.empty()) nodes.loop_scale = nodes.loop_scale.subspan(first, count);
-  if (nodes.offsets.empty()) return nodes;
-  nodes.offsets = nodes.offsets.subspan(first, count + 1);
-  nodes.sources = nodes.sources.first(nodes.offsets.back());
-  return nodes;
+// `edges` holds what the result refers to.
+model::Neighborhoods piece_of(const model::Neighborhoods& nodes, std::size_t first,
+                              std::size_t count, std::vector<model::InEdges>& edges) {
+  edges.assign(nodes.edges.begin(), nodes.edges.end());
+  for (model::InEdges& in : edges) {
+    if (!in.loop_scale.empty()) in.loop_scale = in.loop_scale.subspan(first, count);
+    in.offsets = in.offsets.subspan(first, count + 1);
+    in.sources = in.sources.first(in.offsets.back());
+  }
+  return {nodes.targets.subspan(first, count), edges};
 }
 
 }  // namespace
@@ -29,9 +33,10 @@ struct SharedStage::Offer {
     const std::size_t size = nodes.targets.size();
     bool took = false;
     try {
+      std::vector<model::InEdges> edges;
       for (std::size_t first = 0; next < size && (first = next.fetch_add(rows)) < size;) {
         took = true;
-        stage.run(piece_of(nodes, first, std::min(rows, size - first)),
+        stage.run(piece_of(nodes, first, std::min(rows, size - first), edges),
                   out + first * stage.output_bytes(), workspace);
       }
     } catch (...) {

@@ -11,28 +11,43 @@
 namespace farhop::job {
 namespace {
 
+// Settles the types of the job's seeds, and returns the part of the model that those need.
+model::Model fit(InferJob& job, const model::Model& whole, const store::Shards& shards) {
+  const shard::Manifest& manifest = shards.manifest();
+  const model::Schema graph = engine::schema_of(shards);
+  sample::Options& sampling = job.seeds.sampling;
+  if (sampling.node_type.empty() && !job.seeds.are_links) {
+    engine::name_seed_type(sampling, false, whole.on(graph));
+  }
+  const sample::SeedTypes types = job.seeds.types(manifest);
+  model::Model model = whole.on(graph, std::array{types.nodes, types.targets});
+  engine::check_seed_types(types, model);
+  if (job.save_as) job.save_as->node_type = types.nodes;
+  if (!job.format) job.output.path = receipt_of(shards, *job.save_as);
+  return model;
+}
+
 // What the result depends on.
 store::Contents inputs_of(const InferJob& job, const model::Model& model,
                           const store::Shards& shards) {
   if (!job.is_exact()) engine::check_hops(job.seeds.sampling.fanout.size(), model.hops());
-  store::Contents contents{.tensors = engine::tensors_for(model, job.model, shards)};
+  store::Contents contents = engine::contents_for(model, shards);
   sample::Source::add_needs(contents, shards, job.seeds.sampling);
   engine::check_seeds_fit(job.seeds, shards.manifest());
   if (job.is_exact() && job.seeds.file.empty()) {
-    const DType features = contents.tensors.front().row.dtype;
-    contents.later_node_bytes[kOnlyType] =
-        engine::Layerwise::node_bytes(model.plan(model::Workload::kWholeGraph, features)->stages());
+    const std::vector features = engine::feature_types(shards.manifest());
+    contents.later_node_bytes =
+        engine::Layerwise::node_bytes(*model.plan(model::Workload::kWholeGraph, features));
   } else if (job.save_as) {
-    contents.later_node_bytes[kOnlyType] = model.output_width() * sizeof(float);
+    const TypeIndex type = job.save_as->node_type;
+    contents.later_node_bytes[type] = model.output_width(type) * sizeof(float);
   }
   return contents;
 }
 
-void add_labels(store::Contents& contents, const shard::Manifest& manifest) {
+void add_labels(store::Contents& contents, const shard::Manifest& manifest, TypeIndex type) {
   for (const shard::TensorInfo& tensor : manifest.tensors()) {
-    if (tensor.name == "y" && tensor.domain == shard::Domain::kNodes && tensor.row.width() == 1) {
-      contents.add(tensor);
-    }
+    if (tensor.is(shard::Domain::kNodes, type, "y") && tensor.row.width() == 1) contents.add(tensor);
   }
 }
 
@@ -67,25 +82,27 @@ struct Steps {
 
 void Steps::infer_by_layers() const {
   const engine::OpenGraph& graph = run.graph();
-  const RowType& row = inference.output();
+  const sample::SeedTypes& types = seeds.types();
+  const RowType row = inference.output(types.nodes);
   engine::Layerwise layers{run.work(), inference};
   output::SavedPasses passes{graph.cluster(), result.output()};
   if (!passes.compute(layers, graph)) return passes.save(layers, graph.shards());
-  const store::Table& rows = layers.rows();
+  const store::Table& rows = layers.output(types.nodes);
   if (seeds.are_links()) {
-    result.compute(seeds, score_rows(seeds, rows, row));
+    result.compute(seeds, score_rows(seeds, rows, layers.output(types.targets), row));
   } else if (job.format) {
     result.compute(seeds, copy_rows(seeds, rows, row));
   }
   if (run.work().was_cut_short()) return passes.save(layers, graph.shards());
-  run.work().count_remote_rows(rows.remote_rows());
+  for (const store::Table* table : layers.rows()) run.work().count_remote_rows(table->remote_rows());
   if (job.save_as) save_table(graph, *job.save_as, row, rows, result.output());
   if (!job.format) warn_of_nan(engine::count_nan_rows(graph.shards(), rows, row.width()));
 }
 
-void Steps::infer_by_batches(const sample::Source& source, const sample::Options& sampling) const {
+void Steps::infer_by_batches(const sample::Source& source, const sample::Options& asked) const {
   engine::OpenGraph& graph = run.graph();
-  graph.cluster().agree([&] { inference.check_sampling(sampling); });
+  graph.cluster().agree([&] { inference.check_sampling(asked); });
+  const sample::Options sampling = inference.trimmed(asked, seeds.types());
   if (!job.is_exact())
     graph.fill_cache(tables_for_inference(source, inference), {{&seeds}, sampling});
   const engine::Loader loader{source, seeds, {.sampling = sampling}};
@@ -125,13 +142,18 @@ void Steps::warn_of_nan(std::uint64_t count) const {
 
 }  // namespace
 
-Report run_job(rma::Cluster& cluster, const InferJob& job) {
+Report run_job(rma::Cluster& cluster, const InferJob& asked) {
+  InferJob job = asked;
   Run run{cluster, job.run};
   engine::OpenGraph& graph = run.graph();
-  const model::Model model = engine::load_model(cluster, job.model, job.model_options);
+  const model::Model model = [&] {
+    const model::Model whole = engine::load_model(cluster, job.model, job.model_options);
+    return cluster.agree_on([&] { return fit(job, whole, graph.shards()); });
+  }();
+  const TypeIndex seed_type = job.seeds.types(graph.manifest()).nodes;
   store::Contents contents =
       cluster.agree_on([&] { return inputs_of(job, model, graph.shards()); });
-  const engine::Predictor predictor{model, graph.manifest()};
+  const engine::Predictor predictor{model, graph.manifest(), seed_type};
   const Notify warn = [&](const std::string& line) { graph.warn(line); };
   if (job.class_names) cluster.agree([&] { predictor.require_names(warn); });
   if (job.save_as) prepare_save(graph, *job.save_as, job.output);
@@ -149,13 +171,13 @@ Report run_job(rma::Cluster& cluster, const InferJob& job) {
   }
   engine::doubt_edge_weights(model, graph.manifest(), warn);
 
-  if (!job.seeds.are_links && !model.gives_embeddings()) add_labels(contents, graph.manifest());
+  if (!job.seeds.are_links && !model.gives_embeddings()) add_labels(contents, graph.manifest(), seed_type);
   run.load(contents);
   const engine::Seeds seeds{graph.store(), job.seeds};
   result.output().begin(seeds, seeds.batches());
   const sample::Source& source = graph.source({job.seeds.sampling});
   const sample::Options sampling =
-      job.is_exact() ? engine::every_edge(model.hops()) : job.seeds.sampling;
+      job.is_exact() ? engine::every_edge(model.hops(), job.seeds.sampling) : job.seeds.sampling;
   cluster.agree_on_root([&] { doubt_link_times(source, seeds, sampling, warn); });
   const bool by_layers =
       job.is_exact() && (job.save_as || !is_quicker_by_batches(source, seeds, sampling));

@@ -36,9 +36,15 @@ serve::StreamPaths own_stream(const rma::Cluster& cluster, const ServeJob& job) 
 void check_model(const ServeJob& job, const model::Model& model, const shard::Manifest& manifest) {
   const std::vector<std::int64_t>& fanout = job.defaults.sampling.fanout;
   if (!fanout.empty()) engine::check_hops(fanout.size(), model.hops());
+  if (!job.defaults.class_names) return;
+  sample::Options sampling = job.defaults.sampling;
+  engine::name_seed_type(sampling, false, model);
+  // Otherwise each request names its type.
+  if (sampling.node_type.empty() && manifest.node_types.size() > 1) return;
+  const TypeIndex type = manifest.node_type_called(sampling.node_type);
+  engine::check_seed_types({type, type}, model);
   // Any warning comes with the first request.
-  if (job.defaults.class_names)
-    engine::Predictor{model, manifest}.require_names([](const std::string&) {});
+  engine::Predictor{model, manifest, type}.require_names([](const std::string&) {});
 }
 
 // Requests may pull any node tensor, and need of the edge tensors only those that the options name.
@@ -121,7 +127,8 @@ Report run_job(rma::Cluster& cluster, const ServeJob& job) {
   const store::Contents contents = cluster.agree_on([&] {
     std::vector<shard::TensorInfo> model_reads;
     if (model) {
-      model_reads = engine::tensors_for(*model, job.model, shards);
+      model = model->on(engine::schema_of(shards));
+      model_reads = engine::tensors_for(*model, shards);
       check_model(job, *model, shards.manifest());
     }
     if (job.socket.empty()) {

@@ -16,20 +16,27 @@ shard::Catalog saved_now(const store::Shards& shards) {
 }
 
 std::string array_of(const store::Shards& shards, const SaveAs& save) {
-  return shards.manifest().node_types[kOnlyType].tensor_array(save.name);
+  return shards.manifest().node_types[save.node_type].tensor_array(save.name);
+}
+
+shard::TensorInfo tensor_of(const SaveAs& save, const RowType& row = {}) {
+  return {save.name, shard::Domain::kNodes, row, save.node_type};
+}
+
+std::string label_of(const store::Shards& shards, const SaveAs& save) {
+  return shards.manifest().label_of(tensor_of(save));
 }
 
 }  // namespace
 
-io::Path receipt_of(const SaveAs& save, const io::Path& graph) {
-  shard::check_tensor_name(save.name);
-  return (save.tensor_dir.empty() ? graph : save.tensor_dir) /
-         fmt::format("{}{}", save.name, shard::kReceiptEnding);
+io::Path receipt_of(const store::Shards& shards, const SaveAs& save) {
+  return (save.tensor_dir.empty() ? shards.folder() : save.tensor_dir) /
+         fmt::format("{}{}", label_of(shards, save), shard::kReceiptEnding);
 }
 
 std::string receipt_text(const store::Shards& shards, const SaveAs& save) {
   const std::string file = shard::saved_file_of(saved_now(shards), array_of(shards, save));
-  return file.empty() ? "" : fmt::format("{}{} in {}\n", shard::kReceiptStart, save.name, file);
+  return file.empty() ? "" : fmt::format("{}{} in {}\n", shard::kReceiptStart, label_of(shards, save), file);
 }
 
 void prepare_save(engine::OpenGraph& graph, const SaveAs& save, const OutputOptions& output) {
@@ -37,8 +44,8 @@ void prepare_save(engine::OpenGraph& graph, const SaveAs& save, const OutputOpti
   shards.open_saved(save.tensor_dir);
   graph.cluster().agree_on_root([&] {
     shard::check_can_save(shards.saved_folder(), shards.manifest());
-    shards.check_new_name(kOnlyType, save.name, output.overwrite || output.resume);
-    const io::Path receipt = receipt_of(save, shards.folder());
+    shards.check_new_name(save.node_type, save.name, output.overwrite || output.resume);
+    const io::Path receipt = receipt_of(shards, save);
     if (shard::is_receipt(receipt)) {
       if (io::read_text(receipt) != receipt_text(shards, save)) std::filesystem::remove(receipt);
     } else if (output.path == receipt && std::filesystem::exists(receipt) &&
@@ -53,7 +60,7 @@ void check_save_name(const engine::OpenGraph& graph, const SaveAs& save, const O
     // A job that was killed at its very end may have saved the tensor itself.
     const std::string file = shard::saved_file_of(saved_now(graph.shards()), array_of(graph.shards(), save));
     const bool is_own = output.work().is_resuming() && shard::is_saved_by(output.job_id(), file);
-    graph.shards().check_new_name(kOnlyType, save.name, output.work().options().overwrite || is_own);
+    graph.shards().check_new_name(save.node_type, save.name, output.work().options().overwrite || is_own);
   });
 }
 
@@ -95,16 +102,16 @@ void save_table(const engine::OpenGraph& graph, const SaveAs& save, const RowTyp
       }
     };
     const shard::Saved saved =
-        shard::save_tensors(graph.shards().saver(output.job_id()), {{{{save.name, shard::Domain::kNodes, row}, read}}});
+        shard::save_tensors(graph.shards().saver(output.job_id()), {{{tensor_of(save, row), read}}});
     if (!saved.conflicts.empty()) fail("{}", saved.conflicts);
   });
-  graph.note(fmt::format("saved the tensor {} in {}", save.name, graph.shards().saved_folder()));
+  graph.note(fmt::format("saved the tensor {} in {}", label_of(graph.shards(), save), graph.shards().saved_folder()));
 }
 
 void save_result(const engine::OpenGraph& graph, const SaveAs& save, const engine::Seeds& seeds,
                  const RowResult& result) {
   // The rows come in the input's order, and the table puts them in the shards'.
-  const store::Table table{graph.cluster(), graph.shards().node_layout(kOnlyType), result.row().bytes()};
+  const store::Table table{graph.cluster(), graph.shards().node_layout(save.node_type), result.row().bytes()};
   graph.cluster().barrier();
   graph.cluster().agree_on_root([&] {
     result.read(seeds, [&](const RowResult::Block& block) {

@@ -8,11 +8,12 @@ namespace farhop::output {
 struct SaveAs {
   std::string name;
   io::Path tensor_dir;  // empty: the shard folder
+  TypeIndex node_type = kOnlyType;
 };
 
 // Without --out, a note in this file is the job's result, so that its work is saved and resumed
 // like any other's.
-io::Path receipt_of(const SaveAs& save, const io::Path& graph);
+io::Path receipt_of(const store::Shards& shards, const SaveAs& save);
 
 // The note names the tensor's file, so it is void once the tensor is replaced or deleted.
 std::string receipt_text(const store::Shards& shards, const SaveAs& save);
@@ -27,7 +28,7 @@ void check_still_saved(const engine::OpenGraph& graph, const SaveAs& save, const
 // Each row of the table starts with a node's output.
 void save_table(const engine::OpenGraph& graph, const SaveAs& save, const RowType& row,
                 const store::Table& table, const Output& output);
-// The seeds are every node.
+// The seeds are every node of the type.
 void save_result(const engine::OpenGraph& graph, const SaveAs& save, const engine::Seeds& seeds,
                  const RowResult& result);
 

@@ -19,6 +19,19 @@ std::size_t pass_named(const std::string& name) {
   return name.starts_with(kPrefix) ? parse_integer_id(name.substr(kPrefix.size())).value_or(0) : 0;
 }
 
+// Calls move(offset, bytes) for a part of each table in turn, and then sums those bytes.
+template <class Move>
+io::FileSum move_part(std::span<const store::Table* const> tables, std::size_t part, Move move) {
+  Checksum sum;
+  std::uint64_t offset = 0;
+  for (const store::Table* table : tables) {
+    const std::span bytes = table->part(part);
+    move(std::exchange(offset, offset + bytes.size()), bytes);
+    sum.add(bytes);
+  }
+  return {offset, sum.value()};
+}
+
 }  // namespace
 
 SavedPasses::SavedPasses(rma::Cluster& cluster, const Output& output)
@@ -64,27 +77,27 @@ void SavedPasses::save(const engine::Layerwise& layers, const store::Shards& sha
   unsaved_ = Stopwatch{};
 }
 
-void SavedPasses::read(std::size_t pass, const store::Shards& shards,
-                       const store::Table& rows) const {
+void SavedPasses::read(std::size_t pass, const store::Shards& shards, const Tables& rows) const {
   shards.for_own_parts([&](std::size_t part) {
     const io::File file = io::File::open(folder_ / pass_name(pass) / part_name(part));
-    const std::span bytes = rows.part(part);
+    std::uint64_t size = 0;
+    for (const store::Table* table : rows) size += table->part(part).size();
     std::uint64_t sum = 0;
-    if (file.size() == bytes.size() + sizeof sum) {
-      file.read_at(0, bytes);
-      file.read_at(bytes.size(), std::as_writable_bytes(std::span{&sum, 1}));
+    if (file.size() == size + sizeof sum) {
+      const io::FileSum found = move_part(rows, part, [&](std::uint64_t offset, auto bytes) {
+        file.read_at(offset, bytes);
+      });
+      file.read_at(size, std::as_writable_bytes(std::span{&sum, 1}));
       // farhop 0.1.0 wrote none of these.
       const SumFile beside = sum_file(folder_ / pass_name(pass), pass, part);
-      const bool is_in_place =
-          !fs::exists(beside.path) || beside.read() == io::FileSum{bytes.size(), sum};
-      if (sum == checksum(bytes) && is_in_place) return;
+      const bool is_in_place = !fs::exists(beside.path) || beside.read() == found;
+      if (found == io::FileSum{size, sum} && is_in_place) return;
     }
     reject("{} is damaged. Delete its folder, and --resume will compute it again.", file.path());
   });
 }
 
-void SavedPasses::write(std::size_t pass, const store::Shards& shards,
-                        const store::Table& rows) const {
+void SavedPasses::write(std::size_t pass, const store::Shards& shards, const Tables& rows) const {
   const io::Path staged = folders_.attempt / pass_name(pass);
   cluster_.agree_on_root([&] {
     io::Staging::check_claim(folders_.attempt);
@@ -92,12 +105,12 @@ void SavedPasses::write(std::size_t pass, const store::Shards& shards,
   });
   shards.for_own_parts([&](std::size_t part) {
     const io::File file = io::File::create(staged / part_name(part));
-    const std::span bytes = rows.part(part);
-    const std::uint64_t sum = checksum(bytes);
-    file.write_at(0, bytes);
-    file.write_at(bytes.size(), std::as_bytes(std::span{&sum, 1}));
+    const auto [size, sum] = move_part(rows, part, [&](std::uint64_t offset, auto bytes) {
+      file.write_at(offset, bytes);
+    });
+    file.write_at(size, std::as_bytes(std::span{&sum, 1}));
     io::sync(file.path());
-    sum_file(staged, pass, part).write({bytes.size(), sum});
+    sum_file(staged, pass, part).write({size, sum});
   });
   cluster_.agree_on_root([&] {
     io::publish(staged, folder_ / pass_name(pass));

@@ -7,8 +7,8 @@
 namespace farhop::output {
 
 // The rows of the last pass of exact inference that was saved: a folder `pass-N` with a file for
-// each part, so that any number of ranks can read it. A file is the part's rows and their checksum.
-// A SumFile beside it tells it from the same part of another pass or job.
+// each part, so that any number of ranks can read it. A file is the part's rows in each table
+// that is still needed, and their checksum. A SumFile beside it tells it from the same part of another pass or job.
 class SavedPasses {
  public:
   // The output has begun.
@@ -21,10 +21,12 @@ class SavedPasses {
   void save(const engine::Layerwise& layers, const store::Shards& shards);
 
  private:
+  using Tables = std::vector<const store::Table*>;
+
   // Collective, these three. Passes count from 1, and the first returns 0 if none is saved.
   std::size_t last() const;
-  void read(std::size_t pass, const store::Shards& shards, const store::Table& rows) const;
-  void write(std::size_t pass, const store::Shards& shards, const store::Table& rows) const;
+  void read(std::size_t pass, const store::Shards& shards, const Tables& rows) const;
+  void write(std::size_t pass, const store::Shards& shards, const Tables& rows) const;
   SumFile sum_file(const io::Path& folder, std::size_t pass, std::size_t part) const;
 
   rma::Cluster& cluster_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/engine/predictor.hpp"
 #include "farhop/engine/scores.hpp"
 #include "farhop/serve/reply.hpp"
 
@@ -43,10 +44,7 @@ Responder::Responder(Service& service, engine::SharedStage* shared)
       sampler_{service.source()},
       arrays_{store_, {}},
       walker_{service.source()} {
-  if (service.inference() != nullptr) {
-    forward_.emplace(*service.inference(), shared);
-    predictor_.emplace(service.inference()->model(), store_.shards().manifest());
-  }
+  if (service.inference() != nullptr) forward_.emplace(*service.inference(), shared);
 }
 
 std::string Responder::answer(std::string_view line) {
@@ -124,7 +122,6 @@ const sample::Batch& Responder::draw(const Request& request, const sample::Optio
 std::uint64_t Responder::infer(const Request& request, std::string& reply) {
   if (!forward_) reject("there is no model to infer with. Start serve with --model");
   const engine::Inference& inference = *service_.inference();
-  const RowType& row = inference.output();
   Settings settings = settings_for(request, service_.defaults());
   sample::Options& options = settings.sampling;
   std::vector<std::int64_t>& fanout = options.fanout;
@@ -134,11 +131,17 @@ std::uint64_t Responder::infer(const Request& request, std::string& reply) {
            counted(fanout.size(), "hop"), counted(inference.hops(), "layer"));
   }
   inference.check_sampling(options);
+  sample::check_for_seeds(options, request.are_links);
+  engine::name_seed_type(options, request.are_links, inference.model());
+  const sample::SeedTypes types = sample::seed_types(store_.manifest(), options, request.are_links);
+  engine::check_seed_types(types, inference.model());
+  const RowType row = inference.output(types.nodes);
+  const engine::Predictor predictor{inference.model(), store_.manifest(), types.nodes};
   check_reply_size(request, row);
   const bool with_names = settings.class_names && !request.are_links;
   if (with_names)
-    predictor_->require_names(service_.doubts().warn_once(engine::RequestDoubts::kClassNames));
-  const sample::Batch& batch = draw(request, options);
+    predictor.require_names(service_.doubts().warn_once(engine::RequestDoubts::kClassNames));
+  const sample::Batch& batch = draw(request, inference.trimmed(std::move(options), types));
   const std::span<const float> rows = forward_->run(batch);
   service_.doubts().check_outputs(inference, *forward_, rows);
 
@@ -147,10 +150,10 @@ std::uint64_t Responder::infer(const Request& request, std::string& reply) {
                 bytes_of(engine::score_links(rows, row.width(), scores)));
     return batch.edge_count();
   }
-  const std::vector<std::int64_t> predictions = predictor_->predict(rows);
+  const std::vector<std::int64_t> predictions = predictor.predict(rows);
   append_rows(reply, "output", row, bytes_of(rows));
   append_integers(reply, "prediction", predictions);
-  if (with_names) append_texts(reply, "class_name", predictor_->names_of(predictions));
+  if (with_names) append_texts(reply, "class_name", predictor.names_of(predictions));
   return batch.edge_count();
 }
 

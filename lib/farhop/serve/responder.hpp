@@ -6,7 +6,6 @@
 
 #include "farhop/engine/batch_arrays.hpp"
 #include "farhop/engine/batch_forward.hpp"
-#include "farhop/engine/predictor.hpp"
 #include "farhop/sample/neighbor_sampler.hpp"
 #include "farhop/sample/walker.hpp"
 #include "farhop/serve/request.hpp"
@@ -45,7 +44,6 @@ class Responder {
   engine::BatchArrays arrays_;
   sample::Walker walker_;
   std::optional<engine::BatchForward> forward_;
-  std::optional<engine::Predictor> predictor_;
   Buffer<std::byte> rows_;
 };
 
