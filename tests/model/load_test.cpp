@@ -5,6 +5,7 @@
 #include "farhop/io/file.hpp"
 #include "farhop/model/description.hpp"
 #include "farhop/model/model.hpp"
+#include "model/compare.hpp"
 #include "model/forward.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch.hpp"
@@ -42,19 +43,6 @@ std::string awkward(const std::string& name) {
 
 std::string exported(const std::string& name) {
   return io::read_text(FARHOP_SOURCE_DIR "/tests/data/layers/" + name + ".safetensors");
-}
-
-// The file with some text of its header replaced.
-std::string altered(const std::string& content, const std::string& text, const std::string& by) {
-  std::uint64_t length = 0;
-  std::memcpy(&length, content.data(), sizeof length);
-  std::string header = content.substr(sizeof length, length);
-  REQUIRE(header.find(text) != std::string::npos);
-  for (auto at = header.find(text); at != std::string::npos;
-       at = header.find(text, at + by.size())) {
-    header.replace(at, text.size(), by);
-  }
-  return safetensors(header, content.substr(sizeof length + length));
 }
 
 // The state dict alone: the exporter's text and example are there, but aren't recognised.

@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "farhop/core/random.hpp"
-#include "farhop/io/npy.hpp"
 #include "farhop/model/model.hpp"
 #include "farhop/model/rowwise.hpp"
+#include "model/compare.hpp"
 #include "model/forward.hpp"
 #include "support/scratch.hpp"
 
@@ -66,36 +66,6 @@ Rows random_rows(Random& random, std::size_t nodes, std::size_t width, DType typ
       row[i] = static_cast<std::byte>(leads ? 0x3f | random.below(2) << 7 : random.below(256));
     }
   }
-  return rows;
-}
-
-Matrix values_of(const Rows& rows, DType type = DType::kFloat32) {
-  Matrix values(rows.size(), std::vector<double>(rows[0].size() / size_of(type)));
-  for (std::size_t i = 0; i < rows.size(); ++i) convert(type, rows[i].data(), values[i]);
-  return values;
-}
-
-// Relative to the largest expected value. Infinite if they disagree on what is NaN.
-double error_of(const Rows& rows, const Matrix& expected) {
-  const Matrix actual = values_of(rows);
-  REQUIRE(actual.size() == expected.size());
-  REQUIRE(actual[0].size() == expected[0].size());
-  double error = 0;
-  double largest = 1e-30;
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    for (std::size_t j = 0; j < actual[i].size(); ++j) {
-      if (std::isnan(actual[i][j]) != std::isnan(expected[i][j])) return INFINITY;
-      error = std::fmax(error, std::abs(actual[i][j] - expected[i][j]));
-      largest = std::fmax(largest, std::abs(expected[i][j]));
-    }
-  }
-  return error / largest;
-}
-
-Rows read_npy(const io::Path& path) {
-  const io::NpyFile file{path};
-  Rows rows(file.rows(), std::vector<std::byte>(file.row().bytes()));
-  for (std::size_t i = 0; i < rows.size(); ++i) file.read_rows(i, rows[i]);
   return rows;
 }
 
@@ -319,7 +289,10 @@ TEST_CASE("products move ahead of aggregations where that pays") {
   const auto message_bytes = [&](const Sizes& widths, Workload workload, DType type) {
     const auto plan = load(random_model(random, false, widths)).plan(workload, type);
     Sizes bytes;
-    for (const auto& stage : plan->stages()) bytes.push_back(stage->message_bytes());
+    for (const auto& stage : plan->stages()) {
+      const std::vector<model::Reading>& readings = stage->wiring().readings;
+      bytes.push_back(readings.empty() ? 0 : readings.front().message_bytes);
+    }
     return bytes;
   };
   CHECK(message_bytes({100, 64, 16}, Workload::kWholeGraph, DType::kFloat32) == Sizes{0, 256, 64});

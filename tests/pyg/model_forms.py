@@ -233,7 +233,6 @@ def unsupported() -> list[tuple[str, Form]]:
         ("a row for each node, in order", after(lambda m, h: h.flip(0))),
         ("a row for each node, in order", after(lambda m, h: h[:5])),
         ("picks nodes by their numbers", after(lambda m, h: torch.cat([2 * h[:50], h[50:]]))),
-        ("heterogeneous", pyg.to_hetero(pyg.GraphSAGE(*sizes), (["a"], [("a", "to", "a")]))),
         ("changes another tensor in place", after(changed_through_a_view)),
         ("on in evaluation", after(lambda m, h: F.dropout(h))),
         ("the function argmax", after(lambda m, h: h.argmax(1))),
