@@ -245,3 +245,17 @@ def test_an_application_shares_its_mpi(tour, awkward):
 )
 def test_an_mpi_that_was_started_wrongly_gets_a_message(tour, mode, cure):
     assert cure in tour.run(mode, on=Layout(ranks=1), status=3).stderr
+
+
+def test_a_model_runs_on_a_typed_graph(built, farhop):
+    files = ROOT / "tests/data/format-2/models"
+    farhop.run("partition", schema=files / "schema.toml", parts=3, out="graph")
+    program = Farhop(built / "consumer/typed_model", farhop.folder)
+    said = program.run("graph", files / "sage.safetensors", on=Layout(ranks=1, hosts=2)).stdout
+    rows, predictions, of_batch, scores = map(numbers, said.splitlines())
+    users = np.load(files / "sage.user.npy")[[5, 59]]
+    items = np.load(files / "sage.item.npy")[[0, 44]]
+    assert_close(rows, users.ravel())
+    assert np.array_equal(predictions, users.argmax(axis=1))
+    assert_close(of_batch, items.ravel())
+    assert_close(scores, (users * items).sum(axis=1))
