@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -150,10 +151,10 @@ def rgat() -> Net:
         return m.lin(x["item"])
 
     convs = [
-        hetero(lambda size=size: pyg.GATConv(size, 4, heads=2, add_self_loops=False))  # type: ignore[misc]
-        for size in (LAZY, 8, -1)
+        hetero(partial(pyg.GATConv, size, channels, heads=2, add_self_loops=False))
+        for size, channels in ((LAZY, 16), (32, 4), (-1, 16))
     ]
-    return Net(body, convs=nn.ModuleList(convs), dropout=nn.Dropout(0.2), lin=nn.Linear(8, 5))
+    return Net(body, convs=nn.ModuleList(convs), dropout=nn.Dropout(0.2), lin=nn.Linear(32, 5))
 
 
 def mixed() -> Net:
@@ -206,7 +207,7 @@ def by_hand() -> Net:
         users = m.a(x["user"], edges["user", "follows", "user"]).relu()
         return m.b((users, x["item"]), edges["user", "rates", "item"])
 
-    return Net(body, a=pyg.GATConv(12, 3, heads=2), b=pyg.SAGEConv((6, 7), 4))
+    return Net(body, a=pyg.GATConv(12, 16, heads=3, concat=False), b=pyg.SAGEConv((16, 7), 4))
 
 
 def rgcn(kind: type[nn.Module], relations: int = len(EDGES), **options: Any) -> Relational:

@@ -48,6 +48,7 @@ struct Aggregate {
 // For each head, the mean of the in-neighbours' values, weighted by the softmax of their scores.
 //   GAT:   a row is [values | key | query], and a score is leaky(key + query).
 //   GATv2: a row is [values | query], and a score is dot(weights, leaky(values + query)).
+//   GAT before its product: all heads weigh the whole row, and a key is dot(keys, row).
 // The query is the target's, and the rest is the source's. With types, the query is a row of its own.
 struct Attention {
   std::size_t heads = 0;
@@ -57,9 +58,12 @@ struct Attention {
   bool averages_heads = false;
   std::vector<float> weights;  // heads x channels in GATv2, and none in GAT
   Along along;
+  std::vector<float> keys;  // heads x channels before the product, and otherwise none
 
   std::size_t values() const { return heads * channels; }
-  std::size_t message_width() const { return values() + (weights.empty() ? heads : 0); }
+  std::size_t message_width() const {
+    return keys.empty() ? values() + (weights.empty() ? heads : 0) : channels;
+  }
   std::size_t query_width() const { return weights.empty() ? heads : values(); }
   std::size_t output_width() const { return averages_heads ? channels : values(); }
 };
@@ -69,6 +73,9 @@ struct Linear {
   std::size_t outputs = 0;
   std::vector<float> weights;  // outputs x inputs, as in PyTorch
   std::vector<float> bias;     // zeros if the model has none
+  // Each equal part of the outputs is made from its own part of the inputs, and has weights only for
+  // those.
+  std::size_t groups = 1;
 };
 
 // row * scale + shift

@@ -24,7 +24,8 @@ class Attender {
         nodes_{nodes},
         sums_{sums},
         skipped_bytes_{gather.skipped * sizeof(T)},
-        query_bytes_{gather.query * sizeof(T)} {
+        query_bytes_{gather.query * size_of(gather.query_dtype)},
+        has_narrow_query_{gather.query_dtype == DType::kBfloat16} {
     sums.query.resize(attention_.query_width());
     sums.scores.resize(kBlockSources * heads_);
     sums.block.resize(attention_.values());
@@ -53,11 +54,14 @@ class Attender {
       if (attention_.adds_loop) {
         prefetch(later + skipped_bytes_, attention_.message_width() * sizeof(T));
       }
-      prefetch(later + query_bytes_, sums_.query.size() * sizeof(T));
+      prefetch(later + query_bytes_, sums_.query.size() * (has_narrow_query_ ? 2 : 4));
     }
     const Row own = nodes_.targets[target];
-    write_scaled<Write::kSet>(reinterpret_cast<const T*>(own + query_bytes_), sums_.query.size(), 1,
-                              sums_.query.data());
+    const auto read_query = [&](const auto* query) HWY_ATTR {
+      write_scaled<Write::kSet>(query, sums_.query.size(), 1, sums_.query.data());
+    };
+    has_narrow_query_ ? read_query(reinterpret_cast<const hwy::bfloat16_t*>(own + query_bytes_))
+                      : read_query(reinterpret_cast<const float*>(own + query_bytes_));
     std::ranges::fill(sums_.highest, -INFINITY);
     std::ranges::fill(sums_.total, 0);
     std::ranges::fill(sums_.total_weight, 0);
@@ -73,7 +77,15 @@ class Attender {
       const auto sum = hn::Add(load_floats(tag, keys + i), hn::LoadU(tag, query + i));
       return leaky(sum, hn::Set(tag, slope));
     };
-    if (attention_.weights.empty()) {
+    if (!attention_.keys.empty()) {
+      for (std::size_t head = 0; head < heads_; ++head) {
+        const float* const key = &attention_.keys[head * channels_];
+        const float sum = query[head] + sum_of(channels_, [&](auto tag, std::size_t i) HWY_ATTR {
+                            return hn::Mul(load_floats(tag, row + i), hn::LoadU(tag, key + i));
+                          });
+        scores[head] = sum < 0 ? sum * slope : sum;
+      }
+    } else if (attention_.weights.empty()) {
       for_each_vector(heads_, [&](auto tag, std::size_t head) HWY_ATTR {
         hn::StoreU(activated(tag, row + heads_ * channels_, head), tag, scores + head);
       });
@@ -102,14 +114,15 @@ class Attender {
     // A few columns at a time, so that their sums stay in a register.
     for (std::size_t head = 0; head < heads; ++head) {
       const float* const weights = scores + head;
+      const std::size_t first = attention_.keys.empty() ? head * channels : 0;
       for_each_vector(channels, [&](auto tag, std::size_t channel) HWY_ATTR {
-        const std::size_t i = head * channels + channel;
+        const std::size_t i = first + channel;
         auto sum = hn::Zero(tag);
         for (std::size_t source = 0; source < count; ++source) {
           sum = hn::MulAdd(load_floats(tag, block_[source] + i),
                            hn::Set(tag, weights[source * heads]), sum);
         }
-        hn::StoreU(sum, tag, block + i);
+        hn::StoreU(sum, tag, block + head * channels + channel);
       });
       float weight = 0;
       for (std::size_t source = 0; source < count; ++source) weight += weights[source * heads];
@@ -137,6 +150,7 @@ class Attender {
   SoftmaxSums& sums_;
   std::size_t skipped_bytes_;
   std::size_t query_bytes_;
+  bool has_narrow_query_;
   std::size_t heads_ = attention_.heads;
   std::size_t channels_ = attention_.channels;
   std::array<const T*, kBlockSources> block_{};
@@ -147,6 +161,7 @@ template <class Body>
 void with_attender(const Gather& gather, const Block& nodes,
                    SoftmaxSums& sums, const Body& body) {
   if (gather.dtype == DType::kBfloat16) return body(Attender<hwy::bfloat16_t>{gather, nodes, sums});
+  if (gather.dtype == DType::kFloat16) return body(Attender<hwy::float16_t>{gather, nodes, sums});
   body(Attender<float>{gather, nodes, sums});
 }
 

@@ -19,7 +19,7 @@ struct SoftmaxSums {
   Buffer<double> total_weight;
 };
 
-// The Gather has attention, and its rows are float32 or bfloat16.
+// The Gather has attention, and its rows are float32, float16 or bfloat16. Queries aren't float16.
 void attend_tile(const Gather& gather, const Block& nodes,
                  std::size_t first, std::size_t count, SoftmaxSums& sums, Tile tile);
 

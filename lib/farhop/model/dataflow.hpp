@@ -27,7 +27,7 @@ struct Product {
 struct Value {
   TypeIndex type = kOnlyType;
   std::size_t width = 0;
-  // An operation is neither Linear, Keep nor a Join that replaces.
+  // An operation is no Keep, no Join that replaces, and a Linear only if it has groups.
   std::variant<Features, Product, Operation> rule;
   // A Join has the kept row and then the current one. An operation that reads edges has the sources'
   // messages, and for attention then the targets' queries.

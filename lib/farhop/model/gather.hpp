@@ -19,6 +19,7 @@ struct Gather {
   std::optional<Attention> attention;
   std::size_t skipped = 0;  // values at the start of each row
   std::size_t query = 0;    // where attention's query starts in the target's row
+  DType query_dtype = dtype;
 
   std::size_t message_width() const {
     return attention ? attention->message_width() : aggregate ? aggregate->width : 0;

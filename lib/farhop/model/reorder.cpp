@@ -9,6 +9,9 @@ namespace {
 // A product this narrow is one vector operation for each input, about the cost of storing the
 // wide row and gathering it again.
 constexpr std::size_t kCheapOutputs = 16;
+// From this many channels a head, GAT's product for a source costs more than weighing its whole row
+// for each head.
+constexpr std::size_t kCostlyChannels = 16;
 
 std::size_t parts_of(const Aggregate& aggregate) {
   return aggregate.root == Root::kAppended ? 2 : 1;
@@ -52,6 +55,109 @@ Linear stacked(const Linear& linear, std::size_t parts) {
   return result;
 }
 
+// Builds a dataflow anew, a value at a time.
+class Reorderer {
+ public:
+  Reorderer(Dataflow flow, Workload workload, std::span<const DType> features, DType hidden)
+      : flow_{std::move(flow)}, workload_{workload}, features_{features}, hidden_{hidden} {}
+
+  Dataflow run() {
+    const std::vector<std::size_t> uses = flow_.uses();
+    std::vector<ValueId> moved;
+    for (Value& value : std::exchange(flow_.values, {})) {
+      std::vector<bool> is_only_use;
+      for (ValueId& input : value.inputs) {
+        is_only_use.push_back(uses[input] == 1);
+        input = moved[input];
+      }
+      if (value.product() != nullptr) {
+        moved.push_back(add_product(std::move(value), is_only_use));
+      } else {
+        moved.push_back(pays_to_attend_first(value) ? attend_first(value) : flow_.add(value));
+      }
+    }
+    for (auto& [type, output] : flow_.outputs) output.value = moved[output.value];
+    flow_.prune();
+    return std::move(flow_);
+  }
+
+ private:
+  ValueId add_product(Value value, const std::vector<bool>& is_only_use) {
+    const TypeIndex type = value.type;
+    const std::size_t width = value.width;
+    std::vector<std::vector<float>>& matrices = value.product()->matrices;
+    std::vector<ValueId> terms;  // taken out of the product, to be added to the rest
+    for (std::size_t i = value.inputs.size(); i-- > 0;) {
+      const Value& input = flow_.values[value.inputs[i]];
+      if (!is_only_use[i] || input.operation<Aggregate>() == nullptr) continue;
+      Aggregate aggregate = *input.operation<Aggregate>();
+      const ValueId source = input.inputs[0];
+      const TypeIndex source_type = flow_.values[source].type;
+      if (!pays_to_multiply_first(aggregate, width, workload_, flow_.values[source].is_features(),
+                                  {features_[source_type], hidden_})) {
+        continue;
+      }
+      const Product first{{std::move(matrices[i])}, std::vector<float>(width)};
+      matrices.erase(matrices.begin() + i);
+      value.inputs.erase(value.inputs.begin() + i);
+      const ValueId message = flow_.add({source_type, width, first, {source}});
+      aggregate.width = width;
+      terms.push_back(flow_.add({type, width, Operation{aggregate}, {message}}));
+    }
+    ValueId sum = flow_.add(std::move(value));
+    for (const ValueId term : terms) {
+      sum = flow_.add({type, width, Operation{Join{Join::kAdd, 0, width}}, {term, sum}});
+    }
+    return sum;
+  }
+
+  // In a batch, multiplying first means multiplying every source for every relation of its type.
+  bool pays_to_attend_first(const Value& value) const {
+    const auto* attention = value.operation<Attention>();
+    if (workload_ != Workload::kBatches || attention == nullptr || !attention->weights.empty() ||
+        attention->channels < kCostlyChannels) {
+      return false;
+    }
+    const Value& source = flow_.values[flow_.values[value.inputs[0]].inputs[0]];
+    const DType dtype = source.is_features() ? features_[source.type] : hidden_;
+    return is_float(dtype) && dtype != DType::kFloat64;
+  }
+
+  // GAT's messages are one product with no bias, whose rows are the values and then the keys.
+  ValueId attend_first(const Value& value) {
+    Attention attention = *value.operation<Attention>();
+    const Value& messages = flow_.values[value.inputs[0]];
+    const ValueId source = messages.inputs[0];
+    const std::size_t inputs = flow_.values[source].width;
+    const std::size_t heads = attention.heads;
+    const std::size_t channels = std::exchange(attention.channels, inputs);
+    const bool averages = std::exchange(attention.averages_heads, false);
+    std::vector<float> weights = messages.product()->matrices[0];
+    attention.keys.assign(weights.begin() + heads * channels * inputs, weights.end());
+    weights.resize(heads * channels * inputs);
+    const ValueId pooled =
+        flow_.add({value.type, heads * inputs, Operation{attention}, {source, value.inputs[1]}});
+
+    const std::vector<float> bias(value.width);
+    if (!averages) {
+      const Linear each_head{heads * inputs, value.width, weights, bias, heads};
+      return flow_.add({value.type, value.width, Operation{each_head}, {pooled}});
+    }
+    std::vector<float> mean(weights.size());
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      const std::size_t head = i / inputs / channels;
+      const std::size_t channel = i / inputs % channels;
+      mean[(channel * heads + head) * inputs + i % inputs] = weights[i] / static_cast<float>(heads);
+    }
+    return flow_.add({value.type, value.width, Product{{mean}, bias}, {pooled}});
+  }
+
+  Dataflow flow_;
+  Workload workload_;
+  std::span<const DType> features_;
+  DType hidden_;
+};
+
 }  // namespace
 
 std::vector<Operation> reorder(std::span<const Operation> operations, Workload workload,
@@ -78,41 +184,7 @@ std::vector<Operation> reorder(std::span<const Operation> operations, Workload w
 }
 
 Dataflow reorder(Dataflow flow, Workload workload, std::span<const DType> features, DType hidden) {
-  const std::vector<std::size_t> uses = flow.uses();
-  std::vector<Value> values = std::exchange(flow.values, {});
-  std::vector<ValueId> moved(values.size());
-  for (ValueId id = 0; id < values.size(); ++id) {
-    Value& value = values[id];
-    const TypeIndex type = value.type;
-    const std::size_t width = value.width;
-    std::vector<ValueId> terms;  // taken out of a product, to be added to the rest
-    for (std::size_t i = value.inputs.size(); i-- > 0;) {
-      const bool is_free = value.product() != nullptr && uses[value.inputs[i]] == 1;
-      const Value& input = flow.values[value.inputs[i] = moved[value.inputs[i]]];
-      if (!is_free || input.operation<Aggregate>() == nullptr) continue;
-      Aggregate aggregate = *input.operation<Aggregate>();
-      const ValueId source = input.inputs[0];
-      const TypeIndex source_type = flow.values[source].type;
-      if (!pays_to_multiply_first(aggregate, width, workload, flow.values[source].is_features(),
-                                  {features[source_type], hidden})) {
-        continue;
-      }
-      std::vector<std::vector<float>>& matrices = value.product()->matrices;
-      const Product first{{std::move(matrices[i])}, std::vector<float>(width)};
-      matrices.erase(matrices.begin() + i);
-      value.inputs.erase(value.inputs.begin() + i);
-      const ValueId message = flow.add({source_type, width, first, {source}});
-      aggregate.width = width;
-      terms.push_back(flow.add({type, width, Operation{aggregate}, {message}}));
-    }
-    moved[id] = flow.add(std::move(value));
-    for (const ValueId term : terms) {
-      moved[id] = flow.add({type, width, Operation{Join{Join::kAdd, 0, width}}, {term, moved[id]}});
-    }
-  }
-  for (auto& [type, output] : flow.outputs) output.value = moved[output.value];
-  flow.prune();
-  return flow;
+  return Reorderer{std::move(flow), workload, features, hidden}.run();
 }
 
 }  // namespace farhop::model

@@ -12,7 +12,8 @@ namespace farhop::model {
 // reduction commutes with it, and the edges then carry its narrower output.
 std::vector<Operation> reorder(std::span<const Operation> operations, Workload workload,
                                RowTypes types);
-// `features` has an entry for each node type.
+// With types, GAT's product may also move behind its attention. `features` has an entry for each
+// node type.
 Dataflow reorder(Dataflow flow, Workload workload, std::span<const DType> features, DType hidden);
 
 }  // namespace farhop::model

@@ -75,8 +75,10 @@ struct Shelves {
   // Features that are messages are read where they lie, unless the target's own are read with them.
   static bool reads_in_place(const Dataflow& flow, const Value& reader) {
     const auto* aggregate = reader.operation<Aggregate>();
-    return aggregate != nullptr && aggregate->reduction != Reduction::kNormalized &&
-           flow.values[reader.inputs[0]].is_features();
+    const auto* attention = reader.operation<Attention>();
+    const bool has_no_loop = aggregate != nullptr ? aggregate->reduction != Reduction::kNormalized
+                                                  : attention != nullptr && !attention->adds_loop;
+    return has_no_loop && flow.values[reader.inputs[0]].is_features();
   }
 
   std::vector<Stored> features;
@@ -153,6 +155,7 @@ class Outliner {
     } else {
       gather.attention = *value.operation<Attention>();
       gather.query = own_.columns.at(value.inputs[1]);
+      gather.query_dtype = own_.dtype;
     }
     outline_.intakes.push_back({std::move(gather), sources.input, slot});
   }
@@ -213,9 +216,9 @@ class Scheduler {
     for (ValueId id = 0; id < flow.values.size(); ++id) {
       const Value& value = flow.values[id];
       if (value.is_features()) shelves_.features[value.type].columns[id] = 0;
-      if (Shelves::reads_in_place(flow, value)) continue;
       if (value.reads_edges()) is_message_[value.inputs[0]] = true;
-      for (const ValueId input : value.inputs) {
+      const bool in_place = Shelves::reads_in_place(flow, value);
+      for (const ValueId input : std::span{value.inputs}.subspan(in_place ? 1 : 0)) {
         needed_until_[input] = std::max(needed_until_[input], passes_[id]);
       }
     }

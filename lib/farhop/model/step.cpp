@@ -17,7 +17,34 @@ Step in_place(std::size_t width, const Kernel& kernel) {
           }};
 }
 
+Step grouped_product(const Linear& linear, DType operands) {
+  const std::size_t groups = linear.groups;
+  const std::size_t inputs = linear.inputs / groups;
+  const std::size_t outputs = linear.outputs / groups;
+  std::vector<std::shared_ptr<const Gemm>> gemms;
+  for (std::size_t group = 0; group < groups; ++group) {
+    const auto weights = linear.weights.begin() + group * outputs * inputs;
+    const auto bias = linear.bias.begin() + group * outputs;
+    const Linear own{inputs, outputs, {weights, weights + outputs * inputs}, {bias, bias + outputs}};
+    gemms.push_back(std::make_shared<const Gemm>(own, operands));
+  }
+  return {false, [=](const float* in, std::size_t rows, float* out, StepContext& context) {
+            context.group_in.resize(rows * inputs);
+            context.group_out.resize(rows * outputs);
+            for (std::size_t group = 0; group < groups; ++group) {
+              for (std::size_t row = 0; row < rows; ++row) {
+                std::copy_n(in + (row * groups + group) * inputs, inputs, &context.group_in[row * inputs]);
+              }
+              gemms[group]->run(context.group_in.data(), rows, context.group_out.data(), context.gemm);
+              for (std::size_t row = 0; row < rows; ++row) {
+                std::copy_n(&context.group_out[row * outputs], outputs, out + (row * groups + group) * outputs);
+              }
+            }
+          }};
+}
+
 Step product(const Linear& linear, DType operands) {
+  if (linear.groups > 1) return grouped_product(linear, operands);
   if (linear.inputs == 0) {
     return {false, [bias = linear.bias](const float*, std::size_t rows, float* out, StepContext&) {
               for (std::size_t row = 0; row < rows; ++row) out = std::ranges::copy(bias, out).out;

@@ -14,6 +14,8 @@ namespace farhop::model {
 struct StepContext {
   GemmContext gemm;
   std::map<std::size_t, Buffer<float>> kept;  // a tile for each slot
+  Buffer<float> group_in;                     // for one group of a product
+  Buffer<float> group_out;
 };
 
 // An operation that needs no edges, ready to run on a tile of rows.
