@@ -19,13 +19,18 @@ namespace {
 template <class T>
 class Attender {
  public:
-  Attender(const Attention& attention, const Neighborhoods& nodes, SoftmaxSums& sums)
-      : attention_{attention}, nodes_{nodes}, sums_{sums} {
-    sums.query.resize(attention.query_width());
+  Attender(const Gather& gather, const Block& nodes, SoftmaxSums& sums)
+      : attention_{*gather.attention},
+        nodes_{nodes},
+        sums_{sums},
+        skipped_bytes_{gather.skipped * sizeof(T)},
+        query_bytes_{gather.query * size_of(gather.query_dtype)},
+        has_narrow_query_{gather.query_dtype == DType::kBfloat16} {
+    sums.query.resize(attention_.query_width());
     sums.scores.resize(kBlockSources * heads_);
-    sums.block.resize(attention.values());
+    sums.block.resize(attention_.values());
     sums.highest.resize(heads_);
-    sums.total.resize(attention.values());
+    sums.total.resize(attention_.values());
     sums.total_weight.resize(heads_);
   }
 
@@ -34,7 +39,9 @@ class Attender {
     const std::size_t bytes = attention_.message_width() * sizeof(T);
     const std::size_t ahead = sources_ahead(bytes);
     for (std::size_t edge = nodes_.offsets[target]; edge < nodes_.offsets[target + 1]; ++edge) {
-      if (edge + ahead < nodes_.sources.size()) prefetch(nodes_.sources[edge + ahead], bytes);
+      if (edge + ahead < nodes_.sources.size()) {
+        prefetch(nodes_.sources[edge + ahead] + skipped_bytes_, bytes);
+      }
       add(nodes_.sources[edge]);
     }
     if (count_ > 0) fold_block();
@@ -43,12 +50,18 @@ class Attender {
  private:
   void start(std::size_t target) {
     if (target + kPrefetchTargets < nodes_.targets.size()) {
-      prefetch(nodes_.targets[target + kPrefetchTargets],
-               (attention_.message_width() + sums_.query.size()) * sizeof(T));
+      const Row later = nodes_.targets[target + kPrefetchTargets];
+      if (attention_.adds_loop) {
+        prefetch(later + skipped_bytes_, attention_.message_width() * sizeof(T));
+      }
+      prefetch(later + query_bytes_, sums_.query.size() * (has_narrow_query_ ? 2 : 4));
     }
     const Row own = nodes_.targets[target];
-    write_scaled<Write::kSet>(reinterpret_cast<const T*>(own) + attention_.message_width(),
-                              sums_.query.size(), 1, sums_.query.data());
+    const auto read_query = [&](const auto* query) HWY_ATTR {
+      write_scaled<Write::kSet>(query, sums_.query.size(), 1, sums_.query.data());
+    };
+    has_narrow_query_ ? read_query(reinterpret_cast<const hwy::bfloat16_t*>(own + query_bytes_))
+                      : read_query(reinterpret_cast<const float*>(own + query_bytes_));
     std::ranges::fill(sums_.highest, -INFINITY);
     std::ranges::fill(sums_.total, 0);
     std::ranges::fill(sums_.total_weight, 0);
@@ -56,7 +69,7 @@ class Attender {
   }
 
   void add(Row source) {
-    const T* const row = block_[count_] = reinterpret_cast<const T*>(source);
+    const T* const row = block_[count_] = reinterpret_cast<const T*>(source + skipped_bytes_);
     float* const scores = &sums_.scores[count_ * heads_];
     const float* const query = sums_.query.data();
     const float slope = attention_.negative_slope;
@@ -64,7 +77,15 @@ class Attender {
       const auto sum = hn::Add(load_floats(tag, keys + i), hn::LoadU(tag, query + i));
       return leaky(sum, hn::Set(tag, slope));
     };
-    if (attention_.weights.empty()) {
+    if (!attention_.keys.empty()) {
+      for (std::size_t head = 0; head < heads_; ++head) {
+        const float* const key = &attention_.keys[head * channels_];
+        const float sum = query[head] + sum_of(channels_, [&](auto tag, std::size_t i) HWY_ATTR {
+                            return hn::Mul(load_floats(tag, row + i), hn::LoadU(tag, key + i));
+                          });
+        scores[head] = sum < 0 ? sum * slope : sum;
+      }
+    } else if (attention_.weights.empty()) {
       for_each_vector(heads_, [&](auto tag, std::size_t head) HWY_ATTR {
         hn::StoreU(activated(tag, row + heads_ * channels_, head), tag, scores + head);
       });
@@ -93,14 +114,15 @@ class Attender {
     // A few columns at a time, so that their sums stay in a register.
     for (std::size_t head = 0; head < heads; ++head) {
       const float* const weights = scores + head;
+      const std::size_t first = attention_.keys.empty() ? head * channels : 0;
       for_each_vector(channels, [&](auto tag, std::size_t channel) HWY_ATTR {
-        const std::size_t i = head * channels + channel;
+        const std::size_t i = first + channel;
         auto sum = hn::Zero(tag);
         for (std::size_t source = 0; source < count; ++source) {
           sum = hn::MulAdd(load_floats(tag, block_[source] + i),
                            hn::Set(tag, weights[source * heads]), sum);
         }
-        hn::StoreU(sum, tag, block + i);
+        hn::StoreU(sum, tag, block + head * channels + channel);
       });
       float weight = 0;
       for (std::size_t source = 0; source < count; ++source) weight += weights[source * heads];
@@ -124,8 +146,11 @@ class Attender {
   }
 
   const Attention& attention_;
-  const Neighborhoods& nodes_;
+  const Block& nodes_;
   SoftmaxSums& sums_;
+  std::size_t skipped_bytes_;
+  std::size_t query_bytes_;
+  bool has_narrow_query_;
   std::size_t heads_ = attention_.heads;
   std::size_t channels_ = attention_.channels;
   std::array<const T*, kBlockSources> block_{};
@@ -133,10 +158,11 @@ class Attender {
 };
 
 template <class Body>
-void with_attender(const Attention& attention, DType dtype, const Neighborhoods& nodes,
+void with_attender(const Gather& gather, const Block& nodes,
                    SoftmaxSums& sums, const Body& body) {
-  if (dtype == DType::kBfloat16) return body(Attender<hwy::bfloat16_t>{attention, nodes, sums});
-  body(Attender<float>{attention, nodes, sums});
+  if (gather.dtype == DType::kBfloat16) return body(Attender<hwy::bfloat16_t>{gather, nodes, sums});
+  if (gather.dtype == DType::kFloat16) return body(Attender<hwy::float16_t>{gather, nodes, sums});
+  body(Attender<float>{gather, nodes, sums});
 }
 
 void finish_attention(const Attention& attention, const SoftmaxSums& sums, float* row) {
@@ -152,19 +178,19 @@ void finish_attention(const Attention& attention, const SoftmaxSums& sums, float
   }
 }
 
-void attend_tile(const Attention& attention, DType dtype, const Neighborhoods& nodes,
-                 std::size_t first, std::size_t count, SoftmaxSums& sums, float* tile) {
-  with_attender(attention, dtype, nodes, sums, [&](auto&& attender) {
+void attend_tile(const Gather& gather, const Block& nodes,
+                 std::size_t first, std::size_t count, SoftmaxSums& sums, Tile tile) {
+  with_attender(gather, nodes, sums, [&](auto&& attender) {
     for (std::size_t i = 0; i < count; ++i) {
       attender.add_sources(first + i, true);
-      HWY_NAMESPACE::finish_attention(attention, sums, tile + i * attention.output_width());
+      HWY_NAMESPACE::finish_attention(*gather.attention, sums, tile.rows + i * tile.stride);
     }
   });
 }
 
-void attend_piece(const Attention& attention, DType dtype, const Neighborhoods& piece, bool first,
+void attend_piece(const Gather& gather, const Block& piece, bool first,
                   SoftmaxSums& sums) {
-  with_attender(attention, dtype, piece, sums,
+  with_attender(gather, piece, sums,
                 [&](auto&& attender) { attender.add_sources(0, first); });
 }
 
@@ -179,14 +205,14 @@ HWY_EXPORT(attend_tile);
 HWY_EXPORT(attend_piece);
 HWY_EXPORT(finish_attention);
 
-void attend_tile(const Attention& attention, DType dtype, const Neighborhoods& nodes,
-                 std::size_t first, std::size_t count, SoftmaxSums& sums, float* tile) {
-  HWY_DYNAMIC_DISPATCH(attend_tile)(attention, dtype, nodes, first, count, sums, tile);
+void attend_tile(const Gather& gather, const Block& nodes,
+                 std::size_t first, std::size_t count, SoftmaxSums& sums, Tile tile) {
+  HWY_DYNAMIC_DISPATCH(attend_tile)(gather, nodes, first, count, sums, tile);
 }
 
-void attend_piece(const Attention& attention, DType dtype, const Neighborhoods& piece, bool first,
+void attend_piece(const Gather& gather, const Block& piece, bool first,
                   SoftmaxSums& sums) {
-  HWY_DYNAMIC_DISPATCH(attend_piece)(attention, dtype, piece, first, sums);
+  HWY_DYNAMIC_DISPATCH(attend_piece)(gather, piece, first, sums);
 }
 
 void finish_attention(const Attention& attention, const SoftmaxSums& sums, float* row) {
