@@ -3,6 +3,7 @@ project(farhop VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Neighbour sampling and GNN inference on graphs too large for one machine")
 
 set(FARHOP_TESTS AUTO CACHE STRING "Build the tests: ON, OFF, or AUTO if their tools are found")
+set(FARHOP_PARQUET AUTO CACHE STRING "Read Parquet: ON, OFF, or AUTO if Arrow is found")
 option(FARHOP_PYTHON "Build the Python module, which needs pybind11" OFF)
 option(FARHOP_WERROR "Treat warnings as errors" OFF)
 set(FARHOP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

@@ -17,6 +17,8 @@ dependencies:
   - fmt >=9
   - xxhash
   - libzip
+  - libarrow >=21
+  - libparquet
   # For the Python module.
   - python
   - numpy

@@ -3,6 +3,7 @@
 
 #include "farhop/core/fail.hpp"
 #include "farhop/job/doctor.hpp"
+#include "farhop/parquet/reader.hpp"
 #include "job_options.hpp"
 
 namespace farhop::app {
@@ -52,7 +53,9 @@ Json to_json(const rma::ReadSpeed& speed) {
 
 void print_json(const job::Findings& findings) {
   const bool has_window = !findings.component.empty();
+  const auto arrow = parquet::arrow_version();
   Json json{{"farhop", FARHOP_VERSION},
+            {"arrow", arrow ? Json(*arrow) : Json()},
             {"mpi", findings.mpi},
             {"component", has_window ? Json(findings.component) : Json()},
             {"gather", has_window ? Json(name_of(findings.gather)) : Json()},
@@ -105,8 +108,10 @@ void print_job(const job::Findings& findings, int ranks) {
   }
   std::string locks = "not tested";
   if (findings.locks_hold) locks = *findings.locks_hold ? "hold" : "don't hold";
+  const auto arrow = parquet::arrow_version();
   print_aligned(
       {{"farhop", FARHOP_VERSION},
+       {"Parquet", arrow ? "read by Arrow " + *arrow : "not read: built without Arrow"},
        {"job", counted(ranks, "rank") + " on " + counted(findings.hosts.size(), "host")},
        {"MPI", findings.mpi},
        {"one-sided component", component},

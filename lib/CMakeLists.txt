@@ -7,6 +7,6 @@ function(farhop_layer name)
   target_link_libraries(farhop_${name} ${ARGN})
 endfunction()
 
-foreach(layer core io shard rma store sample model engine output serve job api)
+foreach(layer core parquet io shard rma store sample model engine output serve job api)
   add_subdirectory(farhop/${layer})
 endforeach()

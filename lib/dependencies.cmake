@@ -12,6 +12,28 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(hwy REQUIRED)
 
+set(with_parquet ${FARHOP_PARQUET})
+if(FARHOP_PARQUET STREQUAL AUTO)
+  find_package(Parquet CONFIG QUIET)
+  if(Parquet_FOUND AND Parquet_VERSION VERSION_GREATER_EQUAL 21)
+    # An environment's Arrow may need a newer C++ library than the system's compiler has.
+    include(CheckCXXSourceCompiles)
+    set(CMAKE_REQUIRED_LIBRARIES Parquet::parquet_shared Arrow::arrow_shared)
+    check_cxx_source_compiles("#include <arrow/config.h>
+                               int main() { return arrow::GetBuildInfo().version; }" arrow_links)
+    unset(CMAKE_REQUIRED_LIBRARIES)
+  endif()
+  set(with_parquet ${arrow_links})
+  if(NOT with_parquet)
+    message(STATUS "Leaving out Parquet, which needs Arrow 21 or later, built for this compiler")
+  endif()
+elseif(FARHOP_PARQUET)
+  find_package(Parquet CONFIG REQUIRED)
+  if(Parquet_VERSION VERSION_LESS 21)
+    message(FATAL_ERROR "Parquet needs Arrow 21 or later, and this is ${Parquet_VERSION}")
+  endif()
+endif()
+
 # Makes the target farhop_dep::NAME for a library that ships no usable CMake package.
 function(farhop_find_library name header)
   find_path(${name}_INCLUDE_DIR ${header} REQUIRED)

@@ -241,6 +241,7 @@ void question_columns(const io::TextTable& table, io::EdgeColumns columns,
 }
 
 bool may_be_adjacency_list(const io::TextTable& table) {
+  if (!table.header().fields.empty()) return false;
   std::set<std::string_view> firsts;
   std::set<bool> kinds;
   for (const io::TableRow& row : table.preview()) {
@@ -251,7 +252,7 @@ bool may_be_adjacency_list(const io::TextTable& table) {
       kinds.insert(is_whole(field));
     }
   }
-  return table.header().fields.empty() && kinds.size() == 1;
+  return kinds.size() == 1;
 }
 
 std::string sign_of_two_kinds(const io::TextTable& table, io::EdgeColumns columns,

@@ -34,7 +34,7 @@ void refuse_table_options(const EdgeSource& source, const io::Path& path, bool i
 
 void read_file(const io::Selection& file, bool alone, EdgeReading& reading) {
   const EdgeSource& source = reading.source;
-  io::InputStream input{file.path};
+  io::InputStream input{file.path, file.folder};
   const bool is_array = io::holds_arrays(input);
   const bool is_market = is_matrix_market(input) ||
                          (source.format == TextFormat::kAuto && io::ending_of(file.path) == ".mtx");

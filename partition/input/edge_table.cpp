@@ -129,6 +129,7 @@ void read_edge_table(io::InputStream& input, EdgeReading& reading) {
     table.offer_for_widths(" If each row is a node and its neighbours, pass --format adjlist.");
   }
 
+  table.read_only(std::array{columns.source, columns.target});
   io::TableRow row;
   const bool has_prefix = !source.source_prefix.empty() || !source.target_prefix.empty();
   const auto node_in = [&](std::size_t column, const std::string& prefix) {
@@ -137,8 +138,8 @@ void read_edge_table(io::InputStream& input, EdgeReading& reading) {
     const bool was_text = ids.is_text();
     const NodeId node = ids.number(field);
     if (ids.is_text() != was_text) {
-      reading.say.note(fmt::format("{}, line {}: {} is no integer, so all ids are text",
-                                   table.path(), row.line, io::shown(field)));
+      reading.say.note(fmt::format("{}: {} is no integer, so all ids are text",
+                                   table.place(row.line), io::shown(field)));
     }
     return node;
   };

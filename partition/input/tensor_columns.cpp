@@ -196,6 +196,12 @@ IdSuspects::IdSuspects(const io::TextTable& table, const TensorColumns& columns,
   }
 }
 
+std::vector<std::size_t> IdSuspects::columns() const {
+  std::vector<std::size_t> columns(suspects_.size());
+  std::ranges::transform(suspects_, columns.begin(), &Suspect::column);
+  return columns;
+}
+
 void IdSuspects::see(const io::Fields& row) {
   for (Suspect& suspect : suspects_) {
     const std::uint64_t id = io::parse_whole_id(row[suspect.column]).value_or(-1);

@@ -29,6 +29,7 @@ class IdSuspects {
   IdSuspects(const io::TextTable& table, const TensorColumns& columns, const TensorSource& source,
              bool values_were_picked);
 
+  std::vector<std::size_t> columns() const;
   void see(const io::Fields& row);
   void report(const TensorSource& source, const Messages& say) const;
 

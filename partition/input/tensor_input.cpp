@@ -51,8 +51,8 @@ TensorInput read_tensor(const TensorSource& source, const io::Path& scratch, con
   TensorTable table{source, scratch, say};
   std::optional<io::ScratchArray> joined;
   RowType row;
-  for (const auto& [path, part] : files) {
-    io::InputStream input{path};
+  for (const auto& [path, part, folder] : files) {
+    io::InputStream input{path, folder};
     const bool is_array = io::holds_arrays(input);
     if (&path != &files.front().path && is_array != joined.has_value()) {
       reject("{} and {} mix an array with a table. Give {} in one format.", files.front().path,

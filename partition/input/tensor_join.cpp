@@ -76,9 +76,9 @@ std::optional<std::string> better_id_column(const TensorSource& source, const No
                                             const std::vector<bool>& needed) {
   NodeIndex index{nodes};
   std::optional<std::vector<Candidate>> candidates;
-  for (const auto& [path, part] : io::select_files(source.path, source.more_paths)) {
+  for (const auto& [path, part, folder] : io::select_files(source.path, source.more_paths)) {
     if (!std::filesystem::is_regular_file(path)) return std::nullopt;
-    io::InputStream input{path};
+    io::InputStream input{path, folder};
     io::TextTable table{input, tensor_table_options(source, part)};
     if (table.preview().empty()) continue;
     if (!candidates) candidates = columns_like_ids(table, index, nodes.count);

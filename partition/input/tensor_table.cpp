@@ -74,6 +74,10 @@ void TensorTable::read(io::InputStream& input, const std::string& picked) {
   if (table.preview().empty()) return;
   const bool is_first = !values_;
   settle_columns(table, picked);
+  std::vector<std::size_t> needed = suspects_.columns();
+  needed.insert(needed.end(), columns_.values.begin(), columns_.values.end());
+  if (columns_.id) needed.push_back(*columns_.id);
+  table.read_only(needed);
   std::uint64_t rows = 0;
   for (io::TableRow row; table.next(row); ++rows) {
     if (io::filled_width(row.fields) > width_) {

@@ -159,6 +159,7 @@ ValuePlan plan_values(const io::TextTable& table, const TensorColumns& columns,
         source.name, columns.values.size(), table.path());
   }
   if (source.classes) return {ValuePlan::kClassNames};
+  if (!of_features && table.holds_dates(columns.values[0])) return {ValuePlan::kDates};
   std::vector<std::string> fields;
   for (const io::TableRow& row : table.preview()) {
     if (columns.values[0] >= row.fields.size()) continue;
@@ -168,7 +169,8 @@ ValuePlan plan_values(const io::TextTable& table, const TensorColumns& columns,
   if (!of_features && !source.lists.value_or(false)) {
     if (const auto format = date_format_of(fields, source)) return {ValuePlan::kDates, *format};
   }
-  if (const auto separator = separator_of(fields, source); separator && !fields.empty()) {
+  const auto separator = table.holds_lists(columns.values[0]) ? ',' : separator_of(fields, source);
+  if (separator && !fields.empty()) {
     io::Fields items;
     io::split_list(fields[0], *separator, items);
     plan.list_length = items.size();

@@ -7,7 +7,7 @@ source:
   path: ../..
 
 build:
-  script: $PYTHON -m pip install --no-deps --no-build-isolation .
+  script: $PYTHON -m pip install --no-deps --no-build-isolation -Ccmake.define.FARHOP_PARQUET=ON .
 
 requirements:
   build:
@@ -31,6 +31,8 @@ requirements:
     - fmt >=9
     - xxhash
     - libzip
+    - libarrow >=21
+    - libparquet
   run:
     - python
     - numpy

@@ -1,2 +1,2 @@
-farhop_layer(io PUBLIC farhop_core PRIVATE Boost::iostreams farhop_dep::zip
+farhop_layer(io PUBLIC farhop_core PRIVATE farhop_parquet Boost::iostreams farhop_dep::zip
              HDF5::HDF5 nlohmann_json::nlohmann_json)

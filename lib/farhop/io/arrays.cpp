@@ -15,16 +15,13 @@ constexpr std::size_t kMostKeysShown = 12;
 constexpr std::size_t kBlockBytes = 256 << 10;
 
 bool is_zip(InputStream& input) { return input.start().starts_with("PK\x03\x04"); }
-bool is_plain_file(const InputStream& input) {
-  return std::filesystem::is_regular_file(input.path()) && !input.is_gzip();
-}
 
 // The signature may follow a user block, of a power of two from 512 bytes.
 bool is_hdf5(InputStream& input) {
   constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
   if (input.start().starts_with(kSignature.substr(0, 4))) return true;
   // MATLAB's files are of this kind, but their arrays would come out transposed.
-  if (is_npy(input) || is_zip(input) || !is_plain_file(input) ||
+  if (is_npy(input) || is_zip(input) || !input.is_plain_file() ||
       input.start().starts_with("MATLAB 7.3"))
     return false;
   const File file = File::open(input.path());
@@ -39,19 +36,18 @@ bool is_hdf5(InputStream& input) {
 
 bool holds_arrays(InputStream& input) { return is_npy(input) || is_zip(input) || is_hdf5(input); }
 
-bool is_npz(InputStream& input) { return is_zip(input) && is_plain_file(input); }
+bool is_npz(InputStream& input) { return is_zip(input) && input.is_plain_file(); }
 
 NpyFile open_array(InputStream& input, const ArrayRequest& request) {
   const Path& path = input.path();
-  const bool plain = is_plain_file(input);
   if (is_zip(input) || is_hdf5(input)) {
-    if (!plain) reject("{} is gzipped or a pipe, but it is read out of order. Unpack it.", path);
+    input.require_plain_file();
     return is_zip(input) ? unpack_npz(path, request) : unpack_hdf5(path, request);
   }
   if (!request.key.empty()) {
     reject("{} is a .npy file, which holds one array. Leave out :{}.", path, request.key);
   }
-  if (plain) return NpyFile{path};
+  if (input.is_plain_file()) return NpyFile{path};
   return unpack_npy(
       path, [&](std::span<std::byte> out) { return input.read(out); }, request.scratch);
 }
@@ -98,8 +94,8 @@ NpyFile unpack_npy(const Path& name, const ReadBytes& read, const Path& scratch)
 void read_arrays_or_tables(
     const Path& path, const std::function<void(const NpyFile&)>& read_array,
     const std::function<void(InputStream&, const std::string&)>& read_table) {
-  for (const auto& [file, part] : select_files(path)) {
-    InputStream input{file};
+  for (const auto& [file, part, folder] : select_files(path)) {
+    InputStream input{file, folder};
     if (holds_arrays(input)) {
       std::error_code ignored;  // a folder that is missing is named when it is needed
       const Path scratch = std::filesystem::temp_directory_path(ignored);

@@ -9,6 +9,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/io/field.hpp"
 #include "farhop/io/lines.hpp"
+#include "farhop/io/parquet_table.hpp"
 
 namespace farhop::io {
 namespace {
@@ -52,7 +53,7 @@ std::optional<Format> binary_format(std::string_view start) {
   }
   // Some of the marks are words, with which a table may start.
   if (start.find('\0') == std::string_view::npos && is_utf8(start.substr(0, 16))) return {};
-  if (has("PAR1")) return by_pandas_with_index("Parquet", "read_parquet");
+  if (has("PARE")) return Format{"encrypted Parquet", "Save it again without encryption"};
   if (has("ARROW1") || has("FEA1")) return by_pandas_with_index("Feather (Arrow)", "read_feather");
   if (has("ORC")) return by_pandas("ORC", "read_orc");
   if (has("\xd0\xcf\x11\xe0")) return by_pandas("an Excel workbook (.xls)", "read_excel");
@@ -134,6 +135,10 @@ std::optional<Format> text_format(std::string_view start) {
 }  // namespace
 
 void refuse_foreign_binary(InputStream& input) {
+  if (is_parquet(input)) {
+    reject("{} is Parquet, which is read only as a table. Give text here, or leave out --format.",
+           input.path());
+  }
   if (const auto format = binary_format(input.start())) refuse(input.path(), *format);
 }
 

@@ -34,8 +34,8 @@ struct InputStream::Streams {
   bio::filtering_istream plain;
 };
 
-InputStream::InputStream(const Path& path)
-    : file_{File::open(path)}, streams_{std::make_unique<Streams>()} {
+InputStream::InputStream(const Path& path, Path folder)
+    : file_{File::open(path)}, folder_{std::move(folder)}, streams_{std::make_unique<Streams>()} {
   auto& [raw, plain] = *streams_;
   raw.open(bio::file_descriptor_source{file_.descriptor(), bio::never_close_handle}, kBufferBytes);
   raw.exceptions(std::ios::badbit);
@@ -49,6 +49,15 @@ InputStream::InputStream(const Path& path)
 InputStream::~InputStream() = default;
 
 bool InputStream::is_gzip() const { return streams_->plain.size() > 1; }
+
+bool InputStream::is_plain_file() const {
+  return std::filesystem::is_regular_file(path()) && !is_gzip();
+}
+
+void InputStream::require_plain_file() const {
+  if (is_plain_file()) return;
+  reject("{} is gzipped or a pipe, but it is read out of order. Unpack it.", path());
+}
 
 std::string_view InputStream::start() {
   if (ahead_.empty()) {

@@ -82,4 +82,12 @@ bool IntegerRows::read(LineReader& lines, char delimiter, std::size_t width) {
   return any;
 }
 
+void IntegerRows::assign(std::uint64_t first_line, std::span<const std::int64_t> firsts,
+                         std::span<const std::int64_t> seconds) {
+  first_line_ = first_line;
+  filled_ = 1;
+  pieces_[0].resize(firsts.size());
+  for (std::size_t i = 0; i < firsts.size(); ++i) pieces_[0][i] = {firsts[i], seconds[i]};
+}
+
 }  // namespace farhop::io

@@ -21,7 +21,11 @@ class IntegerRows {
 
   // Takes the next run from `lines`. False if it is empty.
   bool read(LineReader& lines, char delimiter, std::size_t width);
+  // Takes a run whose columns need no parsing.
+  void assign(std::uint64_t first_line, std::span<const std::int64_t> firsts,
+              std::span<const std::int64_t> seconds);
 
+  std::array<std::size_t, 2> columns() const { return columns_; }
   std::uint64_t first_line() const { return first_line_; }
   // A pair for each line from the first on.
   std::span<const std::vector<Pair>> pieces() const { return std::span{pieces_}.first(filled_); }

@@ -96,7 +96,7 @@ void read_link_table(InputStream& input, const std::string& picked, const NodeDi
       take_id(targets, table, row, columns.target, graph);
     }
     more = lines.size() == kPieceIds;
-    const auto place = [&](auto i) { return fmt::format("{}, line {}", table.path(), lines[i]); };
+    const auto place = [&](auto i) { return table.place(lines[i]); };
     sink({require_nodes(sources, graph, place), require_nodes(targets, graph, place), values});
   }
   if (graph.text_ids) table.check_comments();

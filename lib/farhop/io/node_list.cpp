@@ -93,7 +93,7 @@ std::size_t id_column(const TextTable& table, const NodeDirectory& graph) {
                                   counted(first.fields.size(), "field")));
   }
   // "12x" above numbers is a mistyped id sooner than a column's name.
-  if (header.fields.size() == 1 && header.fields[0].find_first_of("0123456789") == 0) {
+  if (!table.has_sure_header() && header.fields.size() == 1 && header.fields[0].find_first_of("0123456789") == 0) {
     table.reject_line(header.line, unknown_id(shown(header.fields[0]), graph));
   }
   return column;
@@ -142,7 +142,7 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
              table.path());
     }
     sink(require_nodes(ids, graph, [&](std::size_t i) {
-      return fmt::format("{}, line {}", table.path(), lines[i]);
+      return table.place(lines[i]);
     }));
   }
   if (graph.text_ids) table.check_comments();

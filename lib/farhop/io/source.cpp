@@ -14,6 +14,12 @@ void add_files(const Path& folder, std::vector<Path>& files) {
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator{folder, error}) {
     const std::string name = entry.path().filename();
+    if (name == "_delta_log" || name == ".hoodie") {
+      reject(
+          "{} is a table of {}, whose files also hold the rows that were changed or deleted.\n"
+          "Save its current rows as plain Parquet, as with Spark's write.parquet.",
+          folder, name == ".hoodie" ? "Hudi" : "Delta Lake");
+    }
     if (name.starts_with('.') || name.starts_with('_')) continue;
     std::error_code ignored;
     if (name.find('=') != std::string::npos && entry.is_directory(ignored)) {
@@ -53,8 +59,10 @@ std::vector<Selection> select_files(const Path& given, std::vector<Path> more) {
   more.insert(more.begin(), given);
   std::vector<Selection> files;
   for (const Path& name : more) {
-    const auto [path, part] = split_selection(name);
-    for (Path& file : files_at(path)) files.push_back({std::move(file), part});
+    const Selection named = split_selection(name);
+    for (const Path& file : files_at(named.path)) {
+      files.push_back({file, named.part, file == named.path ? Path{} : named.path});
+    }
   }
   return files;
 }

@@ -12,12 +12,14 @@ namespace farhop::io {
 struct Selection {
   Path path;
   std::string part;
+  Path folder;  // that the file was found in, for InputStream
 };
 
 // A name that exists is taken whole, with any colons in it.
 Selection split_selection(const Path& given);
 // A file itself, or a folder's files with part-2 before part-10. Leaves out those that start with
-// a dot or an underscore, such as Spark's _SUCCESS, and enters folders named KEY=VALUE.
+// a dot or an underscore, such as Spark's _SUCCESS, and enters folders named KEY=VALUE. Refuses
+// a folder whose files only a log can tell apart from stale ones.
 std::vector<Path> files_at(const Path& path);
 // Both steps, for each name.
 std::vector<Selection> select_files(const Path& given, std::vector<Path> more = {});

@@ -1,5 +1,7 @@
 #include "farhop/io/text_table.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 #include <cctype>
 
@@ -8,6 +10,7 @@
 #include "farhop/io/field.hpp"
 #include "farhop/io/foreign_formats.hpp"
 #include "farhop/io/nested_fields.hpp"
+#include "farhop/io/parquet_table.hpp"
 #include "farhop/io/row_shapes.hpp"
 
 namespace farhop::io {
@@ -15,12 +18,6 @@ namespace {
 
 constexpr std::size_t kPreviewLines = 64;
 constexpr std::size_t kMostAttributes = 256;
-
-// A delimiter that the user gave says that the input is a table.
-InputStream& as_table(InputStream& input, const TableOptions& options) {
-  if (!options.delimiter) refuse_foreign_text(input);
-  return input;
-}
 
 }  // namespace
 
@@ -31,10 +28,28 @@ std::size_t filled_width(const Fields& fields) {
 }
 
 TextTable::TextTable(InputStream& input, TableOptions options)
-    : path_{input.path()}, options_{std::move(options)}, lines_{as_table(input, options_)} {
+    : path_{input.path()}, options_{std::move(options)} {
+  is_parquet(input) ? open_parquet(input) : open_text(input);
+}
+
+TextTable::~TextTable() = default;
+
+void TextTable::open_parquet(InputStream& input) {
+  parquet_ = std::make_unique<ParquetTable>(input);
+  pattern_ = header_ = {.fields = parquet_->names()};
+  width_ = header_.fields.size();
+  for (TableRow row; preview_.size() < kPreviewLines && parquet_->next(row);) {
+    preview_.push_back(row);
+  }
+}
+
+void TextTable::open_text(InputStream& input) {
+  // A delimiter that the user gave says that the input is a table.
+  if (!options_.delimiter) refuse_foreign_text(input);
+  lines_.emplace(input);
   std::vector<Line> head;
   std::vector<Line> comments;
-  for (Line line; head.size() < kPreviewLines && lines_.next(line);) {
+  for (Line line; head.size() < kPreviewLines && lines_->next(line);) {
     if (line.is_comment() && plain_name(line.text).starts_with("matrixmarket")) {
       reject_line(line.number,
                   "this is a Matrix Market banner, which may only start a file of edges.\n"
@@ -185,10 +200,20 @@ void TextTable::find_header(std::span<const Line> comments) {
   }
 }
 
-bool TextTable::has_index_column() const { return is_indexed_header(header_.fields); }
+bool TextTable::has_index_column() const {
+  return parquet_ ? parquet_->has_unnamed_index() : is_indexed_header(header_.fields);
+}
+
+bool TextTable::holds_dates(std::size_t column) const {
+  return parquet_ && parquet_->column(column).holds_dates;
+}
+
+bool TextTable::holds_lists(std::size_t column) const {
+  return parquet_ && parquet_->column(column).holds_lists;
+}
 
 bool TextTable::first_row_in_doubt() const {
-  if (options_.header || header_.line != 0 || preview_.empty()) return false;
+  if (options_.header || !header_.fields.empty() || preview_.empty()) return false;
   const Fields& first = preview_.front().fields;
   return !has_number(first) ||
          (preview_.size() > 1 &&
@@ -203,6 +228,7 @@ bool TextTable::first_row_counts_columns() const {
 }
 
 std::string TextTable::description() const {
+  if (parquet_) return parquet_->description();
   if (stated_rows_) return "text in word2vec's format";
   return fmt::format(
       "{}-separated text with {}{}", name_of_delimiter(delimiter()),
@@ -215,7 +241,8 @@ bool TextTable::next_unchecked(TableRow& row) {
     row = preview_[previewed_++];
     return true;
   }
-  while (lines_.next(line_)) {
+  if (parquet_) return parquet_->next(row);
+  while (lines_->next(line_)) {
     if (line_.is_comment() && !stated_rows_) {
       note_comment(line_);
       continue;
@@ -227,8 +254,13 @@ bool TextTable::next_unchecked(TableRow& row) {
   return false;
 }
 
+void TextTable::read_only(std::span<const std::size_t> columns) {
+  if (parquet_) parquet_->read_only(columns);
+}
+
 bool TextTable::next(TableRow& row) {
   if (!next_unchecked(row)) return false;
+  if (parquet_) return true;
   if (row.fields.size() != pattern_.fields.size() && !fits(row.fields, pattern_.fields)) {
     reject_line(row.line,
                 fmt::format("it has {}, but line {} has {}.\nGive every row the same columns and "
@@ -245,8 +277,10 @@ bool TextTable::next(TableRow& row) {
 }
 
 bool TextTable::next_plain(IntegerRows& rows) {
-  return previewed_ == preview_.size() && !rows_in_brackets_ && attribute_keys_.empty() &&
-         rows.read(lines_, splitter_->delimiter(), pattern_.fields.size());
+  if (previewed_ != preview_.size()) return false;
+  if (parquet_) return parquet_->next_plain(rows);
+  return !rows_in_brackets_ && attribute_keys_.empty() &&
+         rows.read(*lines_, splitter_->delimiter(), pattern_.fields.size());
 }
 
 // "#tag,#other" may be two hashtags, where "# a remark" is not.
@@ -270,10 +304,19 @@ void TextTable::check_comments() const {
                           shown(doubtful_comment_->text), doubtful_comment_->text[0]));
 }
 
+std::string TextTable::place(std::uint64_t line) const {
+  if (!parquet_) return fmt::format("{}, line {}", path_, line);
+  return line == 0 ? path_.string() : fmt::format("{}, row {}", path_, line);
+}
+
 void TextTable::reject_line(std::uint64_t line, std::string_view message) const {
+  if (parquet_) {
+    reject("{}: {}", place(line),
+           boost::replace_last_copy(std::string{message}, "remove the line", "remove the row"));
+  }
   const bool may_give_units = header_.line != 0 && !preview_.empty() &&
                               line == preview_.front().line && is_words_above_numbers(preview_);
-  reject("{}, line {}: {}{}", path_, line, message,
+  reject("{}: {}{}", place(line), message,
          may_give_units ? "\nIf the line gives units or continues the header, remove it." : "");
 }
 

@@ -1,9 +1,11 @@
 // Tables as people save them. The delimiter, title and header are settled from the first lines,
-// and then the rows stream by. docs/tables.md gives the rules.
+// and then the rows stream by. A Parquet file gives its values as text too, but leaves nothing of
+// that to settle. docs/tables.md gives the rules.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,10 +21,11 @@ namespace farhop::io {
 using Fields = std::vector<std::string>;
 
 struct TableRow {
-  std::uint64_t line = 0;
+  std::uint64_t line = 0;  // in Parquet the row, from 1
   Fields fields;
 };
 
+// None of these matters to Parquet.
 struct TableOptions {
   // Whether a row holds the column names that the caller knows.
   std::function<bool(const Fields&)> is_header;
@@ -36,9 +39,12 @@ struct TableOptions {
   bool may_state_shape = false;
 };
 
+class ParquetTable;
+
 class TextTable {
  public:
   TextTable(InputStream& input, TableOptions options);
+  ~TextTable();
 
   const Path& path() const { return path_; }
   // Without fields if there is none.
@@ -53,7 +59,14 @@ class TextTable {
   bool first_row_counts_columns() const;
   // Up to the last column that the header or the first rows fill.
   std::size_t width() const { return width_; }
-  char delimiter() const { return splitter_->delimiter(); }
+  // NUL in Parquet.
+  char delimiter() const { return splitter_ ? splitter_->delimiter() : '\0'; }
+  // Whether the file itself says that it has a header, so that nothing else can be meant by it.
+  bool has_sure_header() const { return parquet_ != nullptr; }
+  // Whether the file says that a column holds dates, which are then given in ISO 8601, or lists,
+  // which are given with commas. The user's pattern or separator doesn't apply to these.
+  bool holds_dates(std::size_t column) const;
+  bool holds_lists(std::size_t column) const;
   // Where the last field of each row is a dictionary, every key of the first rows adds a column.
   std::optional<std::size_t> attribute_column(std::string_view key) const;
   // What the first line says, under TableOptions::may_state_shape.
@@ -62,6 +75,8 @@ class TextTable {
   // Such as "comma-separated text with a header".
   std::string description() const;
 
+  // Lets the other fields of later rows be empty, where that saves reading them.
+  void read_only(std::span<const std::size_t> columns);
   // Refuses a row of another width than the first. Empty fields at the end don't count, and
   // are added up to width().
   bool next(TableRow& row);
@@ -71,9 +86,13 @@ class TextTable {
   bool next_plain(IntegerRows& rows);
   // For a table of text ids, after its last row: refuses one with a comment that may be a row.
   void check_comments() const;
+  // "FILE, line 7", or "FILE, row 7".
+  std::string place(std::uint64_t line) const;
   [[noreturn]] void reject_line(std::uint64_t line, std::string_view message) const;
 
  private:
+  void open_parquet(InputStream& input);
+  void open_text(InputStream& input);
   void take_shape(std::vector<Line>& head);
   void split_preview(std::vector<Line> head);
   void unwrap(std::string& text) const;
@@ -86,7 +105,8 @@ class TextTable {
 
   Path path_;
   TableOptions options_;
-  LineReader lines_;
+  std::unique_ptr<ParquetTable> parquet_;
+  std::optional<LineReader> lines_;  // or else this
   std::optional<FieldSplitter> splitter_;
   TableRow header_;
   TableRow pattern_;  // the header or the first row

@@ -85,9 +85,11 @@ void read_time_table(InputStream& input, const std::string& picked, const Path& 
   const std::size_t column = picked.empty()
                                  ? time_column(table, seeds)
                                  : given_column(table, picked, "Give a name, or a number from 1.");
+  const std::string pattern = table.holds_dates(column) ? "" : date_format;
+  table.read_only({&column, 1});
   for (TableRow row; table.next(row);) {
-    const auto time = parse_time(row.fields[column], date_format);
-    if (!time) table.reject_line(row.line, why_no_time(row.fields[column], date_format));
+    const auto time = parse_time(row.fields[column], pattern);
+    if (!time) table.reject_line(row.line, why_no_time(row.fields[column], pattern));
     sink(*time);
   }
 }
