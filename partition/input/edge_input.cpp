@@ -4,6 +4,7 @@
 #include <array>
 
 #include "farhop/io/arrays.hpp"
+#include "farhop/io/parquet_table.hpp"
 #include "farhop/io/source.hpp"
 #include "partition/input/edge_checks.hpp"
 
@@ -52,10 +53,11 @@ void read_file(const io::Selection& file, bool alone, EdgeReading& reading) {
     require_alone();
     return read_sparse_matrix(*sparse, reading);
   }
-  if (source.axis) reject("--edges-in is for arrays, and {} is text. Leave it out.", file.path);
+  const std::string_view kind = io::is_parquet(input) ? "Parquet" : "text";
+  if (source.axis) reject("--edges-in is for arrays, and {} is {}. Leave it out.", file.path, kind);
   if (!file.part.empty()) {
-    reject("{} is text, so leave out :{}. Pick columns with --src-column and --dst-column.",
-           file.path, file.part);
+    reject("{} is {}, so leave out :{}. Pick columns with --src-column and --dst-column.",
+           file.path, kind, file.part);
   }
   if (!is_market && format == TextFormat::kTable) return read_edge_table(input, reading);
   if (!is_market && format == TextFormat::kAdjacencyList)

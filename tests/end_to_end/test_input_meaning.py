@@ -1,6 +1,7 @@
 """Files as other tools write them give the graph that was meant, or a message that leads to it."""
 
 import gzip
+import json
 import re
 import shlex
 import shutil
@@ -260,7 +261,7 @@ def test_formats_that_are_not_read_are_named(farhop):
     with h5py.File(folder / "lzf", "w") as file:
         file.create_dataset("edges", data=np.zeros((500, 2), int), compression="lzf")
     texts = {
-        "Parquet": b"PAR1\x15\x04\x15\x30\0\0PAR1",
+        "encrypted Parquet": b"PARE\x15\x04\x15\x30\0\0PARE",
         "GraphML": b'<?xml version="1.0"?>\n<graphml xmlns="x">\n<graph/></graphml>',
         "GML": b'Creator "someone"\ngraph\n[\n  node\n  [\n    id 0\n  ]\n]\n',
         "Pajek": b'*Vertices 2\n1 "a"\n2 "b"\n*Edges\n1 2\n',
@@ -276,6 +277,16 @@ def test_formats_that_are_not_read_are_named(farhop):
         assert name in refusal(farhop, "--edges input")
     cut(farhop, "--edges " + farhop.write("genes.txt", ["PAR1 ORC1", "ORC1 BZh"]))
     assert stored_edges(farhop) == [("PAR1", "ORC1"), ("ORC1", "BZh")]
+
+
+def test_parquet_is_refused_with_the_cure_that_fits_the_build(farhop):
+    """tests/pyg/check_parquet.py has the files that are read."""
+    (farhop.folder / "input").write_bytes(b"PAR1\x15\x04\x15\x30\0\0PAR1")
+    has_arrow = json.loads(farhop.run("doctor", json=True).stdout)["arrow"] is not None
+    cure = "Copy or save it again" if has_arrow else "-DFARHOP_PARQUET=ON"
+    assert cure in refusal(farhop, "--edges input")
+    (farhop.folder / "lake/_delta_log").mkdir(parents=True)
+    assert "Delta Lake" in refusal(farhop, "--edges lake")
 
 
 def test_an_ogb_folder_keeps_its_types_and_names_what_it_leaves_out(farhop):

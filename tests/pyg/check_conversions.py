@@ -48,7 +48,6 @@ def write_xls(file: str) -> None:
 
 
 TABLE_WRITERS: dict[str, Callable[[str], object]] = {
-    "e.parquet": FRAME.to_parquet,
     "e.feather": FRAME.to_feather,
     "e.orc": FRAME.to_orc,
     "e.xlsx": lambda file: FRAME.to_excel(file, index=False),
@@ -114,14 +113,13 @@ def check_ids_in_an_index() -> None:
     nodes = pandas.DataFrame(
         {"a": [3.5, 1.5, 4.5, 2.5]}, pandas.Index([3, 1, 4, 2], name="paper_id")
     )
-    for file, write in ("x.parquet", nodes.to_parquet), ("x.feather", nodes.to_feather):
-        write(file)
-        pattern = r"Convert it with (.*\))\.\nIf .* index, leave out (\S+)\."
-        code, keyword = advice(f"--edges e.csv --features {file}", pattern)
-        evaluate(code.replace(keyword, ""), FILE=file)
-        run(f"{PARTITION} --edges e.csv --features table.csv")
-        run("pull graph --tensor x --out x.npy --overwrite")
-        assert np.load("x.npy").tolist() == [[1.5], [2.5], [3.5], [4.5]], file
+    nodes.to_feather("x.feather")
+    pattern = r"Convert it with (.*\))\.\nIf .* index, leave out (\S+)\."
+    code, keyword = advice("--edges e.csv --features x.feather", pattern)
+    evaluate(code.replace(keyword, ""), FILE="x.feather")
+    run(f"{PARTITION} --edges e.csv --features table.csv")
+    run("pull graph --tensor x --out x.npy --overwrite")
+    assert np.load("x.npy").tolist() == [[1.5], [2.5], [3.5], [4.5]]
 
 
 def check_graphs() -> None:
