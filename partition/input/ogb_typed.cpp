@@ -155,7 +155,7 @@ class OgbReader {
               {.place = path,
                .files = table_or_array(path),
                .id = {tensor->domain == Domain::kNodes ? "none" : "", path},
-               .float32 = tensor->float32});
+               .float32 = tensor->float32 && io::ending_of(path) == ".csv"});
   }
 
   void add_piece(Domain domain, const std::string& type, const std::string& name,
@@ -212,6 +212,19 @@ class OgbReader {
   Schema schema_;
 };
 
+void refuse_other_input(const Options& options) {
+  const EdgeSource& edges = options.edges;
+  const bool describes_edges =
+      edges.header || edges.delimiter || edges.axis || edges.reverse ||
+      edges.format != TextFormat::kAuto || !edges.more_paths.empty() ||
+      !(edges.source_column + edges.source_prefix + edges.target_prefix).empty();
+  if (!describes_edges && options.tensors.empty() && options.first_id == 0) return;
+  reject(
+      "{} is a whole typed graph, so of the options for input it takes only --add-reverses or "
+      "--undirected.\nLeave out the others. To add tensors, run farhop attach afterwards.",
+      edges.path);
+}
+
 }  // namespace
 
 std::optional<Schema> ogb_schema(const Options& options, const Messages& say) {
@@ -219,6 +232,7 @@ std::optional<Schema> ogb_schema(const Options& options, const Messages& say) {
   const auto table = find_item(folder / "raw", "num-node-dict");
   const auto archive = find_item(folder / "raw", "num_nodes_dict");
   if (!table && !archive) return std::nullopt;
+  refuse_other_input(options);
   say.note(fmt::format("{}: a heterogeneous OGB dataset", folder));
   Schema schema = table ? OgbReader{options, say}.read_tables(*table)
                         : OgbReader{options, say}.read_archives(*archive);

@@ -97,7 +97,12 @@ def _export_typed(data: HeteroData, root: Path, masks: bool, left_out: list[str]
         return _toml(str(_save(root / folder, name, tensor).relative_to(root)))
 
     def tensor_lines(folder: str, tensors: Tensors) -> list[str]:
-        return [f"tensors.{n} = {{ file = {saved(folder, n, t)} }}" for n, t in tensors.items()]
+        lines = []
+        for name, tensor in tensors.items():
+            # A schema would convert x, where an untyped graph keeps its type.
+            as_it_is = ", float32 = false" if name == "x" and tensor.dtype != torch.float32 else ""
+            lines.append(f"tensors.{name} = {{ file = {saved(folder, name, tensor)}{as_it_is} }}")
+        return lines
 
     edges: dict[EdgeType, Tensors] = {}
     for kind, store in data.edge_items():

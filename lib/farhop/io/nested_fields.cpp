@@ -66,10 +66,7 @@ std::string_view unquoted(std::string_view text) {
 }
 
 bool split_list(std::string_view field, char separator, std::vector<std::string>& items) {
-  // Quoted items may hold brackets that don't pair.
-  const bool is_quoted = field.starts_with("[\"") && field.ends_with("\"]");
-  std::string list{is_quoted ? field.substr(1, field.size() - 2)
-                             : within_brackets(field).value_or(field)};
+  std::string list{within_brackets(field).value_or(field)};
   std::ranges::replace(list, '\n', ' ');  // NumPy wraps long arrays
   return FieldSplitter{separator}.split(list, items);
 }

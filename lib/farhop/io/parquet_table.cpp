@@ -116,13 +116,12 @@ void ParquetTable::put_index_first() {
 
 void ParquetTable::add_folder_columns(const InputStream& input) {
   const Path parent = input.path().parent_path();
-  if (input.folder().empty()) {
-    if (parent.filename().native().find('=') == std::string::npos) return;
+  const Path named = input.folder().empty() ? parent : (input.folder() / "").parent_path();
+  if (named.filename().native().find('=') != std::string::npos) {
     about_folders_ = fmt::format(" (for a column from the name {}, give the folder above that)",
-                                 shown(parent.filename().native()));
-    return;
+                                 shown(named.filename().native()));
   }
-  for (const Path& folder : parent.lexically_relative(input.folder())) {
+  for (const Path& folder : parent.lexically_relative(named)) {
     const std::string_view name = folder.native();
     const std::size_t sign = name.find('=');
     if (sign == std::string_view::npos) continue;

@@ -144,7 +144,7 @@ void append_quoted(const arrow::Array& array, std::int64_t row, std::string& tex
   std::string item;
   append_cell(array, row, item);
   text += '"';
-  for (const char c : item) text.append(c == '"' ? 2 : 1, c);
+  for (const char c : item) text.append(c == '"' || c == '\\' ? 2 : 1, c);
   text += '"';
 }
 
