@@ -114,7 +114,7 @@ void read_link_table(InputStream& input, const std::string& picked, const LinkDi
       take_id(targets, table, row, columns.target, graph.targets);
     }
     more = lines.size() == kPieceIds;
-    const auto place = [&](auto i) { return fmt::format("{}, line {}", table.path(), lines[i]); };
+    const auto place = [&](auto i) { return table.place(lines[i]); };
     sink({require_nodes(sources, graph.sources, place), require_nodes(targets, graph.targets, place), values});
   }
   if (graph.sources.text_ids || graph.targets.text_ids) table.check_comments();
