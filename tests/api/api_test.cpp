@@ -174,6 +174,54 @@ TEST_CASE("messages name the library's options") {
   store.close();
 }
 
+TEST_CASE("a graph with types gives each type's part of a batch") {
+  using Texts = std::vector<std::string>;
+  const Store store{*cluster,
+                    FARHOP_SOURCE_DIR "/tests/data/format-2/graph",
+                    {.new_tensors = {{"emb", 1, "user"}},
+                     .cache = {.bytes = 20'000, .fanout = {-1, -1}},
+                     .indexes = IndexOptions{.weight = "weight", .time = "time"}}};
+  CHECK(store.node_types() == Texts{"user", "item", "shop", "ghost"});
+  CHECK(store.edge_types()[1].name() == "item__rev_buys__user");
+  CHECK(store.graph().node_count("user") == 4);
+  CHECK(store.graph().edge_count("sells") == 3);
+
+  SamplerOptions options{.fanout = {-1, -1}, .node_type = "user"};
+  const Batch batch = NeighborSampler{store.graph(), options}.sample({31});
+  CHECK(batch.of("item").nodes().text_ids() == Texts{"spade", "rake"});
+  CHECK(batch.of("user").nodes().integer_ids() == Integers{31, 5});
+  CHECK(batch.of("shop").nodes().integer_ids() == Integers{2});
+  CHECK(list_of(batch.of("buys").edges().ids()) == Integers{3, 7, 4});
+  CHECK(list_of(batch.of("buys").edge_index()) == Integers{0, 1, 0, 0, 0, 1});
+  CHECK(list_of(batch.seed_index()) == Integers{0});
+  CHECK(store.tensor("x").pull(batch.of("item").nodes()).size() == 2);
+  CHECK(store.tensor("time", "buys").pull(batch.of("buys").edges()).size() == 3);
+  check_refusal([&] { batch.nodes(); }, "of(TYPE).nodes()");
+  check_refusal([&] { store.tensor("time"); }, "several types");
+  check_refusal([&] { store.tensor("emb").pull(batch.of("shop").nodes()); }, "these are of shop");
+
+  // The rake was bought a day after this time, and the other spade four days after.
+  options.time = "time";
+  const Loader loader{store, NodeList{{31}, {std::int64_t{1'609'718'400}}}, {.sampling = options}};
+  const Batch past = loader.epoch().next().value();
+  CHECK(past.of("item").texts("n_id").size() == 1);
+  CHECK(past.array("nodes/user/emb").size() == 1);
+  CHECK(list_of(past.input_id()) == Integers{0});
+
+  const SamplerOptions around_links{.fanout = {1},
+                                    .weight = "weight",
+                                    .subgraph = Subgraph::kBidirectional,
+                                    .exclude = Exclude::kLinksAndReverses,
+                                    .edge_type = "buys"};
+  const Batch link = NeighborSampler{store.graph(), around_links}.sample_links({5}, {"spade"});
+  CHECK(list_of(link.edge_label_index()) == Integers{0, 0});
+  CHECK(std::ranges::count(link.of("rev_buys").edges().ids(), 7) == 0);
+
+  const Walker walker{store.graph(), {.length = 2, .metapath = {"rev_buys", "buys"}}};
+  CHECK(walker.walk({"rake"}).nodes.text_ids().at(1) == "31");
+  store.close();
+}
+
 int main(int argc, char** argv) try {
   Cluster ranks{argc, argv, {.gather = Gather::kOwner}};
   const test::Scratch scratch;

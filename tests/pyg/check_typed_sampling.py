@@ -52,8 +52,9 @@ def as_sets(batch, ids=None, with_ids=True):
         nodes[kind] = list(zip([kind] * len(found), found, trees, strict=True))
     edges, links = Counter(), []
     for (source, relation, target), store in batch.edge_items():
-        numbers = store.e_id.tolist() if with_ids else [0] * store.edge_index.size(1)
-        for a, b, number in zip(*store.edge_index.tolist(), numbers, strict=True):
+        # A row of a table that gives no edge still has its id.
+        numbers = store.get("row", store.get("e_id")) if with_ids else 0 * store.edge_index[0]
+        for a, b, number in zip(*store.edge_index.tolist(), numbers.tolist(), strict=True):
             edges[relation, nodes[source][a], nodes[target][b], number] += 1
         if "edge_label_index" in store:
             links = [(nodes[source][a], nodes[target][b]) for a, b in store.edge_label_index.T]
@@ -139,29 +140,47 @@ def check_random(seed: int) -> None:
 
 
 def from_tables(folder: Path, name: str) -> TypedGraph:
-    """Partitions a data set, and reads its keys again with pandas. Each gets a made-up `clock`."""
+    """Partitions a data set, and reads its keys and times again with pandas."""
     shutil.copytree(folder / name, name)
     path = Path(shutil.copy(ROOT / f"examples/schemas/{name}.toml", name))
     run(f"partition --schema {path} --parts 3 --out graph --overwrite")
-    schema, given = tomllib.loads(path.read_text()), {}
-    ids = {
-        kind: pd.read_csv(Path(name, node["file"]))[node["id"]].tolist() if "file" in node else []
-        for kind, node in schema["nodes"].items()
-    }
+    schema = tomllib.loads(path.read_text())
+    graph = TypedGraph({}, {}, {})
+    for kind, nodes in schema["nodes"].items():
+        graph.ids[kind], graph.node_data[kind] = [], {}
+        if "file" in nodes:
+            table = pd.read_csv(Path(name, nodes["file"]))
+            graph.ids[kind] = table[nodes["id"]].tolist()
+        if column := nodes.get("tensors", {}).get("time"):
+            graph.node_data[kind]["time"] = table[column].to_numpy("datetime64[s]").astype(int)
     for edges in schema["edges"]:
-        table = pd.read_csv(Path(name, edges["file"]))
-        ends = []
-        for kind, column in zip(edges["type"][::2], (edges["source"], edges["target"]), strict=True):
-            if "file" not in schema["nodes"][kind]:
-                ids[kind] = list(dict.fromkeys([*ids[kind], *table[column].tolist()]))
-            ends.append(pd.Index(ids[kind]).get_indexer(table[column]))
-        data = {"time": table["timestamp"].to_numpy()} if "timestamp" in table else {}
-        given[tuple(edges["type"])] = Edges(np.stack(ends), data, "reverse" in edges)
-    return TypedGraph(ids, {kind: {} for kind in ids}, given)
+        columns, ends = [edges["source"], edges["target"]], []
+        table = pd.read_csv(Path(name, edges["file"])).dropna(subset=columns)
+        for kind, column in zip(edges["type"][::2], columns, strict=True):
+            graph.ids[kind] = list(dict.fromkeys([*graph.ids[kind], *table[column].tolist()]))
+            ends.append(pd.Index(graph.ids[kind]).get_indexer(table[column]))
+        data = {"row": table.index.to_numpy()}
+        data |= {"time": table["timestamp"].to_numpy()} if "timestamp" in table else {}
+        graph.given_edges[tuple(edges["type"])] = Edges(np.stack(ends), data, "reverse" in edges)
+    return graph
 
 
 def check_public_data(folder: Path) -> None:
-    raise NotImplementedError
+    compare = Comparison("MovieLens", from_tables(folder, "movielens"))
+    rates, in_1997 = ("user", "rates", "movie"), torch.arange(4) * 10**6 + 86 * 10**7
+    compare.nodes("user", 3)
+    compare.nodes("movie", 4, time_attr="time", input_time=in_1997)
+    compare.links(rates, 2)
+    compare.links(rates, 4, time_attr="time", edge_label_time=in_1997)
+
+    compare = Comparison("Chinook", from_tables(folder, "chinook"))
+    invoice_dates = torch.tensor(compare.graph.node_data["invoice"]["time"][::21])
+    compare.nodes("employee", 8)
+    compare.nodes("invoice", 20, time_attr="time")
+    compare.nodes("customer", 20, time_attr="time", input_time=invoice_dates)
+    compare.links(("invoice_line", "sells", "track"), 8)
+    billed = "invoice", "billed_to", "customer"
+    compare.links(billed, 20, time_attr="time", edge_label_time=invoice_dates)
 
 
 if __name__ == "__main__":
