@@ -120,11 +120,12 @@ void add_types(const shard::Manifest& manifest, const shard::Catalog& saved, Jso
   json["edge_types"] = Json::object();
   for (TypeIndex index = 0; index < manifest.node_types.size(); ++index) {
     const shard::NodeType& type = manifest.node_types[index];
-    json["node_types"][type.name] = {{"nodes", type.count()},
-                                     {"ids", kind_of_id(type)},
-                                     {"tensors", tensors_in(manifest.catalog, Domain::kNodes, index)},
-                                     {"saved_tensors", tensors_in(saved, Domain::kNodes, index)},
-                                     {"part_nodes", type.counts}};
+    json["node_types"][type.name] = {
+        {"nodes", type.count()},
+        {"ids", kind_of_id(type)},
+        {"tensors", tensors_in(manifest.catalog, Domain::kNodes, index)},
+        {"saved_tensors", tensors_in(saved, Domain::kNodes, index)},
+        {"part_nodes", type.counts}};
   }
   for (TypeIndex index = 0; index < manifest.edge_types.size(); ++index) {
     const shard::EdgeType& type = manifest.edge_types[index];
@@ -172,7 +173,8 @@ void print_tensors(std::string_view label, const shard::Manifest& manifest,
   for (const shard::TensorInfo& tensor : tensors) {
     const shard::Array& array = catalog.arrays.at(manifest.array_of(tensor));
     std::string about = of_nodes(tensor) ? ", of nodes" : ", of edges";
-    if (manifest.is_typed) about = array.encodings.empty() ? "" : ", from " + describe(array.encodings);
+    if (manifest.is_typed)
+      about = array.encodings.empty() ? "" : ", from " + describe(array.encodings);
     fmt::print("{:<10}{}: {} {}{}{}\n", label, tensor.name, name_of(tensor.row.dtype),
                shape_of(tensor, manifest), about, describe(array.classes));
   }
@@ -182,15 +184,17 @@ void print_types(const shard::Manifest& manifest, const shard::Catalog& saved) {
   const shard::Catalog& own = manifest.catalog;
   for (TypeIndex index = 0; index < manifest.node_types.size(); ++index) {
     const shard::NodeType& type = manifest.node_types[index];
-    fmt::print("node type {}: {}, with {} ids\n", type.name, counted(type.count(), "node"), kind_of_id(type));
+    fmt::print("node type {}: {}, with {} ids\n", type.name, counted(type.count(), "node"),
+               kind_of_id(type));
     print_tensors("  tensor", manifest, own, tensors_of(manifest, own, Domain::kNodes, index));
     print_tensors("  saved", manifest, saved, tensors_of(manifest, saved, Domain::kNodes, index));
   }
   for (TypeIndex index = 0; index < manifest.edge_types.size(); ++index) {
     const shard::EdgeType& type = manifest.edge_types[index];
     const TypeIndex original = std::min(index, type.reverse.value_or(index));
-    fmt::print("edge type {}: {}{}\n", type.name, counted(type.count(), "edge"),
-               original == index ? "" : ", the reverse of " + manifest.edge_types[original].relation);
+    fmt::print(
+        "edge type {}: {}{}\n", type.name, counted(type.count(), "edge"),
+        original == index ? "" : ", the reverse of " + manifest.edge_types[original].relation);
     print_tensors("  tensor", manifest, own, tensors_of(manifest, own, Domain::kEdges, index));
   }
 }

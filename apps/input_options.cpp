@@ -141,23 +141,34 @@ void add_input_options(po::options_description& options) {
 
 void refuse_input_options(const Arguments& arguments) {
   const std::map<std::string, std::string_view> in_schema{
-      {"edges", "an edge type's file"},      {"features", "tensors.x"},
-      {"labels", "tensors.y"},               {"node-data", "tensors.NAME"},
-      {"edge-data", "tensors.NAME"},         {"undirected", "reverse"},
-      {"add-reverses", "reverse"},           {"reverse", "source and target"},
-      {"first-id", "first_id"},              {"id-column", "id"},
-      {"fill-missing", "fill"},              {"src-column", "source"},
-      {"dst-column", "target"},              {"src-prefix", "a node type for each kind"},
-      {"dst-prefix", "a node type for each kind"}, {"date-format", "date"},
-      {"classes", "encode = \"category\""},  {"edges-in", "edges_in"}};
+      {"edges", "an edge type's file"},
+      {"features", "tensors.x"},
+      {"labels", "tensors.y"},
+      {"node-data", "tensors.NAME"},
+      {"edge-data", "tensors.NAME"},
+      {"undirected", "reverse"},
+      {"add-reverses", "reverse"},
+      {"reverse", "source and target"},
+      {"first-id", "first_id"},
+      {"id-column", "id"},
+      {"fill-missing", "fill"},
+      {"src-column", "source"},
+      {"dst-column", "target"},
+      {"src-prefix", "a node type for each kind"},
+      {"dst-prefix", "a node type for each kind"},
+      {"date-format", "date"},
+      {"classes", "encode = \"category\""},
+      {"edges-in", "edges_in"}};
   po::options_description options;
   add_input_options(options);
   for (const auto& option : options.options()) {
     const std::string& name = option->long_name();
     if (!arguments.has(name) || arguments.is_default(name)) continue;
     const auto key = in_schema.find(name);
-    reject("--{} does not go with --schema, which says how every file is read.\nLeave it out, and use {} there.",
-           name, key != in_schema.end() ? key->second : name);
+    reject(
+        "--{} does not go with --schema, which says how every file is read.\nLeave it out, and use "
+        "{} there.",
+        name, key != in_schema.end() ? key->second : name);
   }
 }
 

@@ -36,7 +36,8 @@ void add_options(po::options_description& options) {
 }
 
 std::vector<io::Path> files_read(const Arguments& arguments, const partition::Options& options) {
-  std::vector<io::Path> inputs{options.balance, options.assignment, arguments.text_or_empty("schema")};
+  std::vector<io::Path> inputs{options.balance, options.assignment,
+                               arguments.text_or_empty("schema")};
   const auto add = [&](const auto& source) {
     inputs.push_back(source.path);
     inputs.insert(inputs.end(), source.more_paths.begin(), source.more_paths.end());
@@ -80,7 +81,9 @@ int run(const Arguments& arguments) {
       .scratch = arguments.text_or_empty("scratch"),
       .out = arguments.text("out"),
       .overwrite = arguments.flag("overwrite"),
-      .schema = has_schema ? std::make_shared<partition::Schema>(partition::read_schema(arguments.text("schema"))) : nullptr,
+      .schema = has_schema ? std::make_shared<partition::Schema>(
+                                 partition::read_schema(arguments.text("schema")))
+                           : nullptr,
       .balance_type = arguments.text_or_empty("node-type")};
   check_folder_output(arguments, files_read(arguments, options));
   if (options.overwrite) warn_of_saved_tensors(options.out);

@@ -47,7 +47,8 @@ struct FlagReader {
       if (equals == std::string::npos || type.empty()) {
         reject("--{} takes an edge type and its fanout, such as rates=5,0, not '{}'.", name, text);
       }
-      if (!fanouts.emplace(type, sample::parse_fanout(text.substr(equals + 1), "--" + name)).second) {
+      if (!fanouts.emplace(type, sample::parse_fanout(text.substr(equals + 1), "--" + name))
+               .second) {
         reject("--{} names {} twice.", name, type);
       }
     }

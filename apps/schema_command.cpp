@@ -24,7 +24,8 @@ io::Path folder_of(const io::Path& out) {
   return !error && fs::is_regular_file(file, error) ? file.parent_path() : fs::current_path();
 }
 
-void check_out(const Arguments& arguments, const io::Path& out, const std::vector<io::Path>& files) {
+void check_out(const Arguments& arguments, const io::Path& out,
+               const std::vector<io::Path>& files) {
   if (!fs::is_directory(folder_of(out))) {
     reject("--out {} is in a folder that does not exist. Make it, or name another.", out);
   }
@@ -51,7 +52,8 @@ int run(const Arguments& arguments) {
     fmt::print("{}", draft);
   } else {
     io::publish_text(out, draft);
-    arguments.notes()(fmt::format("wrote {}. Check its guesses, then run farhop partition --schema", out));
+    arguments.notes()(
+        fmt::format("wrote {}. Check its guesses, then run farhop partition --schema", out));
   }
   return 0;
 }

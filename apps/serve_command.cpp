@@ -20,7 +20,7 @@ void add_options(po::options_description& options) {
   add_table_options(options, sample::kSample | sample::kInfer | sample::kWalk);
   add_negative_end_options(options);
   add("max-edges", value("N", "20000000"), "Refuse a request that reaches more edges");
-  add("new-tensor", values("NAME:WIDTH"), 
+  add("new-tensor", values("NAME:WIDTH"),
       "A writable float32 tensor of zeros, in a graph with types TYPE.NAME. May be repeated");
   add("save-on-exit", flag(), "Save the writable tensors once all ranks have finished");
   add_tensor_dir_option(options);

@@ -23,7 +23,8 @@ job::WalkJob job_of(const Arguments& arguments) {
   sample::check_for_walks(sampling, walk);
   if (!sampling.metapath.empty() && sampling.direction == Direction::kIn &&
       !arguments.is_default("direction")) {
-    reject("a --metapath goes along its edge types. Name their reverses in place of --direction in.");
+    reject(
+        "a --metapath goes along its edge types. Name their reverses in place of --direction in.");
   }
   const job::WalkJob job{.run = run_options(arguments),
                          .seeds = seed_options(arguments, sampling),

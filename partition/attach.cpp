@@ -84,9 +84,11 @@ io::NpyFile Attacher::in_input_order(TensorInput tensor) {
   if (source.domain == Domain::kEdges) {
     if (const std::uint64_t edges = count_input_edges(); rows != edges) {
       if (manifest_.is_typed) {
-        reject("{} has {}, but the input of {} had {}.\nGive an edge tensor one row for each of those.",
-               source.path, counted(rows, "row"), manifest_.edge_types[edge_type_].name,
-               with_commas(edges));
+        reject(
+            "{} has {}, but the input of {} had {}.\nGive an edge tensor one row for each of "
+            "those.",
+            source.path, counted(rows, "row"), manifest_.edge_types[edge_type_].name,
+            with_commas(edges));
       }
       reject("{} has {}, but {} was made from {}.\nGive an edge tensor one row for each of those.",
              source.path, counted(rows, "row"), options_.graph, counted(edges, "edge"));
@@ -111,7 +113,8 @@ void Attacher::stream_node_rows(const io::NpyFile& file, const ByteSink& sink) {
 }
 
 // A join by two sorts, so that neither the tensor nor the shards are read out of order.
-void Attacher::stream_edge_rows(TypeIndex type, const io::NpyFile& file, const ByteSink& sink) const {
+void Attacher::stream_edge_rows(TypeIndex type, const io::NpyFile& file,
+                                const ByteSink& sink) const {
   constexpr EdgePosition kNone = std::numeric_limits<EdgePosition>::max();
   // Each id has a slot for its edge's position, and one for its reverse's if any were added.
   const std::uint64_t edges = manifest_.edge_types[type].count();

@@ -55,7 +55,7 @@ shard::Manifest partition_graph(Options options, const Messages& say) {
   check_options(options);
   io::Staging staging{options.out, {options.overwrite, shard::is_own_entry}};
   if (options.scratch.empty()) options.scratch = staging.folder();
-  Graph graph = 
+  Graph graph =
       options.schema ? read_typed_graph(*options.schema, options, say) : read_graph(options, say);
   if (const NodeId nodes = graph.type_starts().back(); options.parts > nodes) {
     say.note(fmt::format("there are more parts than nodes, which leaves {} empty",

@@ -63,7 +63,9 @@ def dgl(args: Args) -> Result:
     graph = heterograph({k: tuple(e) for k, e in load_edges(args).items()}, NODES).formats("csc")
     features = {} if args.no_features else {kind: load(args, kind) for kind in NODES}
     sampler = dataloading.NeighborSampler(FANOUT[::-1])
-    loader = dataloading.DataLoader(graph, {"paper": load(args, "seeds")}, sampler, batch_size=BATCH)
+    loader = dataloading.DataLoader(
+        graph, {"paper": load(args, "seeds")}, sampler, batch_size=BATCH
+    )
     layers = [
         nn.HeteroGraphConv({kind[1]: nn.SAGEConv(*widths, "mean") for kind in EDGE_TYPES}).eval()
         for widths in pairwise([FEATURES, HIDDEN, CLASSES])

@@ -99,7 +99,8 @@ void Adjacency::fill_page(std::size_t index, const Piles<Record>& piles) {
   page.weights = spool_->keep<std::uint32_t>(std::span{weights}.first(kWeighted ? size : 0));
 }
 
-Adjacency::Adjacency(const EdgeUnion& edges, const Degrees& degrees, const std::shared_ptr<Scratch>& scratch, int threads)
+Adjacency::Adjacency(const EdgeUnion& edges, const Degrees& degrees,
+                     const std::shared_ptr<Scratch>& scratch, int threads)
     : spool_{std::make_unique<Spool>(scratch)}, lengths_(degrees.in.size()) {
   // In a symmetric graph the other end would only repeat each list.
   const bool both_ends = !degrees.symmetric;

@@ -26,7 +26,8 @@ class Adjacency {
   static constexpr std::uint64_t kMostPageArcs = 1 << 20;
 
   // Each edge, seen from both ends.
-  Adjacency(const EdgeUnion& edges, const Degrees& degrees, const std::shared_ptr<Scratch>& scratch, int threads);
+  Adjacency(const EdgeUnion& edges, const Degrees& degrees, const std::shared_ptr<Scratch>& scratch,
+            int threads);
   // Makes each cluster of `fine` a vertex, and the arcs between two clusters one.
   Adjacency(const Adjacency& fine, std::span<const NodeId> cluster_of, NodeId clusters,
             int threads);

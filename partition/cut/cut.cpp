@@ -117,7 +117,9 @@ void even_out_nodes(NodeRange range, std::span<PartId> all, const Degrees& degre
 
   std::vector<NodeId> nodes(part_of.size());
   std::iota(nodes.begin(), nodes.end(), 0);
-  std::ranges::stable_sort(nodes, {}, [&](NodeId v) { return degrees.in[range.first + v] + degrees.out[range.first + v]; });
+  std::ranges::stable_sort(nodes, {}, [&](NodeId v) {
+    return degrees.in[range.first + v] + degrees.out[range.first + v];
+  });
   // Parts larger than `above` give nodes to those smaller than `below`.
   const auto move_nodes = [&](std::uint64_t above, std::uint64_t below) {
     using Entry = std::pair<std::uint64_t, PartId>;

@@ -63,7 +63,8 @@ void find_first_id(TableGuess& guess, Guesses all) {
 std::string type_of(const TableProfile& table, Guesses all) {
   for (const TableGuess& other : all) {
     for (const ColumnProfile& column : other.table->columns) {
-      if (!column.name.empty() && are_one_noun(key_stem(column.name), table.name)) return key_stem(column.name);
+      if (!column.name.empty() && are_one_noun(key_stem(column.name), table.name))
+        return key_stem(column.name);
     }
   }
   return table.name;
@@ -75,7 +76,8 @@ bool has_all(const TableGuess& nodes, const ColumnProfile& column) {
 }
 
 KeyGuess key_to(const TableGuess& nodes, const ColumnProfile& column, const std::string& reason) {
-  const bool dangles = nodes.table->is_whole && column.filled != 0 && column.share_in(*nodes.id) < 1;
+  const bool dangles =
+      nodes.table->is_whole && column.filled != 0 && column.share_in(*nodes.id) < 1;
   return {&column, nodes.type, reason, dangles};
 }
 
@@ -84,38 +86,46 @@ std::optional<KeyGuess> key_by_name(const ColumnProfile& column, Guesses all) {
   const TableGuess* best = nullptr;
   for (const TableGuess& nodes : all) {
     if (nodes.id == nullptr || nodes.id == &column || column.name.empty()) continue;
-    const bool is_named = are_one_noun(stem, nodes.type) || are_one_noun(stem, nodes.table->name) ||
-                          (!is_plain_id(column) && io::plain_name(column.name) == io::plain_name(nodes.id->name)) ||
-                          (is_named_as_key(column.name) &&
-                           (stem.ends_with("_" + nodes.type) || stem.starts_with(nodes.type + "_")));
-    const bool fits = !nodes.table->is_whole || column.filled == 0 || column.share_in(*nodes.id) >= kLeastShare;
-    if (is_named && fits && (best == nullptr || nodes.type.size() > best->type.size())) best = &nodes;
+    const bool is_named =
+        are_one_noun(stem, nodes.type) || are_one_noun(stem, nodes.table->name) ||
+        (!is_plain_id(column) && io::plain_name(column.name) == io::plain_name(nodes.id->name)) ||
+        (is_named_as_key(column.name) &&
+         (stem.ends_with("_" + nodes.type) || stem.starts_with(nodes.type + "_")));
+    const bool fits =
+        !nodes.table->is_whole || column.filled == 0 || column.share_in(*nodes.id) >= kLeastShare;
+    if (is_named && fits && (best == nullptr || nodes.type.size() > best->type.size()))
+      best = &nodes;
   }
   if (best == nullptr) return std::nullopt;
   return key_to(*best, column, "by its name");
 }
 
 // Small integers are ids in many tables, so a name such as ReportsTo has to say which.
-std::optional<KeyGuess> key_by_values(const ColumnProfile& column, const TableGuess& own, Guesses all) {
+std::optional<KeyGuess> key_by_values(const ColumnProfile& column, const TableGuess& own,
+                                      Guesses all) {
   const std::string& name = column.name;
   if (has_word(name, {"parent", "reports_to", "reportsto", "manager", "boss", "supervisor",
-                      "reply_to", "previous", "next"}) && has_all(own, column)) {
+                      "reply_to", "previous", "next"}) &&
+      has_all(own, column)) {
     return key_to(own, column, "as its values are ids of the same table");
   }
-  const bool is_staff = has_word(name, {"rep", "supportrepid", "agent", "manager", "supervisor", "assignee", "seller"});
-  const bool is_person = is_staff || has_word(name, {"by", "owner", "author", "creator", "buyer", "sender",
-                                                     "receiver", "recipient", "follower", "followee", "friend"});
+  const bool is_staff = has_word(
+      name, {"rep", "supportrepid", "agent", "manager", "supervisor", "assignee", "seller"});
+  const bool is_person =
+      is_staff || has_word(name, {"by", "owner", "author", "creator", "buyer", "sender", "receiver",
+                                  "recipient", "follower", "followee", "friend"});
   const TableGuess* best = nullptr;
   int best_score = 0;
   for (const TableGuess& nodes : all) {
     if (!has_all(nodes, column)) continue;
     const std::string& table = nodes.table->name;
     const bool holds_staff = has_word(table, {"employee", "staff"});
-    const bool holds_people = has_word(table, {"user", "person", "people", "member", "account", "customer"});
-    const int score = is_staff && holds_staff                       ? 3
-                      : is_person && (holds_staff || holds_people)  ? 2
+    const bool holds_people =
+        has_word(table, {"user", "person", "people", "member", "account", "customer"});
+    const int score = is_staff && holds_staff                                         ? 3
+                      : is_person && (holds_staff || holds_people)                    ? 2
                       : column.kind == ColumnProfile::kWords && is_named_as_key(name) ? 1
-                                                                    : 0;
+                                                                                      : 0;
     if (score <= best_score) continue;
     best = &nodes;
     best_score = score;
@@ -125,7 +135,8 @@ std::optional<KeyGuess> key_by_values(const ColumnProfile& column, const TableGu
 }
 
 // Columns such as src and dst name the smallest table that has their ids.
-void add_ends(TableGuess& guess, const ColumnProfile& source, const ColumnProfile& target, Guesses all) {
+void add_ends(TableGuess& guess, const ColumnProfile& source, const ColumnProfile& target,
+              Guesses all) {
   const auto smallest_with = [&](std::initializer_list<const ColumnProfile*> columns) {
     const TableGuess* best = nullptr;
     for (const TableGuess& nodes : all) {
@@ -138,8 +149,9 @@ void add_ends(TableGuess& guess, const ColumnProfile& source, const ColumnProfil
     }
     return best;
   };
-  const bool are_roles = guess.table->ends || source.name.empty() ||
-                         snake_case(source.name).substr(0, 4) == snake_case(target.name).substr(0, 4);
+  const bool are_roles =
+      guess.table->ends || source.name.empty() ||
+      snake_case(source.name).substr(0, 4) == snake_case(target.name).substr(0, 4);
   std::vector<KeyGuess> ends;
   for (const ColumnProfile* column : {&source, &target}) {
     const auto known = std::ranges::find(guess.keys, column, &KeyGuess::column);
@@ -152,7 +164,8 @@ void add_ends(TableGuess& guess, const ColumnProfile& source, const ColumnProfil
     } else if (!are_roles && known != guess.keys.end()) {
       ends.push_back(*known);
     } else {
-      ends.push_back({column, are_roles ? "node" : snake_case(key_stem(column->name)), "by its place"});
+      ends.push_back(
+          {column, are_roles ? "node" : snake_case(key_stem(column->name)), "by its place"});
     }
   }
   guess.keys = std::move(ends);
@@ -162,11 +175,13 @@ void add_ends(TableGuess& guess, const ColumnProfile& source, const ColumnProfil
 void find_keys(TableGuess& guess, Guesses all) {
   const TableProfile& table = *guess.table;
   for (const ColumnProfile& column : table.columns) {
-    if (&column == guess.id || !(column.may_be_key() || column.kind == ColumnProfile::kEmpty)) continue;
+    if (&column == guess.id || !(column.may_be_key() || column.kind == ColumnProfile::kEmpty))
+      continue;
     std::optional<KeyGuess> key = key_by_name(column, all);
     if (!key) key = key_by_values(column, guess, all);
     // Ids that never come again, such as those of another system, join nothing.
-    const bool joins = column.values.size() < column.filled || (guess.id == nullptr && table.columns.size() <= 3 && table.rows < 64);
+    const bool joins = column.values.size() < column.filled ||
+                       (guess.id == nullptr && table.columns.size() <= 3 && table.rows < 64);
     if (!key && is_named_as_key(column.name) && !is_plain_id(column) && joins) {
       key = {&column, key_stem(column.name), "by its name"};
     }
@@ -180,14 +195,17 @@ void find_role(TableGuess& guess, Guesses all) {
   if (guess.id != nullptr) return;
   if (table.ends) {
     const std::size_t first = columns.front().index;
-    return add_ends(guess, columns[table.ends->source - first], columns[table.ends->target - first], all);
+    return add_ends(guess, columns[table.ends->source - first], columns[table.ends->target - first],
+                    all);
   }
   if (guess.keys.size() == 2) {
     guess.role = TableGuess::kEdges;
-  } else if (guess.keys.size() == 1 && guess.keys[0].column->is_unique() && !guess.keys[0].has_unknown) {
+  } else if (guess.keys.size() == 1 && guess.keys[0].column->is_unique() &&
+             !guess.keys[0].has_unknown) {
     guess.role = TableGuess::kMoreColumns;
-  } else if (guess.keys.empty() && columns.size() >= 2 && columns[0].may_be_key() && columns[1].may_be_key() &&
-             !io::names_edge_value(columns[0].name) && !io::names_edge_value(columns[1].name)) {
+  } else if (guess.keys.empty() && columns.size() >= 2 && columns[0].may_be_key() &&
+             columns[1].may_be_key() && !io::names_edge_value(columns[0].name) &&
+             !io::names_edge_value(columns[1].name)) {
     add_ends(guess, columns[0], columns[1], all);
   }
 }
@@ -226,7 +244,8 @@ std::vector<TableGuess> guess_keys(std::span<const TableProfile> tables) {
     for (const KeyGuess& key : guess.keys) taken.insert(key.type);
   }
   for (TableGuess& guess : all) {
-    if (guess.role == TableGuess::kNodes && guess.id == nullptr) guess.type = unused_name(guess.table->name, taken);
+    if (guess.role == TableGuess::kNodes && guess.id == nullptr)
+      guess.type = unused_name(guess.table->name, taken);
   }
   return all;
 }

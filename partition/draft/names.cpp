@@ -24,7 +24,8 @@ std::string snake_case(std::string_view name) {
     const bool starts_word = is_upper(name[i]) && i > 0 && !is_upper(name[i - 1]);
     const bool ends_acronym =
         is_upper(name[i]) && i + 2 < name.size() && is_lower(name[i + 1]) && is_lower(name[i + 2]);
-    if ((!is_kept || starts_word || ends_acronym) && !snake.empty() && snake.back() != '_') snake += '_';
+    if ((!is_kept || starts_word || ends_acronym) && !snake.empty() && snake.back() != '_')
+      snake += '_';
     if (is_kept) snake += static_cast<char>(std::tolower(c));
   }
   if (snake.ends_with('_')) snake.pop_back();
@@ -66,7 +67,8 @@ bool has_word(std::string_view name, std::initializer_list<std::string_view> wor
 
 std::string unused_name(const std::string& name, std::set<std::string>& taken) {
   std::string free = name;
-  for (int number = 2; !taken.insert(free).second; ++number) free = fmt::format("{}_{}", name, number);
+  for (int number = 2; !taken.insert(free).second; ++number)
+    free = fmt::format("{}_{}", name, number);
   return free;
 }
 

@@ -24,8 +24,9 @@ constexpr std::array kSeparators{'|', ';', ','};
 
 std::vector<std::string> usual_date_patterns() {
   std::vector<std::string> patterns{""};
-  for (const std::string day : {"%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d-%m-%Y", "%m-%d-%Y",
-                                "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%m/%d/%y", "%d/%m/%y", "%d.%m.%y"}) {
+  for (const std::string day :
+       {"%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y",
+        "%d-%b-%Y", "%b %d, %Y", "%m/%d/%y", "%d/%m/%y", "%d.%m.%y"}) {
     for (const char* time : {"", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"}) {
       patterns.push_back(day + time);
     }
@@ -90,7 +91,8 @@ void ColumnWatch::see(const std::string& field) {
 void ColumnWatch::see_words(const std::string& field) {
   const std::uint64_t before = filled_ - 1;
   if (like_dates_ == before) {
-    std::erase_if(patterns_, [&](const std::string& pattern) { return !io::parse_date(field, pattern); });
+    std::erase_if(patterns_,
+                  [&](const std::string& pattern) { return !io::parse_date(field, pattern); });
     if (!patterns_.empty() || io::looks_like_date(field)) ++like_dates_;
   }
   if (number_lists_ == before) {
@@ -152,8 +154,8 @@ bool looks_like_header(const io::Fields& fields) {
     const std::string snake = snake_case(name);
     return name.size() < 40 && (snake == "id" || snake.ends_with("_id") || snake == "userid");
   };
-  return !io::has_number(fields) &&
-         (io::is_edge_header(fields, {}) || (fields.size() > 1 && std::ranges::any_of(fields, is_key)));
+  return !io::has_number(fields) && (io::is_edge_header(fields, {}) ||
+                                     (fields.size() > 1 && std::ranges::any_of(fields, is_key)));
 }
 
 // A first row that is all words is taken as the header.
@@ -170,7 +172,8 @@ void name_columns(const io::TextTable& table, TableProfile& profile) {
   profile.has_header = !names.empty();
   for (std::size_t index = table.has_index_column() ? 1 : 0; index < table.width(); ++index) {
     const std::string name = index < names.size() ? names[index] : "";
-    const bool is_usable = std::ranges::count(names, name) == 1 && io::is_utf8(name) && !io::is_number(name);
+    const bool is_usable =
+        std::ranges::count(names, name) == 1 && io::is_utf8(name) && !io::is_number(name);
     profile.columns.push_back({.name = is_usable ? name : "", .index = index});
   }
   if (io::is_edge_header(names, {}) && !table.preview().empty()) {

@@ -76,18 +76,22 @@ void Gatherer::add(const io::Path& given) {
 void Gatherer::add_file(const io::Path& path, const std::string& part) {
   io::InputStream input{path};
   if (is_document(path)) return sources_.left_out.push_back(path);
-  if (!fs::is_regular_file(path)) reject("{} is a pipe, which a schema cannot name. Give a file.", path);
-  if (!io::is_utf8(path.native())) reject("the name {} is not UTF-8. Rename it.", io::shown(path.native()));
+  if (!fs::is_regular_file(path))
+    reject("{} is a pipe, which a schema cannot name. Give a file.", path);
+  if (!io::is_utf8(path.native()))
+    reject("the name {} is not UTF-8. Rename it.", io::shown(path.native()));
   if (io::is_npz(input) && part.empty()) {
     for (const std::string& key : io::npz_keys(path)) add_array(path, key);
     return;
   }
   if (io::holds_arrays(input)) return add_array(path, part);
-  if (!part.empty()) reject("{} is a table, so leave out :{}. The draft has all its columns.", path, part);
+  if (!part.empty())
+    reject("{} is a table, so leave out :{}. The draft has all its columns.", path, part);
   const std::string name = name_of_file(path);
   const io::Fields header = header_of(path);
   const auto same = std::ranges::find_if(groups_, [&](const Group& group) {
-    return !header.empty() && group.header == header && without_digits(group.name) == without_digits(name);
+    return !header.empty() && group.header == header &&
+           without_digits(group.name) == without_digits(name);
   });
   if (same == groups_.end()) return groups_.push_back({name, header, {path}});
   if (std::ranges::count(same->paths, path) != 0) return;
@@ -97,7 +101,8 @@ void Gatherer::add_file(const io::Path& path, const std::string& part) {
 
 void Gatherer::add_array(const io::Path& path, const std::string& key) {
   io::InputStream input{path};
-  const io::NpyFile file = io::open_array(input, {.key = key, .scratch = fs::temp_directory_path()});
+  const io::NpyFile file =
+      io::open_array(input, {.key = key, .scratch = fs::temp_directory_path()});
   ArrayProfile array{key.empty() ? name_of_file(path) : key,
                      key.empty() ? path.native() : path.native() + ":" + key, file.layout()};
   const std::vector<std::uint64_t>& shape = array.layout.shape;

@@ -28,9 +28,14 @@ int likeness_to_time(const ColumnProfile& column) {
   if (column.kind == ColumnProfile::kIntegers) {
     const bool is_large = column.values.front() >= kLeastTimestamp;
     const std::string name = snake_case(column.name);
-    return name == "timestamp" || name == "time" || (is_large && (is_start || has_word(name, {"date", "at"}))) ? 2 : 0;
+    return name == "timestamp" || name == "time" ||
+                   (is_large && (is_start || has_word(name, {"date", "at"})))
+               ? 2
+               : 0;
   }
-  if (column.kind != ColumnProfile::kDates || has_word(column.name, {"birth", "birthdate", "birthday", "born", "dob"})) return 0;
+  if (column.kind != ColumnProfile::kDates ||
+      has_word(column.name, {"birth", "birthdate", "birthday", "born", "dob"}))
+    return 0;
   return (is_start ? 3 : 1) + (column.missing == 0 ? 2 : 0);
 }
 
@@ -49,18 +54,23 @@ std::string column_in_toml(const ColumnProfile& column) {
   return has_name ? toml_string(column.name) : std::to_string(column.index + 1);
 }
 
-std::string TensorLines::piece_of(const ColumnProfile& column, std::vector<std::string> settings) const {
+std::string TensorLines::piece_of(const ColumnProfile& column,
+                                  std::vector<std::string> settings) const {
   if (settings.empty() && origin_.empty()) return column_in_toml(column);
   const auto is_fill = [](const std::string& setting) { return setting.starts_with("fill"); };
   // Another table need not have a row for every node.
-  if (!origin_.empty() && std::ranges::none_of(settings, is_fill)) settings.emplace_back("fill = \"\"");
+  if (!origin_.empty() && std::ranges::none_of(settings, is_fill))
+    settings.emplace_back("fill = \"\"");
   settings.insert(settings.begin(), origin_ + "column = " + column_in_toml(column));
   return fmt::format("{{ {} }}", fmt::join(settings, ", "));
 }
 
-void TensorLines::add_tensor(const std::string& name, const std::string& piece, const std::string& remark) {
-  const std::string free = unused_name(shard::is_batch_array(name) ? name + "_value" : name, names_);
-  tensors_ += fmt::format("tensors.{} = {}{}{}\n", free, piece, remark.empty() ? "" : "  # ", remark);
+void TensorLines::add_tensor(const std::string& name, const std::string& piece,
+                             const std::string& remark) {
+  const std::string free =
+      unused_name(shard::is_batch_array(name) ? name + "_value" : name, names_);
+  tensors_ +=
+      fmt::format("tensors.{} = {}{}{}\n", free, piece, remark.empty() ? "" : "  # ", remark);
 }
 
 void TensorLines::add_feature(const ColumnProfile& column, std::vector<std::string> settings,
@@ -69,7 +79,9 @@ void TensorLines::add_feature(const ColumnProfile& column, std::vector<std::stri
   if (of_nodes_) {
     features_ += fmt::format("  {},{}{}\n", piece, remark.empty() ? "" : "  # ", remark);
   } else {
-    add_tensor(column.name.empty() ? fmt::format("column_{}", column.index + 1) : snake_case(column.name), piece, remark);
+    add_tensor(
+        column.name.empty() ? fmt::format("column_{}", column.index + 1) : snake_case(column.name),
+        piece, remark);
   }
 }
 
@@ -79,13 +91,16 @@ void TensorLines::leave_out(const ColumnProfile& column, const std::string& reas
 
 void TensorLines::add_time(const ColumnProfile& column) {
   std::vector<std::string> settings;
-  if (column.kind == ColumnProfile::kDates) settings.push_back(date_setting(column.date_patterns.front()));
+  if (column.kind == ColumnProfile::kDates)
+    settings.push_back(date_setting(column.date_patterns.front()));
   if (column.missing == 0) {
     return add_tensor("time", piece_of(column, settings), "guess: when the row came to be");
   }
-  settings.emplace_back(column.kind == ColumnProfile::kDates ? "fill = \"9999-01-01\"" : "fill = 9223372036854775807");
+  settings.emplace_back(column.kind == ColumnProfile::kDates ? "fill = \"9999-01-01\""
+                                                             : "fill = 9223372036854775807");
   add_tensor("time", piece_of(column, settings),
-             fmt::format("guess; the fill hides {} without one from every seed", counted(column.missing, "row")));
+             fmt::format("guess; the fill hides {} without one from every seed",
+                         counted(column.missing, "row")));
 }
 
 void TensorLines::add_column(const ColumnProfile& column, const TableProfile& table) {
@@ -95,14 +110,17 @@ void TensorLines::add_column(const ColumnProfile& column, const TableProfile& ta
   const std::vector<std::string> fill(may_lack ? 1 : 0, "fill = 0");
   const bool is_label = has_word(column.name, {"label", "class", "target"}) || column.name == "y";
   if (column.kind == ColumnProfile::kEmpty) return leave_out(column, "which has no values");
-  if (of_nodes_ && is_label && !names_.contains("y") && (column.may_be_key() || column.kind == ColumnProfile::kNumbers)) {
+  if (of_nodes_ && is_label && !names_.contains("y") &&
+      (column.may_be_key() || column.kind == ColumnProfile::kNumbers)) {
     std::vector<std::string> settings;
     if (column.kind == ColumnProfile::kWords) settings.emplace_back("encode = \"category\"");
     if (column.kind == ColumnProfile::kIntegers && may_lack) settings.emplace_back("fill = -1");
     return add_tensor("y", piece_of(column, settings), "guess: the labels");
   }
-  if (distinct == 1 && column.missing == 0 && table.rows > 1) return leave_out(column, "which has one value");
-  if (is_named_as_key(column.name)) return leave_out(column, "which seems to hold ids that join nothing");
+  if (distinct == 1 && column.missing == 0 && table.rows > 1)
+    return leave_out(column, "which has one value");
+  if (is_named_as_key(column.name))
+    return leave_out(column, "which seems to hold ids that join nothing");
   switch (column.kind) {
     case ColumnProfile::kDates: {
       const std::string date = date_setting(column.date_patterns.front());
@@ -115,16 +133,19 @@ void TensorLines::add_column(const ColumnProfile& column, const TableProfile& ta
     }
     case ColumnProfile::kWordLists: {
       const std::string words = counted(column.distinct_words, "word");
-      if (column.distinct_words > kMostListWords) return leave_out(column, "which has lists of " + words);
+      if (column.distinct_words > kMostListWords)
+        return leave_out(column, "which has lists of " + words);
       std::vector<std::string> settings{"encode = \"multi-hot\""};
       if (column.separator) settings.push_back(separator_setting(*column.separator));
       return add_feature(column, settings, "guess: lists of " + words);
     }
     case ColumnProfile::kWords:
-      if (distinct > kMostCategories || distinct == column.filled || 4 * distinct > 3 * table.rows) {
+      if (distinct > kMostCategories || distinct == column.filled ||
+          4 * distinct > 3 * table.rows) {
         return leave_out(column, "which is text with " + counted(distinct, "distinct value"));
       }
-      return add_feature(column, {of_nodes_ ? "encode = \"one-hot\"" : "encode = \"category\""}, categories);
+      return add_feature(column, {of_nodes_ ? "encode = \"one-hot\"" : "encode = \"category\""},
+                         categories);
     default:
       if (!of_nodes_ || column.is_binary()) return add_feature(column, fill, "");
       return add_feature(column, {"encode = \"standardize\""}, "");
@@ -143,9 +164,11 @@ void TensorLines::add_table(const TableGuess& guess, const std::string& origin) 
     }
     leave_out(column, patterns.empty()
                           ? "whose dates need a pattern, as in date = \"%m/%d/%Y\""
-                          : fmt::format("whose dates fit both {} and {}", date_setting(patterns[0]), date_setting(patterns[1])));
+                          : fmt::format("whose dates fit both {} and {}", date_setting(patterns[0]),
+                                        date_setting(patterns[1])));
   }
-  const auto time = std::ranges::max_element(columns, {}, [](auto* column) { return likeness_to_time(*column); });
+  const auto time =
+      std::ranges::max_element(columns, {}, [](auto* column) { return likeness_to_time(*column); });
   if (origin.empty() && time != columns.end() && likeness_to_time(**time) != 0) {
     add_time(**time);
     columns.erase(time);
@@ -153,7 +176,8 @@ void TensorLines::add_table(const TableGuess& guess, const std::string& origin) 
   for (const ColumnProfile* column : columns) add_column(*column, *guess.table);
 }
 
-void TensorLines::add_array(const std::string& name, const std::string& file, const std::string& remark) {
+void TensorLines::add_array(const std::string& name, const std::string& file,
+                            const std::string& remark) {
   const std::string piece = fmt::format("{{ file = {} }}", file);
   if (name != "x") return add_tensor(name, piece, remark);
   features_ += fmt::format("  {},  # {}\n", piece, remark);

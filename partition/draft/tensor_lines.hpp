@@ -27,7 +27,8 @@ class TensorLines {
  private:
   void add_column(const ColumnProfile& column, const TableProfile& table);
   void add_time(const ColumnProfile& column);
-  void add_feature(const ColumnProfile& column, std::vector<std::string> settings, const std::string& remark);
+  void add_feature(const ColumnProfile& column, std::vector<std::string> settings,
+                   const std::string& remark);
   void add_tensor(const std::string& name, const std::string& piece, const std::string& remark);
   std::string piece_of(const ColumnProfile& column, std::vector<std::string> settings) const;
   void leave_out(const ColumnProfile& column, const std::string& reason);

@@ -102,8 +102,9 @@ void add_tensor(TensorInput input, Graph& graph, const io::Path& scratch, const 
   graph.tensors.push_back(
       {source.domain, source.name,
        std::make_shared<io::NpyFile>(source.domain == Domain::kNodes
-           ? in_node_order(std::move(input), graph.nodes[kOnlyType], scratch, say, &graph.edges[kOnlyType])
-           : std::move(input.file)),
+                                         ? in_node_order(std::move(input), graph.nodes[kOnlyType],
+                                                         scratch, say, &graph.edges[kOnlyType])
+                                         : std::move(input.file)),
        std::move(classes)});
 }
 
@@ -120,7 +121,9 @@ void add_splits(const OgbFolder& ogb, Graph& graph, const io::Path& scratch, con
 void check_edge_tensors(const Graph& graph, const EdgeSource& edges) {
   const std::string count = counted(graph.edges[kOnlyType].input_size(), "edge");
   for (const Tensor& tensor : graph.tensors) {
-    if (tensor.domain != Domain::kEdges || tensor.file->rows() == graph.edges[kOnlyType].input_size()) continue;
+    if (tensor.domain != Domain::kEdges ||
+        tensor.file->rows() == graph.edges[kOnlyType].input_size())
+      continue;
     const std::string rows = counted(tensor.file->rows(), "row");
     if (edges.more_paths.empty()) {
       reject("{} has {}, but {} has {}.\nGive an edge tensor one row for each edge of that file.",
@@ -247,8 +250,7 @@ Graph read_graph(Options options, const Messages& say) {
   for (TensorInput& tensor : tensors) add_tensor(std::move(tensor), graph, options.scratch, say);
   if (ogb) add_splits(*ogb, graph, options.scratch, say);
   check_edge_tensors(graph, options.edges);
-  say.note(
-      fmt::format("read {} and {}", counted(edges.size(), "edge"), nodes.description()));
+  say.note(fmt::format("read {} and {}", counted(edges.size(), "edge"), nodes.description()));
 
   if (options.undirected || options.add_reverses) {
     add_reverses(graph, options, say);

@@ -32,7 +32,8 @@ void check_range(bool is_in_range, const io::Path& folder, const std::string& ar
 
 }  // namespace
 
-InputNodes read_input_nodes(const io::Path& folder, const shard::Manifest& manifest, TypeIndex index) {
+InputNodes read_input_nodes(const io::Path& folder, const shard::Manifest& manifest,
+                            TypeIndex index) {
   const auto& arrays = manifest.catalog.arrays;
   const shard::NodeType& type = manifest.node_types[index];
   InputNodes nodes{

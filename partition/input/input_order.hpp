@@ -15,10 +15,11 @@ struct InputNodes {
   Buffer<NodeId> to_shard;
 };
 
-InputNodes read_input_nodes(const io::Path& folder, const shard::Manifest& manifest, TypeIndex index);
+InputNodes read_input_nodes(const io::Path& folder, const shard::Manifest& manifest,
+                            TypeIndex index);
 
-// Streams a type's edges in the shards' order, with positions from 0. Each row of the input is the id of
-// one edge, of two if --undirected added its reverse, or of none if it was skipped.
+// Streams a type's edges in the shards' order, with positions from 0. Each row of the input is the
+// id of one edge, of two if --undirected added its reverse, or of none if it was skipped.
 void for_each_edge_id(const io::Path& folder, const shard::Manifest& manifest, TypeIndex index,
                       const std::function<void(EdgePosition position, std::uint64_t id)>& visit);
 

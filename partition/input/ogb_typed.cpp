@@ -81,8 +81,9 @@ class OgbReader {
                edges, io::shown(name));
       }
       const std::size_t middle = first + kJoint.size();
-      EdgeSchema& type = add_edges(edges, {name.substr(0, first), name.substr(middle, last - middle),
-                                           name.substr(last + kJoint.size())});
+      EdgeSchema& type =
+          add_edges(edges, {name.substr(0, first), name.substr(middle, last - middle),
+                            name.substr(last + kJoint.size())});
       type.files = {{fmt::format("{}:{}", edges, name)}};
       type.edges_in = EdgeAxis::kColumns;
     }
@@ -125,7 +126,8 @@ class OgbReader {
         table.reject_line(row.line, "it should give a source type, a relation and a target type.");
       }
       EdgeSchema& type = add_edges(table.place(row.line), row.fields);
-      type.files = plain_table(require_item(raw_ / "relations" / ogb_name(type), "edge", ".csv.gz"));
+      type.files =
+          plain_table(require_item(raw_ / "relations" / ogb_name(type), "edge", ".csv.gz"));
       type.source = {"1", type.place};
       type.target = {"2", type.place};
     }

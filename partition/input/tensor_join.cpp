@@ -137,9 +137,8 @@ void report_missing_rows(const TensorInput& tensor, const NodeIds& nodes,
   const std::uint64_t missing = std::ranges::count(rows, kNoRow);
   if (missing == 0) return;
   const auto first = static_cast<NodeId>(std::ranges::find(rows, kNoRow) - rows.begin());
-  std::string fact = fmt::format(
-      "{} has no row for {}, starting with {}", tensor.file.path(), counted(missing, "node"),
-      nodes.shown(first));
+  std::string fact = fmt::format("{} has no row for {}, starting with {}", tensor.file.path(),
+                                 counted(missing, "node"), nodes.shown(first));
   const std::vector<bool> linked = nodes_in(edges, nodes);
   bool any_matches = false;
   bool all_match = true;

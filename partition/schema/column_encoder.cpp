@@ -80,7 +80,8 @@ std::optional<std::string> ColumnEncoder::add_missing() {
         "as 1970-01-01 shows the row to every seed, and 9999-01-01 to none.",
         io::shown(column_));
   }
-  const auto fault = values().add_stand_in(is_date && fill.empty() ? std::to_string(kNoDate) : fill);
+  const auto fault =
+      values().add_stand_in(is_date && fill.empty() ? std::to_string(kNoDate) : fill);
   if (fault) reject_at(piece_.place, "the fill {}", *fault);
   return std::nullopt;
 }
@@ -88,15 +89,17 @@ std::optional<std::string> ColumnEncoder::add_missing() {
 void ColumnEncoder::add_unused() {
   if (lengths_) return lengths_->add(std::uint32_t{0});
   const bool is_date = plan_.kind == ValuePlan::kDates;
-  const bool is_fitted = plan_.kind == ValuePlan::kClassNames || piece_.encode == Encode::kStandardize;
+  const bool is_fitted =
+      plan_.kind == ValuePlan::kClassNames || piece_.encode == Encode::kStandardize;
   values().add_stand_in(!is_fitted ? "0" : is_date ? std::to_string(kNoDate) : "");
 }
 
 std::optional<std::string> ColumnEncoder::add_words(const std::string& field) {
   if (!piece_.separator && !within_list(field) && field != piece_.fill.value_or("")) {
-    return fmt::format("{} is no list in brackets.\nSet separator to what parts its words, as in "
-                       "separator = \"|\".",
-                       io::shown(field));
+    return fmt::format(
+        "{} is no list in brackets.\nSet separator to what parts its words, as in "
+        "separator = \"|\".",
+        io::shown(field));
   }
   split_words(field, piece_.separator.value_or(','), words_);
   lengths_->add(static_cast<std::uint32_t>(words_.size()));
@@ -115,7 +118,8 @@ std::optional<std::string> ColumnEncoder::add_word(const std::string& word) {
 
 std::optional<std::string> ColumnEncoder::add_value(const std::string& field) {
   auto fault = values().add(field);
-  if (!fault || plan_.kind == ValuePlan::kDates || plan_.list_length != 0 || io::parse_value(field)) {
+  if (!fault || plan_.kind == ValuePlan::kDates || plan_.list_length != 0 ||
+      io::parse_value(field)) {
     return fault;
   }
   return fmt::format(
@@ -147,9 +151,10 @@ TensorPart ColumnEncoder::finish() {
   encoding.categories = part.classes.names;
   if (piece_.encode != Encode::kOneHot && !lengths_) return part;
   if (part.classes.count > shard::Classes::kMostNames) {
-    reject("column {} has {}, too many for a column of 0 and 1 each.\nSet encode = \"category\", or "
-           "make them the nodes of a type.",
-           io::shown(column_), counted(part.classes.count, "category", "categories"));
+    reject(
+        "column {} has {}, too many for a column of 0 and 1 each.\nSet encode = \"category\", or "
+        "make them the nodes of a type.",
+        io::shown(column_), counted(part.classes.count, "category", "categories"));
   }
   std::optional<io::NpyFile> lengths;
   if (lengths_) lengths = std::move(*lengths_).finish(source_.path, RowType{DType::kUint32});

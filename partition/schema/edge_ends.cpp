@@ -33,7 +33,8 @@ bool is_table_of(const EdgeSchema& edges, const NodeSchema& nodes) {
 TableSeries series_of_edges(const EdgeSchema& edges, std::vector<Column> values) {
   values.insert(values.end(), {edges.source, edges.target});
   return {edges.files, std::move(values), [&edges](const io::Fields& fields) {
-            return io::is_edge_header(fields, {}) || named_after_types(fields, edges).columns().size() == 2;
+            return io::is_edge_header(fields, {}) ||
+                   named_after_types(fields, edges).columns().size() == 2;
           }};
 }
 

@@ -156,8 +156,10 @@ void EdgeReader::refuse_columns(const io::Path& path) {
   columns.insert(columns.begin(), {schema_.source, schema_.target});
   for (const Column& column : columns) {
     if (column.empty()) continue;
-    reject_at(column.place, "{} is no table, so it has no column {}.\nLeave out source and target, "
-              "and give each tensor a file.", path, io::shown(column.name));
+    reject_at(column.place,
+              "{} is no table, so it has no column {}.\nLeave out source and target, "
+              "and give each tensor a file.",
+              path, io::shown(column.name));
   }
 }
 
@@ -171,9 +173,10 @@ void EdgeReader::read_file(io::InputStream& input, const std::string& part) {
     if (file.layout().count == 0) return;
     const EdgeAxis axis = axis_of(file, schema_.edges_in);
     about_ends_ = axis == EdgeAxis::kRows ? ", one in each row" : ", one in each column";
-    return for_each_id_pair(file, axis, context_.threads, [&](std::int64_t source, std::int64_t target) {
-      add({node_of(sources_, source), node_of(targets_, target)});
-    });
+    return for_each_id_pair(file, axis, context_.threads,
+                            [&](std::int64_t source, std::int64_t target) {
+                              add({node_of(sources_, source), node_of(targets_, target)});
+                            });
   }
   if (schema_.edges_in) reject("edges_in is for arrays, and {} holds none. Leave it out.", path);
   if (is_matrix_market(input) || io::ending_of(path) == ".mtx" ||
@@ -199,7 +202,8 @@ void EdgeReader::read_other_table(ColumnGroup& group) {
 
 std::string EdgeReader::about_skipped() const {
   if (edges_.skipped() == 0) return "";
-  return fmt::format("; {} no edge, for a key that is {}", counted(edges_.skipped(), "row gives", "rows give"),
+  return fmt::format("; {} no edge, for a key that is {}",
+                     counted(edges_.skipped(), "row gives", "rows give"),
                      unknown_ids_ == 0 ? "empty" : "empty or matches no node");
 }
 
@@ -219,19 +223,24 @@ TypedEdges EdgeReader::read() && {
       shard::edge_type_name(schema_.source_type, schema_.relation, schema_.target_type);
   const std::string files = describe(schema_.files);
   if (edges_.skipped() != 0 && !schema_.skip_unknown &&
-      !is_table_of(schema_, context_.sources.schema()) && !is_table_of(schema_, context_.targets.schema())) {
-    context_.say.warn(fmt::format(
-        "{}: {} of {} no source or no target, and so no edge.\nIf that is right, set skip_unknown = true.",
-        schema_.place, counted(edges_.skipped(), "row"), files + (edges_.skipped() == 1 ? " has" : " have")));
+      !is_table_of(schema_, context_.sources.schema()) &&
+      !is_table_of(schema_, context_.targets.schema())) {
+    context_.say.warn(
+        fmt::format("{}: {} of {} no source or no target, and so no edge.\nIf that is right, set "
+                    "skip_unknown = true.",
+                    schema_.place, counted(edges_.skipped(), "row"),
+                    files + (edges_.skipped() == 1 ? " has" : " have")));
   }
-  std::vector<std::string> summary{fmt::format("{}: {} in {}{}{}", name, counted(edges_.size(), "edge"),
-                                               files, about_ends_, about_skipped())};
+  std::vector<std::string> summary{fmt::format("{}: {} in {}{}{}", name,
+                                               counted(edges_.size(), "edge"), files, about_ends_,
+                                               about_skipped())};
   const std::uint64_t rows = edges_.input_size();
   std::vector<Tensor> tensors = tensors_.finish(
       context_.type, rows, fmt::format("{} has {} of edges", files, counted(rows, "row")), summary);
   if (weights_ && std::ranges::count(tensors, "weight", &Tensor::name) == 0) {
     if (weights_->rows() != rows) {
-      reject_at(schema_.place, "a matrix with weights is a whole edge type. Give it no other file.");
+      reject_at(schema_.place,
+                "a matrix with weights is a whole edge type. Give it no other file.");
     }
     tensors.push_back({.domain = shard::Domain::kEdges,
                        .name = "weight",

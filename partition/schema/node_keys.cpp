@@ -62,8 +62,10 @@ void NodeKeys::see_column(const io::TextTable& table, std::size_t column) {
   const auto has_integer = [&](const io::TableRow& row) {
     return column < row.fields.size() && io::parse_whole_id(row.fields[column]);
   };
-  if (table.preview().size() < kRowsToJudge || !std::ranges::all_of(table.preview(), has_integer)) return;
-  column_of_integers_ = fmt::format("column {} of {}", io::column_label(table, column), table.path());
+  if (table.preview().size() < kRowsToJudge || !std::ranges::all_of(table.preview(), has_integer))
+    return;
+  column_of_integers_ =
+      fmt::format("column {} of {}", io::column_label(table, column), table.path());
 }
 
 NodeIds NodeKeys::finish(std::vector<NodeId>& numbers) {

@@ -51,8 +51,8 @@ NodeReader::NodeReader(const NodeSchema& schema, const io::Path& scratch, const 
 void NodeReader::fix_rows(std::uint64_t count, const io::Path& source, std::string origin) {
   if (keys_.is_fixed()) return;
   if (keys_.size() != 0) {
-    reject("{} has no ids, unlike the table before it. Set id, or give {} a file or a count.", source,
-           schema_.name);
+    reject("{} has no ids, unlike the table before it. Set id, or give {} a file or a count.",
+           source, schema_.name);
   }
   IdMapper{}.declare(source, count, schema_.first_id);
   keys_.fix({.count = static_cast<NodeId>(count), .first = schema_.first_id}, std::move(origin));
@@ -85,7 +85,8 @@ void NodeReader::read_own_table() {
     const std::optional<std::size_t> id = id_column_of(table, schema_.id, schema_, group.columns());
     group.start(table, id ? std::vector{*id} : std::vector<std::size_t>{});
     if (id) {
-      origin = fmt::format("column {} of {}", io::shown(table.name_of(*id)), describe(schema_.files));
+      origin =
+          fmt::format("column {} of {}", io::shown(table.name_of(*id)), describe(schema_.files));
     }
     for (io::TableRow row; table.next(row); ++rows) {
       try {
@@ -98,14 +99,16 @@ void NodeReader::read_own_table() {
     table.check_comments();
   });
   if (ids.size() == 0) return fix_rows(rows, describe(schema_.files), origin);
-  if (ids.size() != rows) reject("only some files of {} have a column of ids. Set id.", schema_.name);
+  if (ids.size() != rows)
+    reject("only some files of {} have a column of ids. Set id.", schema_.name);
   keys_.fix(std::move(ids).finish(describe(schema_.files)), origin);
 }
 
 void NodeReader::add_row(Join& join, const std::string& id) {
   const NodeId node = keys_.find(id);
   if (node == kNoNode && NodeKeys::is_missing(id)) throw BadId{"the id is missing. Fill it in."};
-  if (node == kNoNode) throw BadId{keys_.why_unknown(id) + "\nRemove the row, or set the right id."};
+  if (node == kNoNode)
+    throw BadId{keys_.why_unknown(id) + "\nRemove the row, or set the right id."};
   if (node >= join.has_row.size()) join.has_row.resize(keys_.size());
   if (join.has_row[node]) {
     throw BadId{fmt::format("the id {} has a row already. Remove one of them.", io::shown(id))};
@@ -155,7 +158,8 @@ void NodeReader::join_whole(PieceInput& input, const UserIds& ids) {
   }
 }
 
-void NodeReader::finish_join(Join& join, const NodeIds& ids, std::span<const NodeId> numbers) const {
+void NodeReader::finish_join(Join& join, const NodeIds& ids,
+                             std::span<const NodeId> numbers) const {
   const TensorPiece& first = join.pieces.front()->piece;
   auto row_of = std::make_shared<std::vector<NodeId>>(ids.count, kNoNode);
   NodeId rows = 0;
@@ -167,7 +171,8 @@ void NodeReader::finish_join(Join& join, const NodeIds& ids, std::span<const Nod
   }
   for (PieceInput* input : join.pieces) {
     input->row_of = row_of;
-    if (rows == ids.count || (input->piece.fill && (input->encoder || input->part.value().fill))) continue;
+    if (rows == ids.count || (input->piece.fill && (input->encoder || input->part.value().fill)))
+      continue;
     const auto absent = static_cast<NodeId>(std::ranges::find(*row_of, kNoNode) - row_of->begin());
     reject_at(input->piece.place,
               "{} has no row for {} of {}, starting with {}.\nAdd the rows, or set fill beside "
@@ -196,7 +201,7 @@ TensorPart NodeReader::read_mask(const TensorPiece& piece, const NodeIds& ids) c
 
 std::vector<NodeId> NodeReader::finish(Graph& graph) {
   const bool was_fixed = keys_.is_fixed();
-  const std::string origin = was_fixed ? keys_.origin()
+  const std::string origin = was_fixed        ? keys_.origin()
                              : joins_.empty() ? "those that edges name"
                                               : "those that edges and tensors name";
   const auto type = static_cast<TypeIndex>(graph.nodes.size());
@@ -213,9 +218,12 @@ std::vector<NodeId> NodeReader::finish(Graph& graph) {
   for (PieceInput& input : tensors_.pieces()) {
     if (input.piece.mask) input.part = read_mask(input.piece, ids);
   }
-  std::vector<std::string> summary{fmt::format("{}: {}: {}", schema_.name, ids.description(), origin)};
-  const std::string whole = fmt::format("{} has {}: {}", schema_.name, counted(ids.count, "node"), origin);
-  std::ranges::move(tensors_.finish(type, ids.count, whole, summary), std::back_inserter(graph.tensors));
+  std::vector<std::string> summary{
+      fmt::format("{}: {}: {}", schema_.name, ids.description(), origin)};
+  const std::string whole =
+      fmt::format("{} has {}: {}", schema_.name, counted(ids.count, "node"), origin);
+  std::ranges::move(tensors_.finish(type, ids.count, whole, summary),
+                    std::back_inserter(graph.tensors));
   for (const std::string& line : summary) say_.note(line);
   return numbers;
 }

@@ -38,7 +38,7 @@ constexpr auto kTranslations = std::to_array<Translation>({
     {"--node-data", "tensors of their own", false},
 });
 // After a flag, these go on with the sentence.
-constexpr std::array<std::string_view, 9> kSentenceWords{"and", "or", "with", "if",  "a",
+constexpr std::array<std::string_view, 9> kSentenceWords{"and", "or", "with",  "if", "a",
                                                          "is",  "to", "takes", "has"};
 
 // Takes a flag's value from the start of `rest`, if it has one.

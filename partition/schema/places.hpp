@@ -23,7 +23,8 @@ template <class... Args>
   throw PlacedError{fmt::format("{}: {}", place, fmt::format(format, std::forward<Args>(args)...))};
 }
 
-// The readers of files name flags as cures. This turns "Pass --header x=yes" into "Set header = true".
+// The readers of files name flags as cures. This turns "Pass --header x=yes" into "Set header =
+// true".
 std::string in_schema_words(std::string_view message);
 
 // Runs a reader, and gives its refusal the place and the schema's words.

@@ -22,11 +22,13 @@ void check_piece(const TensorPiece& piece, const Files& own, Domain domain) {
             "the tensor as { file = \"...\" }, with any column beside it.");
   refuse_if(!piece.id.empty() && (domain == Domain::kEdges || piece.files.empty()),
             "id joins a tensor's own table to nodes. Leave it out here.");
-  refuse_if(piece.date && is_categorical,
-            "dates become numbers, so their only encode is \"standardize\". Leave out one of them.");
-  refuse_if(piece.separator && (piece.date || (is_categorical && piece.encode != Encode::kMultiHot)),
-            "separator is for lists of numbers, and for encode = \"multi-hot\". Use that, or leave "
-            "it out.");
+  refuse_if(
+      piece.date && is_categorical,
+      "dates become numbers, so their only encode is \"standardize\". Leave out one of them.");
+  refuse_if(
+      piece.separator && (piece.date || (is_categorical && piece.encode != Encode::kMultiHot)),
+      "separator is for lists of numbers, and for encode = \"multi-hot\". Use that, or leave "
+      "it out.");
   refuse_if(piece.encode == Encode::kMultiHot && piece.column.empty(),
             "multi-hot is for one column of a table. Name it with column.");
   refuse_if(piece.mask && (domain == Domain::kEdges || !piece.column.empty() || !piece.id.empty() ||

@@ -32,7 +32,8 @@ Column column_at(const TomlValue& table, const std::string& key) {
 char symbol_in(const TomlValue& value, bool parts_items) {
   std::string given = value.text("a symbol in quotes, such as \";\", or a name such as \"tab\"");
   const std::string trimmed = boost::trim_copy(given);
-  if (parts_items && !trimmed.empty() && trimmed.find_first_not_of(trimmed[0]) == std::string::npos) {
+  if (parts_items && !trimmed.empty() &&
+      trimmed.find_first_not_of(trimmed[0]) == std::string::npos) {
     given = trimmed.substr(0, 1);
   }
   if (given.size() == 1 && (given[0] & 0x80) != 0) value.reject_type("a symbol of ASCII");
@@ -119,7 +120,8 @@ std::vector<TensorSchema> tensors_in(const TomlValue& type) {
 
 NodeSchema node_type_in(const TomlValue& value) {
   if (!value.node().is_table()) {
-    reject_at(value.place(), "{} is no node type.\nStart each with [nodes.NAME], in single brackets.",
+    reject_at(value.place(),
+              "{} is no node type.\nStart each with [nodes.NAME], in single brackets.",
               io::shown(value.key()));
   }
   value.allow_only({"file", "id", "tensors", "count", "first_id", "header", "delimiter"},

@@ -36,8 +36,9 @@ io::InputStream& as_table(io::InputStream& input, const std::string& part) {
 io::TableOptions options_for(const TableSeries& series) {
   const std::vector<std::string> names = names_wanted(series);
   const auto has_all = [names](const io::Fields& fields) {
-    return std::ranges::all_of(
-        names, [&](const std::string& name) { return io::column_called(fields, name).has_value(); });
+    return std::ranges::all_of(names, [&](const std::string& name) {
+      return io::column_called(fields, name).has_value();
+    });
   };
   const auto count = std::ranges::count(series.wanted, false, &Column::empty);
   // The one wanted column may be all there is, and its spaces then part nothing.
@@ -72,7 +73,8 @@ SchemaTable::SchemaTable(io::InputStream& input, const std::string& part, TableS
 
 std::size_t SchemaTable::find(const Column& column) const {
   const std::optional<std::int64_t> number = parse_integer_id(column.name);
-  const bool is_name = !number || (column.is_quoted && std::ranges::count(names_, column.name) != 0);
+  const bool is_name =
+      !number || (column.is_quoted && std::ranges::count(names_, column.name) != 0);
   const std::size_t width = std::max(table_.width(), io::filled_width(names_));
   if (!is_name && *number >= 1 && std::cmp_less_equal(*number, width)) return *number - 1;
   if (const auto found = is_name ? io::column_called(names_, column.name) : std::nullopt) {
@@ -105,8 +107,9 @@ bool SchemaTable::next(io::TableRow& row) {
 
 void SchemaTable::start(std::span<const std::size_t> /*columns*/) {
   if (!names_.empty() || !table_.first_row_in_doubt()) return;
-  table_.reject_line(table_.preview().front().line,
-                     "it may be a header or a row of values.\nSet header = true or header = false.");
+  table_.reject_line(
+      table_.preview().front().line,
+      "it may be a header or a row of values.\nSet header = true or header = false.");
 }
 
 void SchemaTable::check_comments() const {
@@ -119,7 +122,8 @@ void SchemaTable::check_comments() const {
 void for_each_file(const Files& files,
                    const std::function<void(io::InputStream&, const std::string&)>& visit) {
   const std::vector<io::Path>& paths = files.paths;
-  for (const io::Selection& file : io::select_files(paths.front(), {paths.begin() + 1, paths.end()})) {
+  for (const io::Selection& file :
+       io::select_files(paths.front(), {paths.begin() + 1, paths.end()})) {
     io::InputStream input{file.path};
     visit(input, file.part);
   }

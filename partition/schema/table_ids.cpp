@@ -35,12 +35,16 @@ std::optional<std::size_t> id_column_of(const SchemaTable& table, const Column& 
     bool counts_rows = true;
     for (const io::TableRow& row : rows) {
       const std::string field = column < row.fields.size() ? row.fields[column] : "";
-      counts_rows = counts_rows && field == std::to_string(static_cast<std::uint64_t>(type.first_id) + (&row - rows.data()));
+      counts_rows =
+          counts_rows &&
+          field == std::to_string(static_cast<std::uint64_t>(type.first_id) + (&row - rows.data()));
       if (io::parse_whole_id(field) || !io::parse_value(field)) distinct.intern(field);
     }
     if (!is_free(column) || counts_rows || distinct.size() != rows.size()) continue;
-    reject("column {} of {} may hold the ids of {}.\nSet id to it, or id = \"none\" if row i is node i.",
-           io::shown(table.name_of(column)), table.text().path(), type.name);
+    reject(
+        "column {} of {} may hold the ids of {}.\nSet id to it, or id = \"none\" if row i is node "
+        "i.",
+        io::shown(table.name_of(column)), table.text().path(), type.name);
   }
   return std::nullopt;
 }
@@ -48,18 +52,20 @@ std::optional<std::size_t> id_column_of(const SchemaTable& table, const Column& 
 void TableIds::add(const std::string& field) {
   const std::uint64_t known = mapper_.size();
   if (mapper_.number(field) >= known) return;
-  throw BadId{fmt::format("the id {} has a row already.\nRemove one of them, or set id to a column "
-                          "of distinct ids, or to \"none\" to number the rows.",
-                          io::shown(field))};
+  throw BadId{
+      fmt::format("the id {} has a row already.\nRemove one of them, or set id to a column "
+                  "of distinct ids, or to \"none\" to number the rows.",
+                  io::shown(field))};
 }
 
 std::uint64_t TableIds::add_array(const io::NpyFile& file) {
   constexpr std::uint64_t kBlock = 1 << 16;
   const std::uint64_t count = file.layout().count;
   if (count != file.rows() || is_float(file.layout().dtype)) {
-    reject("{} is no list of ids.\nIf its rows are the nodes, leave out file, and write tensors.x = "
-           "{{ file = \"{}\" }}.",
-           file.path(), file.path().filename());
+    reject(
+        "{} is no list of ids.\nIf its rows are the nodes, leave out file, and write tensors.x = "
+        "{{ file = \"{}\" }}.",
+        file.path(), file.path().filename());
   }
   const std::uint64_t known = size();
   try {

@@ -57,8 +57,10 @@ DType common_type(const TensorSchema& tensor, std::span<const TensorPart> parts)
     const bool is_filled = needs_fill(part);
     are_alike = are_alike && type == first && !is_filled;
     const double fill = is_filled ? part.fill.value_or(0) : 0;
-    has_floats = has_floats || is_float(type) || fill != std::trunc(fill) || std::abs(fill) > 0x1p53;
-    needs_doubles = needs_doubles || type == DType::kFloat64 || (part.encoding.date && !is_float(type));
+    has_floats =
+        has_floats || is_float(type) || fill != std::trunc(fill) || std::abs(fill) > 0x1p53;
+    needs_doubles =
+        needs_doubles || type == DType::kFloat64 || (part.encoding.date && !is_float(type));
   }
   if (are_alike) return first;
   if (!has_floats) return DType::kInt64;
@@ -114,7 +116,8 @@ class PartReader {
 io::ScratchArray array_for(const io::Path& name, const RowType& row, std::uint64_t rows,
                            const io::Path& scratch) {
   io::ScratchArray array{scratch};
-  array.check_room(name, {.dtype = row.dtype, .shape = row.shape_with(rows), .count = rows * row.width()});
+  array.check_room(
+      name, {.dtype = row.dtype, .shape = row.shape_with(rows), .count = rows * row.width()});
   return array;
 }
 
@@ -165,9 +168,11 @@ void make_hot(TensorPart& part, const io::NpyFile* lengths, const io::Path& scra
   std::vector<float> values(type.width());
   for (std::uint64_t row = 0, at = 0; row < by_row.rows(); ++row) {
     std::ranges::fill(values, 0.0F);
-    const std::uint64_t end = at + (lengths != nullptr ? value_at<std::uint32_t>(counts.row(row)) : 1);
+    const std::uint64_t end =
+        at + (lengths != nullptr ? value_at<std::uint32_t>(counts.row(row)) : 1);
     for (; at < end; ++at) {
-      if (const auto number = value_at<std::int64_t>(numbers.row(at)); number >= 0) values[number] = 1;
+      if (const auto number = value_at<std::int64_t>(numbers.row(at)); number >= 0)
+        values[number] = 1;
     }
     array.append(bytes_of(values));
   }

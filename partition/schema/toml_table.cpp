@@ -12,18 +12,30 @@ namespace {
 
 // What other tools call our keys and words.
 constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"src", "source"},       {"from", "source"},       {"dst", "target"},
-    {"to", "target"},        {"path", "file"},         {"table", "file"},
-    {"key", "id"},           {"primarykey", "id"},     {"idcolumn", "id"},
-    {"features", "tensors"}, {"encoding", "encode"},   {"default", "fill"},
-    {"format", "date"},      {"numnodes", "count"},    {"normalize", "standardize"},
-    {"relation", "type"},     {"label", "category"},
+    {"src", "source"},
+    {"from", "source"},
+    {"dst", "target"},
+    {"to", "target"},
+    {"path", "file"},
+    {"table", "file"},
+    {"key", "id"},
+    {"primarykey", "id"},
+    {"idcolumn", "id"},
+    {"features", "tensors"},
+    {"encoding", "encode"},
+    {"default", "fill"},
+    {"format", "date"},
+    {"numnodes", "count"},
+    {"normalize", "standardize"},
+    {"relation", "type"},
+    {"label", "category"},
 });
 
 std::string suggestion_of_word(const std::string& given, const std::vector<std::string>& known) {
   const auto* synonym = std::ranges::find(kSynonyms, io::plain_name(given),
                                           &std::pair<std::string_view, std::string_view>::first);
-  const bool has_one = synonym != kSynonyms.end() && std::ranges::count(known, synonym->second) != 0;
+  const bool has_one =
+      synonym != kSynonyms.end() && std::ranges::count(known, synonym->second) != 0;
   return suggestion(has_one ? synonym->second : std::string_view{given}, known);
 }
 

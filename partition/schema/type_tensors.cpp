@@ -32,7 +32,7 @@ void for_each_field(const TensorPart& part, Visit visit) {
 std::string about_missing(const TensorPart& part) {
   using shard::Encoding;
   const Encoding& encoding = part.encoding;
-  const std::string outcome = encoding.fill && !encoding.fill->empty() ? io::shown(*encoding.fill)
+  const std::string outcome = encoding.fill && !encoding.fill->empty()  ? io::shown(*encoding.fill)
                               : encoding.kind == Encoding::kStandardize ? "the mean"
                               : encoding.kind == Encoding::kNumbers     ? "NaN"
                               : encoding.kind == Encoding::kCategory    ? "-1"
@@ -89,9 +89,11 @@ TypeTensors::TypeTensors(shard::Domain domain, const std::vector<TensorSchema>& 
       const auto is_its = [&](const ColumnGroup& group) {
         return group.files() == piece.files && group.id().name == piece.id.name;
       };
-      const bool is_own = piece.files.empty() || (piece.files.paths == own.paths && piece.id.empty());
+      const bool is_own =
+          piece.files.empty() || (piece.files.paths == own.paths && piece.id.empty());
       const auto found = is_own ? groups_.begin() : std::ranges::find_if(groups_, is_its);
-      (found != groups_.end() ? *found : groups_.emplace_back(piece.files, piece.id)).add_piece(input);
+      (found != groups_.end() ? *found : groups_.emplace_back(piece.files, piece.id))
+          .add_piece(input);
     }
   }
 }
@@ -141,11 +143,13 @@ void TypeTensors::encode_whole(const PieceInput& input, TensorPart& part) const 
   if (piece.fill) {
     part.fill = io::parse_value(*piece.fill);
     if (!part.fill || (part.classes.count != 0 && *part.fill != -1)) {
-      reject("the fill of a whole file is a number, and -1 among classes. Name a column for others.");
+      reject(
+          "the fill of a whole file is a number, and -1 among classes. Name a column for others.");
     }
   }
   if (piece.encode != Encode::kStandardize) return;
-  if (part.classes.count != 0) reject("{} holds words, not numbers. Leave out encode.", part.file.path());
+  if (part.classes.count != 0)
+    reject("{} holds words, not numbers. Leave out encode.", part.file.path());
   standardize(part, scratch_);
 }
 
@@ -169,8 +173,8 @@ std::vector<Tensor> TypeTensors::finish(TypeIndex type, std::uint64_t rows,
       }
       if (part.missing != 0) remarks += about_missing(part);
     }
-    Tensor& tensor = tensors.emplace_back(
-        at_place(schema.place, [&] { return join_parts(schema, std::move(parts), rows, scratch_); }));
+    Tensor& tensor = tensors.emplace_back(at_place(
+        schema.place, [&] { return join_parts(schema, std::move(parts), rows, scratch_); }));
     tensor.domain = domain_;
     tensor.type = type;
     const io::NpyLayout& layout = tensor.file->layout();

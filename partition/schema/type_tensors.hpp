@@ -13,8 +13,8 @@ namespace farhop::partition {
 struct PieceInput {
   const TensorSchema& tensor;
   const TensorPiece& piece;
-  std::unique_ptr<ColumnEncoder> encoder;  // for a column,
-  std::optional<TensorPart> part;        // or else, once its file has been read, this
+  std::unique_ptr<ColumnEncoder> encoder;             // for a column,
+  std::optional<TensorPart> part;                     // or else, once its file has been read, this
   std::shared_ptr<const std::vector<NodeId>> row_of;  // as in TensorPart
 };
 

@@ -6,7 +6,8 @@
 namespace farhop::partition {
 
 // Reads every file of the schema, and says type by type what it understood. Ids and categories are
-// held in memory; edges and tensors go to spools and scratch files, as those of an untyped graph do.
+// held in memory; edges and tensors go to spools and scratch files, as those of an untyped graph
+// do.
 Graph read_typed_graph(const Schema& schema, const Options& options, const Messages& say);
 
 }  // namespace farhop::partition

@@ -16,7 +16,8 @@ std::string take_quoted(std::string_view& rest) {
   std::size_t at = 1;
   for (; at < rest.size(); ++at) {
     const char next = at + 1 < rest.size() ? rest[at + 1] : '\0';
-    const bool escapes = rest[at] == '\\' ? next == quote || next == '\\' : rest[at] == quote && next == quote;
+    const bool escapes =
+        rest[at] == '\\' ? next == quote || next == '\\' : rest[at] == quote && next == quote;
     if (!escapes && rest[at] == quote) break;
     word += rest[escapes ? ++at : at];
   }

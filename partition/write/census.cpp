@@ -90,7 +90,7 @@ class EdgeCounter {
   NodeId target_ = 0;
   std::size_t next_part_ = 0;
   std::uint64_t targets_end_ = 0;  // of the target's part
-  std::uint64_t part_start_ = 0;  // the sources in that part
+  std::uint64_t part_start_ = 0;   // the sources in that part
   std::uint64_t part_end_ = 0;
 };
 

@@ -63,27 +63,26 @@ void add_index_arrays(const shard::Type& type, const NodeIds& ids, const NodeNum
   std::ranges::sort(*index);
 
   const auto& rows = numbering.counts;
-  arrays.push_back({type.array(shard::kIdIndex),
-                    {DType::kUint64, {2}},
-                    rows,
-                    [index](const ByteSink& sink) { sink(bytes_of(*index)); }});
-  arrays.push_back({type.array(shard::kIdBuckets),
-                    {DType::kUint32, {2}},
-                    rows,
-                    [index](const ByteSink& sink) {
-                      const std::size_t count = index->size();
-                      std::uint32_t row = 0;
-                      stream_rows(count, sink, [&](std::size_t bucket) {
-                        const std::uint32_t first = row;
-                        while (row < count && scale_to((*index)[row][0], count) == bucket) ++row;
-                        return std::array{first, row - first};
-                      });
-                    }});
+  arrays.push_back(
+      {type.array(shard::kIdIndex), {DType::kUint64, {2}}, rows, [index](const ByteSink& sink) {
+         sink(bytes_of(*index));
+       }});
+  arrays.push_back(
+      {type.array(shard::kIdBuckets), {DType::kUint32, {2}}, rows, [index](const ByteSink& sink) {
+         const std::size_t count = index->size();
+         std::uint32_t row = 0;
+         stream_rows(count, sink, [&](std::size_t bucket) {
+           const std::uint32_t first = row;
+           while (row < count && scale_to((*index)[row][0], count) == bucket) ++row;
+           return std::array{first, row - first};
+         });
+       }});
 }
 
 }  // namespace
 
-std::vector<OutputArray> id_arrays(const shard::Type& type, const NodeIds& ids, const NodeNumbering& numbering) {
+std::vector<OutputArray> id_arrays(const shard::Type& type, const NodeIds& ids,
+                                   const NodeNumbering& numbering) {
   const auto& rows = numbering.counts;
   std::vector<OutputArray> arrays;
   arrays.push_back(
@@ -93,11 +92,11 @@ std::vector<OutputArray> id_arrays(const shard::Type& type, const NodeIds& ids, 
   if (ids.kind == shard::IdKind::kText) {
     add_text_arrays(type, ids.texts, numbering, arrays);
   } else {
-    arrays.push_back(
-        {type.array(shard::kIds), {DType::kInt64}, rows, [&](const ByteSink& sink) {
-           stream_rows(ids.count, sink,
-                       [&](std::size_t node) { return ids.integer(numbering.to_input[node]); });
-         }});
+    arrays.push_back({type.array(shard::kIds), {DType::kInt64}, rows, [&](const ByteSink& sink) {
+                        stream_rows(ids.count, sink, [&](std::size_t node) {
+                          return ids.integer(numbering.to_input[node]);
+                        });
+                      }});
   }
   if (ids.kind != shard::IdKind::kDense) add_index_arrays(type, ids, numbering, arrays);
   return arrays;

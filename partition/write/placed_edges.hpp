@@ -18,12 +18,13 @@ struct PlacedEdge {
   std::uint64_t id;
 };
 
-// The last passes over one type's edges, for the arrays that have a row for each. Once the others are
-// done, an array that takes one pass uses the edges up, which makes room in scratch for what it
+// The last passes over one type's edges, for the arrays that have a row for each. Once the others
+// are done, an array that takes one pass uses the edges up, which makes room in scratch for what it
 // writes.
 class PlacedEdges {
  public:
-  PlacedEdges(EdgeList& edges, const EdgeNumbering& numbering) : edges_{edges}, numbering_{numbering} {}
+  PlacedEdges(EdgeList& edges, const EdgeNumbering& numbering)
+      : edges_{edges}, numbering_{numbering} {}
 
   const EdgeNumbering& numbering() const { return numbering_; }
   std::uint64_t input_size() const { return edges_.input_size(); }

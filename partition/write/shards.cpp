@@ -88,8 +88,9 @@ shard::Manifest write_shards(Graph& graph, const Numbering& numbering, const Opt
                                    numbering.edges[type].in));
   }
   for (TypeIndex type = 0; type < graph.nodes.size(); ++type) {
-    std::ranges::move(id_arrays(manifest.node_types[type], graph.nodes[type], numbering.nodes[type]),
-                      std::back_inserter(arrays));
+    std::ranges::move(
+        id_arrays(manifest.node_types[type], graph.nodes[type], numbering.nodes[type]),
+        std::back_inserter(arrays));
   }
   std::vector<shard::ArrayPlan> plans(arrays.size());
   std::ranges::transform(arrays, plans.begin(), &OutputArray::plan);

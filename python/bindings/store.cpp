@@ -23,7 +23,7 @@ void bind_options(py::module_& module) {
   py::class_<CacheOptions>{module, "CacheOptions"}.def(
       py::init([](const std::optional<std::string>& size, std::vector<std::int64_t> fanout,
                   py::handle seeds, Order order, std::uint64_t batch_size, std::uint64_t epochs,
- std::string node_type, FanoutOf fanout_of) {
+                  std::string node_type, FanoutOf fanout_of) {
         const std::optional<std::uint64_t> bytes = size ? parse_bytes(*size) : std::nullopt;
         if (size && !bytes) reject("cache takes bytes or a size such as '512M', not '{}'.", *size);
         return CacheOptions{bytes,
@@ -31,9 +31,12 @@ void bind_options(py::module_& module) {
                             seeds.is_none() ? std::nullopt : std::optional{nodes_of(seeds)},
                             order,
                             batch_size,
-                            epochs, std::move(node_type), std::move(fanout_of)};
+                            epochs,
+                            std::move(node_type),
+                            std::move(fanout_of)};
       }),
-      py::kw_only(), "size"_a, "fanout"_a, "seeds"_a, "order"_a, "batch_size"_a, "epochs"_a, "node_type"_a, "fanout_of"_a);
+      py::kw_only(), "size"_a, "fanout"_a, "seeds"_a, "order"_a, "batch_size"_a, "epochs"_a,
+      "node_type"_a, "fanout_of"_a);
 }
 
 Store open(const std::filesystem::path& folder, std::optional<std::vector<std::string>> tensors,
@@ -58,17 +61,19 @@ Tensor tensor_of(const Store& store, const std::string& type, const std::string&
   return type.empty() ? store.tensor(name) : store.tensor(name, type);
 }
 
-py::object pull(const Store& store, const std::string& type, const std::string& tensor, py::handle ids) {
+py::object pull(const Store& store, const std::string& type, const std::string& tensor,
+                py::handle ids) {
   const Nodes nodes = nodes_of(ids);
   return to_numpy(value_without_gil([&] { return tensor_of(store, type, tensor).pull(nodes); }));
 }
 
-void push(const Store& store, const std::string& type, const std::string& tensor, py::handle ids, py::handle rows,
-          bool adds) {
+void push(const Store& store, const std::string& type, const std::string& tensor, py::handle ids,
+          py::handle rows, bool adds) {
   const Nodes nodes = nodes_of(ids);
   const std::span values = values_of<float>(rows);
-  without_gil(
-      [&] { tensor_of(store, type, tensor).push(nodes, values, adds ? Update::kAdd : Update::kReplace); });
+  without_gil([&] {
+    tensor_of(store, type, tensor).push(nodes, values, adds ? Update::kAdd : Update::kReplace);
+  });
 }
 
 py::tuple describe(const Store& store, const std::string& type, const std::string& name) {
@@ -104,8 +109,10 @@ void bind_store(py::module_& module) {
            "indexes"_a, "Collective.")
       .def("node_count", [](const Store& store) { return store.graph().node_count(); })
       .def("edge_count", [](const Store& store) { return store.graph().edge_count(); })
-      .def("node_count", [](const Store& store, const std::string& type) { return store.graph().node_count(type); })
-      .def("edge_count", [](const Store& store, const std::string& type) { return store.graph().edge_count(type); })
+      .def("node_count", [](const Store& store,
+                            const std::string& type) { return store.graph().node_count(type); })
+      .def("edge_count", [](const Store& store,
+                            const std::string& type) { return store.graph().edge_count(type); })
       .def("node_types", &Store::node_types)
       .def("edge_types", edge_types)
       .def("has_text_ids", py::overload_cast<>(&Store::has_text_ids, py::const_))

@@ -102,8 +102,11 @@ WalkerOptions walker_options_of(const py::dict& given) {
   return {
 #define FARHOP_WALK_OPTION(Type, name, ...) .name = walk.name,
 #include "farhop/sample/option_table.def"
-      .weight = sampling.weight, .direction = sampling.direction, .seed = sampling.seed,
-      .metapath = sampling.metapath, .node_type = sampling.node_type};
+      .weight = sampling.weight,
+      .direction = sampling.direction,
+      .seed = sampling.seed,
+      .metapath = sampling.metapath,
+      .node_type = sampling.node_type};
 }
 
 py::object to_numpy(const Rows& rows) {

@@ -123,7 +123,9 @@ def _arguments_for(
     if inputs.edge_type is not None:
         stem, extra = next((s for s in _TYPE_NAMES if s in stems), None), inputs.edge_type
     else:
-        weights = [s for s in WEIGHT_NAMES if s in stems] + [s for s in [*stems][2:] if "weight" in s]
+        weights = [s for s in WEIGHT_NAMES if s in stems] + [
+            s for s in [*stems][2:] if "weight" in s
+        ]
         stem = next(iter(weights), None)
         extra = inputs.edge_attr if stem == "edge_attr" else inputs.edge_weight
     if extra is None:

@@ -93,7 +93,9 @@ class Client:
         self.close()
 
     def _ask(self, op: str, **fields: object) -> Reply:
-        request = json.dumps({"op": op, **_with_type_names(fields)}, default=_plain, allow_nan=False)
+        request = json.dumps(
+            {"op": op, **_with_type_names(fields)}, default=_plain, allow_nan=False
+        )
         try:
             self._socket.sendall(request.encode() + b"\n")
             line = self._replies.readline()

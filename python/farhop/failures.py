@@ -26,7 +26,9 @@ def failure_of(tracer: Tracer, types: Types, error: Exception) -> UnsupportedMod
         return UnsupportedModel(f"farhop can't run {fault}.")
     graph = f"{program.nodes[0]} nodes with {program.features[0].width} features"
     if types.form is Form.DICTS:
-        widths = (f"{step.width} features for {types.nodes[step.type]}" for step in program.features)
+        widths = (
+            f"{step.width} features for {types.nodes[step.type]}" for step in program.features
+        )
         graph = ", ".join(widths)
     message = (
         f"The model fails{tracer.failed_in} on a graph of {graph}: {type(error).__name__}: {error}"

@@ -33,7 +33,9 @@ class GivenEdges:
         types = example.types
         require(isinstance(edges, Tensor) and edges.layout == torch.strided, _OTHER_EDGES)
         if types.form is Form.RELATIONS:
-            require(isinstance(conv, RELATIONAL), "it mixes the relations that RGCNConv keeps apart")
+            require(
+                isinstance(conv, RELATIONAL), "it mixes the relations that RGCNConv keeps apart"
+            )
             require(torch.equal(edges, torch.cat(example.edges, dim=1)), _OTHER_EDGES)
             require(
                 others and torch.equal(others[0], example.edge_type()),

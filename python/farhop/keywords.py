@@ -57,7 +57,9 @@ _MEANINGLESS: dict[str, tuple[object, str]] = {
 }
 
 
-def sampling_options(keywords: Mapping[str, Any], edge_types: Sequence[EdgeType]) -> dict[str, object]:
+def sampling_options(
+    keywords: Mapping[str, Any], edge_types: Sequence[EdgeType]
+) -> dict[str, object]:
     """Whatever is not PyG's goes on under its own name, and the table refuses what it lacks."""
     options: dict[str, object] = {}
     for name, value in keywords.items():
@@ -67,7 +69,9 @@ def sampling_options(keywords: Mapping[str, Any], edge_types: Sequence[EdgeType]
     return options
 
 
-def fanouts(given: Any, edge_types: Sequence[EdgeType] | None) -> tuple[list[int], dict[str, list[int]]]:
+def fanouts(
+    given: Any, edge_types: Sequence[EdgeType] | None
+) -> tuple[list[int], dict[str, list[int]]]:
     """The fanout, and those of single edge types. From a list, a dict or PyG's NumNeighbors.
 
     If the graph's `edge_types` are known, a dict must name them all, as in PyG.

@@ -111,7 +111,13 @@ class Graph:
         return to_tensor(rows)
 
     def push(
-        self, tensor: str, nodes: Any, rows: Any, node_type: str | None = None, *, mode: str = "replace"
+        self,
+        tensor: str,
+        nodes: Any,
+        rows: Any,
+        node_type: str | None = None,
+        *,
+        mode: str = "replace",
     ) -> None:
         """Replaces rows of a writable tensor, or with mode="add" adds to them.
 
@@ -125,7 +131,9 @@ class Graph:
             raise InputError(
                 f"rows takes numbers of shape {shape}, not {values.dtype} {values.shape}."
             )
-        self._store.push(node_type or "", tensor, ids, np.ascontiguousarray(values, np.float32), adds)
+        self._store.push(
+            node_type or "", tensor, ids, np.ascontiguousarray(values, np.float32), adds
+        )
 
     def save(self) -> list[str]:
         """Stores the writable tensors that have changed, and returns the names that are saved.
@@ -167,7 +175,9 @@ class Graph:
             raise InputError(f"node_type takes one of {self.node_types}, not {node_type!r}.")
         info = self.tensors.get(self._key(as_name("tensor", name), node_type))
         if info is None or info.of_edges:
-            names = [each for each, other in self.tensors_of(node_type).items() if not other.of_edges]
+            names = [
+                each for each, other in self.tensors_of(node_type).items() if not other.of_edges
+            ]
             where = f" of {node_type}" if node_type else ""
             raise InputError(
                 f"the graph has no node tensor {name!r}{where}. It was opened with {names}."

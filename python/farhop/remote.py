@@ -129,7 +129,9 @@ class Sampler(BaseSampler):
         kind = index.input_type
         keywords = {"neg_sampling": neg_sampling, "edge_type": kind}
         batch = to_data(self._draw(keywords, index.row, index.col, index.time))
-        sources, own, targets = (batch[kind[0]], batch[kind], batch[kind[2]]) if kind else [batch] * 3
+        sources, own, targets = (
+            (batch[kind[0]], batch[kind], batch[kind[2]]) if kind else [batch] * 3
+        )
         if "src_index" in sources:
             triplets = sources.src_index, targets.dst_pos_index, targets.dst_neg_index
             return _output(batch, (index.input_id, *triplets, index.time))

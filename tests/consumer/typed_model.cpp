@@ -1,4 +1,5 @@
-// Usage: typed_model GRAPH MODEL. Rank 0 prints what the model gives for some users, items and links.
+// Usage: typed_model GRAPH MODEL. Rank 0 prints what the model gives for some users, items and
+// links.
 #include <farhop/farhop.hpp>
 #include <iostream>
 #include <span>

@@ -21,8 +21,13 @@ def links_of(schema):
 
 def test_movielens(farhop):
     stored, schema, text = draft(farhop, *sorted(public_folder("movielens").glob("*.csv")))
-    assert {kind: len(stored.ids(kind)) for kind in stored.node_types} == {"movie": 9742, "user": 610}
-    assert [edges["type"] for edges in schema["edges"]] == [["user", r, "movie"] for r in ("ratings", "tags")]
+    assert {kind: len(stored.ids(kind)) for kind in stored.node_types} == {
+        "movie": 9742,
+        "user": 610,
+    }
+    assert [edges["type"] for edges in schema["edges"]] == [
+        ["user", r, "movie"] for r in ("ratings", "tags")
+    ]
     assert schema["edges"][0]["tensors"] == {"time": "timestamp", "rating": "rating"}
     assert stored.rows("movie", "x").shape == (9742, 20)
     assert "# Left out: 'title'" in text

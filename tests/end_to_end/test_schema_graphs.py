@@ -85,7 +85,9 @@ def test_random_graphs_come_back_from_their_shards(farhop, seed):
             lines.append(f'tensors.x = {{ file = "{kind}.npy" }}')
         elif style[kind] == "open":
             ends = [(name.split("__")[::2], pairs.values()) for name, pairs in edges.items()]
-            named = {p[i] for kinds, pairs in ends for p in pairs for i in (0, 1) if kinds[i] == kind}
+            named = {
+                p[i] for kinds, pairs in ends for p in pairs for i in (0, 1) if kinds[i] == kind
+            }
             ids[kind] = sorted(named)
         else:
             write_columns(folder / f"{kind}.csv", tables[kind])

@@ -23,7 +23,9 @@ Z = np.sqrt(1.5)
 
 @pytest.fixture(autouse=True)
 def tables(farhop):
-    write_files(farhop, items=ITEMS, buys="user,item\nann,7\nbob,3\n", more="item,n,word\n9,1,u\n3,3,v\n")
+    write_files(
+        farhop, items=ITEMS, buys="user,item\nann,7\nbob,3\n", more="item,n,word\n9,1,u\n3,3,v\n"
+    )
     np.save(farhop.folder / "half.npy", np.array([[1, 4], [3, 4], [np.nan, 4], [2, 4]], np.float16))
     np.save(farhop.folder / "codes.npy", np.array([30, 4, 30, 4], np.int8))
 
@@ -37,8 +39,16 @@ def tables(farhop):
         ('t = { column = "price", fill = -1 }', "int64", [2, -1, 6, 10]),
         ('t = { column = "price", fill = 0.5 }', "float64", [2, 0.5, 6, 10]),
         ('t = { column = "price", encode = "standardize" }', "float32", [-Z, 0, 0, Z]),
-        ('t = { column = "price", encode = "standardize", fill = 6 }', "float32", [-(2**0.5), 0, 0, 2**0.5]),
-        ('t = { column = "size", encode = "one-hot" }', "float32", [[0, 1], [1, 0], [0, 0], [1, 0]]),
+        (
+            't = { column = "price", encode = "standardize", fill = 6 }',
+            "float32",
+            [-(2**0.5), 0, 0, 2**0.5],
+        ),
+        (
+            't = { column = "size", encode = "one-hot" }',
+            "float32",
+            [[0, 1], [1, 0], [0, 0], [1, 0]],
+        ),
         ('t = { column = "size", encode = "Category", fill = "huge" }', "int64", [2, 0, 1, 0]),
         ('t = { column = "level", encode = "category" }', "int64", [2, 1, -1, 0]),
         (
@@ -46,17 +56,45 @@ def tables(farhop):
             "float32",
             [[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 0], [1, 0, 0, 1]],
         ),
-        ('t = { column = "day", fill = 1970-01-02 }', "int64", [SECOND, SECOND + 2 * DAY + 30, DAY, SECOND + DAY]),
-        ('t = { column = "us_day", date = "%m/%d/%Y", fill = 0 }', "int64", [SECOND, SECOND + 2 * DAY, 0, SECOND + DAY]),
-        ('x = { column = "us_day", date = "%m/%d/%Y", encode = "standardize" }', "float32", [[-Z], [Z], [0], [0]]),
-        ('x = [{ column = "vector", fill = 0 }, "id"]', "float32", [[1, 2, 7], [3, 0, 3], [0, 0, 5], [5, 6, 9]]),
+        (
+            't = { column = "day", fill = 1970-01-02 }',
+            "int64",
+            [SECOND, SECOND + 2 * DAY + 30, DAY, SECOND + DAY],
+        ),
+        (
+            't = { column = "us_day", date = "%m/%d/%Y", fill = 0 }',
+            "int64",
+            [SECOND, SECOND + 2 * DAY, 0, SECOND + DAY],
+        ),
+        (
+            'x = { column = "us_day", date = "%m/%d/%Y", encode = "standardize" }',
+            "float32",
+            [[-Z], [Z], [0], [0]],
+        ),
+        (
+            'x = [{ column = "vector", fill = 0 }, "id"]',
+            "float32",
+            [[1, 2, 7], [3, 0, 3], [0, 0, 5], [5, 6, 9]],
+        ),
         ('t = { column = ["price", "id"], fill = 0 }', "int64", [[2, 7], [0, 3], [6, 5], [10, 9]]),
         ('x = { file = "half.npy", fill = 0 }', "float32", [[1, 4], [3, 4], [0, 4], [2, 4]]),
-        ('x = { file = "half.npy", encode = "standardize" }', "float32", [[-Z, 0], [Z, 0], [0, 0], [0, 0]]),
+        (
+            'x = { file = "half.npy", encode = "standardize" }',
+            "float32",
+            [[-Z, 0], [Z, 0], [0, 0], [0, 0]],
+        ),
         ('x = { file = "codes.npy", float32 = false }', "int8", [[30], [4], [30], [4]]),
-        ('t = { file = "codes.npy", encode = "one-hot" }', "float32", [[0, 1], [1, 0], [0, 1], [1, 0]]),
+        (
+            't = { file = "codes.npy", encode = "one-hot" }',
+            "float32",
+            [[0, 1], [1, 0], [0, 1], [1, 0]],
+        ),
         ('t = { file = "more.csv", column = "n", fill = 8 }', "int64", [8, 3, 8, 1]),
-        ('y = { file = "more.csv", column = "word", id = "item", fill = "" }', "int64", [-1, 1, -1, 0]),
+        (
+            'y = { file = "more.csv", column = "word", id = "item", fill = "" }',
+            "int64",
+            [-1, 1, -1, 0],
+        ),
         ('t = { file = "more.csv:n", id = "item", fill = -1 }', "int64", [-1, 3, -1, 1]),
         ('t = { file = "more.csv:item", mask = true }', "bool", [False, True, False, True]),
     ],
@@ -78,7 +116,13 @@ def test_encodings_are_stored_and_told(farhop):
     stored = cut(farhop, schema)
     tags, price = stored.encodings("item", "x")
     words = ["a", "b", "c (d)", "x, y"]
-    assert tags == {"column": "tags", "encode": "multi-hot", "width": 4, "separator": "|", "categories": words}
+    assert tags == {
+        "column": "tags",
+        "encode": "multi-hot",
+        "width": 4,
+        "separator": "|",
+        "categories": words,
+    }
     assert (price["column"], price["fill"], price["means"]) == ("price", "6", [6])
     assert price["deviations"] == pytest.approx([8**0.5])
     assert stored.encodings("item", "time")[0]["date"] == "%m/%d/%Y"
@@ -95,7 +139,10 @@ def edges(source="user", target="item", more=""):
 
 
 def test_a_row_without_an_edge_is_neither_checked_nor_fitted(farhop):
-    write_files(farhop, buys="user,item,day,n\nann,7,2021-01-02,1\nbob,NULL,,99\ncy,4,,99\nann,3,2021-01-03,3\n")
+    write_files(
+        farhop,
+        buys="user,item,day,n\nann,7,2021-01-02,1\nbob,NULL,,99\ncy,4,,99\nann,3,2021-01-03,3\n",
+    )
     tensors = 'tensors = { time = "day", n = { column = "n", encode = "standardize" } }\n'
     stored = cut(farhop, edges(more=tensors + "skip_unknown = true"))
     assert stored.edges("user__buys__item") == {0: ("ann", 7), 3: ("ann", 3)}
@@ -113,18 +160,33 @@ def test_integers_among_text_ids_draw_a_warning(farhop):
 @pytest.mark.parametrize(
     ("schema", "saying"),
     [
-        (HEAD + 'tensor.x = "price"', "s.toml, line 4: unknown key 'tensor'|Did you mean 'tensors'?"),
+        (
+            HEAD + 'tensor.x = "price"',
+            "s.toml, line 4: unknown key 'tensor'|Did you mean 'tensors'?",
+        ),
         (HEAD + 'tensors.x = { colunm = "id" }', "line 4: unknown key 'colunm'|mean 'column'?"),
-        (HEAD + 'tensors.x = [\n"id",\n"prize"]', "line 6: items.csv has no column 'prize'|'price'?"),
+        (
+            HEAD + 'tensors.x = [\n"id",\n"prize"]',
+            "line 6: items.csv has no column 'prize'|'price'?",
+        ),
         (HEAD + 'tensors.x = "size"', "s.toml, line 4: items.csv, line 2: 'small'|set encode"),
         (HEAD + 'tensors.t = "day"', "items.csv, line 4: the date in column 'day' is missing|fill"),
         (HEAD + 'tensors.t = "us_day"', "items.csv, line 2: '1/2/2021' is no ISO|Set date with"),
-        (HEAD + 'tensors.t = { column = "price", fill = "a" }', "line 4: the fill 'a' is no number"),
+        (
+            HEAD + 'tensors.t = { column = "price", fill = "a" }',
+            "line 4: the fill 'a' is no number",
+        ),
         (HEAD + 'tensors.t = { column = "tags", encode = "multi-hot" }', "line 2|Set separator"),
         (HEAD + 'tensors.t = { column = "size", encode = "onhot" }', "mean 'one-hot'?"),
         (HEAD + 'tensors.t = { file = "more.csv", column = "n" }', "no row for 2 nodes|fill"),
-        (HEAD + 'tensors.t = { file = "more.csv", column = "n", id = "none" }', "2 rows, but item has 4"),
-        (HEAD + 'tensors.t = { file = "more.csv", column = 1, id = "n" }', "more.csv, line 2: '1' matches no"),
+        (
+            HEAD + 'tensors.t = { file = "more.csv", column = "n", id = "none" }',
+            "2 rows, but item has 4",
+        ),
+        (
+            HEAD + 'tensors.t = { file = "more.csv", column = 1, id = "n" }',
+            "more.csv, line 2: '1' matches no",
+        ),
         (HEAD + 'tensors.n_id = "id"', "line 4: 'n_id' cannot name a tensor"),
         (HEAD + "count = 5", "count is 5, but items.csv has 4 rows"),
         (HEAD + "first_id = 1", "first_id numbers rows without ids"),
@@ -133,7 +195,10 @@ def test_integers_among_text_ids_draw_a_warning(farhop):
         (HEAD.replace("items", "item"), "line 1: there is no file item.csv|mean 'items.csv'?"),
         (HEAD.replace("items", "*.tsv"), "no file matches *.tsv.csv"),
         (HEAD.replace("item]", "a__b]"), "line 1: 'a__b' cannot name a type"),
-        ('[nodes.a]\nfile = "buys.csv"\nheader = true', "column 'user' of buys.csv may hold the ids of a"),
+        (
+            '[nodes.a]\nfile = "buys.csv"\nheader = true',
+            "column 'user' of buys.csv may hold the ids of a",
+        ),
         ('[nodes.a]\nfile = "half.npy"', 'write tensors.x = { file = "half.npy" }'),
         ("[nodes.a]", "no type has a node"),
         ("", "has no node type"),
@@ -141,8 +206,14 @@ def test_integers_among_text_ids_draw_a_warning(farhop):
         (edges(more='src = "user"'), "line 8: unknown key 'src'|mean 'source'?"),
         (edges(more="reverse = true"), "line 8: 'reverse' takes the name of a relation"),
         (edges("user", "user", 'reverse = "buys"'), "two edge types user__buys__user"),
-        (edges(more='source = "item"\ntarget = "user"'), "buys.csv, line 2: 'ann' is no integer, but the ids of item"),
-        (edges(more='source = "word"\ntarget = "n"').replace("buys.csv", "more.csv"), "more.csv, line 2: '1' matches no node of item|skip_unknown"),
+        (
+            edges(more='source = "item"\ntarget = "user"'),
+            "buys.csv, line 2: 'ann' is no integer, but the ids of item",
+        ),
+        (
+            edges(more='source = "word"\ntarget = "n"').replace("buys.csv", "more.csv"),
+            "more.csv, line 2: '1' matches no node of item|skip_unknown",
+        ),
         (edges().replace("[[edges]]", "[edges]"), "line 5: start each edge type with [[edges]]"),
     ],
 )
@@ -151,8 +222,15 @@ def test_a_fault_is_named_with_its_file_and_line(farhop, schema, saying):
 
 
 def test_options_that_do_not_go_with_a_schema_are_refused_by_name(farhop):
-    for name, value in {"edges": "buys.csv", "undirected": True, "first_id": 0, "header": "no"}.items():
-        refuses(farhop, HEAD, f"--{name.replace('_', '-')} does not go with --schema", **{name: value})
+    for name, value in {
+        "edges": "buys.csv",
+        "undirected": True,
+        "first_id": 0,
+        "header": "no",
+    }.items():
+        refuses(
+            farhop, HEAD, f"--{name.replace('_', '-')} does not go with --schema", **{name: value}
+        )
     refuses(farhop, edges(), "give --node-type", balance="more.csv")
     refuses(farhop, edges(), "Pass --balance", node_type="item")
     farhop.refuses("partition", schema="s.toml", parts=1, out=".", overwrite=True, saying=["reads"])

@@ -85,10 +85,18 @@ def load_every_kind(items, links):
     fanouts = dict.fromkeys(graph.edge_types, (3, 2)) | {RATES: [1, 0]}
     loaders = [
         farhop.NeighborLoader(graph, fanouts, "user", batch_size=16, shuffle=True),
-        farhop.NeighborLoader(graph, [3, 2], ("item", items), [40] * 9, time_attr="time", batch_size=4),
-        farhop.NeighborLoader(graph, [3, 2], ("item", np.arange(30) < 9), weight_attr="weight", batch_size=4),
+        farhop.NeighborLoader(
+            graph, [3, 2], ("item", items), [40] * 9, time_attr="time", batch_size=4
+        ),
+        farhop.NeighborLoader(
+            graph, [3, 2], ("item", np.arange(30) < 9), weight_attr="weight", batch_size=4
+        ),
         farhop.LinkNeighborLoader(
-            graph, [3, 2], (RATES, list(zip(*links, strict=True))), neg_sampling="triplet", batch_size=4
+            graph,
+            [3, 2],
+            (RATES, list(zip(*links, strict=True))),
+            neg_sampling="triplet",
+            batch_size=4,
         ),
     ]
     return [list(loader.arrays()) for loader in loaders]

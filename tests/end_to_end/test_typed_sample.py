@@ -123,7 +123,10 @@ def test_links_start_from_both_types(farhop, graph, shop, exclude, disjoint):
     left_out |= {(REV_RATES, b, a) for a, b in links if exclude == "both"}
     sides = [[(kind, pair[end], 0, None) for pair in links] for end, kind in enumerate(RATES[::2])]
     # In a disjoint batch each end has a tree, and both have their link's number.
-    trees = [shop.neighborhood(r, 2, left_out=left_out) for r in (sides if disjoint else [sum(sides, [])])]
+    trees = [
+        shop.neighborhood(r, 2, left_out=left_out)
+        for r in (sides if disjoint else [sum(sides, [])])
+    ]
     assert as_sets(shop, batch) == tuple(sum(part, Counter()) for part in zip(*trees, strict=True))
     sources, targets = batch[group_of(RATES) + "edge_label_index"]
     found = batch["nodes/user/n_id"][sources], batch["nodes/item/n_id"][targets]
@@ -174,7 +177,9 @@ def test_bidirectional_adds_reverses_to_the_opposite_type(farhop, graph, shop):
 
     opposites = {"rates": "rev_rates", "follows": "rev_follows", "marks": "has"}
     opposites |= {b: a for a, b in opposites.items()}
-    for relation, opposite in (opposites | {"resembles": "resembles", "views": "rev_rates"}).items():
+    for relation, opposite in (
+        opposites | {"resembles": "resembles", "views": "rev_rates"}
+    ).items():
         turned = {(b, a) for a, b in pairs(drawn, opposite)}
         assert pairs(both, relation) == Counter({*pairs(drawn, relation), *turned}), relation
     assert pairs(both, "sells") == pairs(drawn, "sells")
@@ -268,7 +273,10 @@ def test_columns_that_are_named_after_types_are_taken_for_them(farhop, graph, sh
     user, item = shop.ids["user"][1], shop.ids["item"][2]
     farhop.write("table.csv", ["ItemId;User_ID", f"{item};{user}"])
     [batch] = farhop.sample(graph, links="table.csv", edge_type="rates", fanout=0)
-    assert nodes_in(batch, "user") + nodes_in(batch, "item") == [("user", user, 0), ("item", item, 0)]
+    assert nodes_in(batch, "user") + nodes_in(batch, "item") == [
+        ("user", user, 0),
+        ("item", item, 0),
+    ]
     [batch] = farhop.sample(graph, nodes="table.csv", node_type="user", fanout=0)
     assert batch["nodes/user/n_id"].tolist() == [user]
 
@@ -283,10 +291,16 @@ def test_a_finished_result_is_not_taken_for_that_of_another_type(farhop, graph):
 REFUSALS = [
     ("sample --fanout 2", "give --node-type. Its node types are user, item, tag, shop, ghost"),
     ("sample --fanout 2 --node-type User", "there is no node type 'User'"),
-    ("sample --fanout 2 --node-type item --nodes users.txt", "line 1: item '4' is not in the graph"),
+    (
+        "sample --fanout 2 --node-type item --nodes users.txt",
+        "line 1: item '4' is not in the graph",
+    ),
     ("sample --fanout 2 --links links.csv", "give --edge-type"),
     ("sample --fanout 2 --links links.csv --node-type user", "links take --edge-type"),
-    ("sample --fanout 2 --links turned.csv --edge-type rates", "named after the type of the links'"),
+    (
+        "sample --fanout 2 --links turned.csv --edge-type rates",
+        "named after the type of the links'",
+    ),
     ("sample --fanout 2 --edge-type rates", "--edge-type needs --links"),
     ("sample --fanout 2 --node-type user --fanout-of likes=1", "there is no edge type 'likes'"),
     ("sample --fanout 2 --node-type user --fanout-of rates=1,1", "rates has 2 hops"),

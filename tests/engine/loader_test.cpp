@@ -170,9 +170,10 @@ TEST_CASE("the cache saves traffic and changes no batch, also under an index tha
     std::vector<Arrays> batches;
     const std::uint64_t before = graph.store().remote_rows();
     for (const sample::Options& kind : kinds) {
-      const Loader loader{graph.source({kind}),
-                          seeds,
-                          {.sampling = kind, .arrays = arrays_with(graph.store(), {"x", "t"}, kind)}};
+      const Loader loader{
+          graph.source({kind}),
+          seeds,
+          {.sampling = kind, .arrays = arrays_with(graph.store(), {"x", "t"}, kind)}};
       for (const auto& batch : epoch_of(loader, graph)) batches.push_back(arrays_of(*batch));
     }
     return std::pair{batches, graph.store().remote_rows() - before};
@@ -193,8 +194,8 @@ TEST_CASE("an index stays until its last holder lets go, and nothing is used aft
   graph.release(first);
   CHECK_THROWS_AS(Lifetime::Use{*first.lifetime}, Error);
   const std::vector<NodeId> seeds{1, 250, 499};
-  CHECK(
-      sample::NeighborSampler{*second.source}.sample({seeds}, weighted.sampling).edge_count() > 0);
+  CHECK(sample::NeighborSampler{*second.source}.sample({seeds}, weighted.sampling).edge_count() >
+        0);
   graph.release(second);
   const HeldSource third = graph.hold_source(weighted);
   CHECK(third.source != first.source);

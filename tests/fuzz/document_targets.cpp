@@ -163,10 +163,11 @@ std::vector<Sample> manifest_samples() {
 
 std::vector<Sample> typed_manifest_samples() {
   using shard::Domain;
-  shard::Manifest manifest{{.node_types = {{{Domain::kNodes, "a", {3}}}, {{Domain::kNodes, "b", {0}}}},
-                            .edge_types = {{{Domain::kEdges, "a__r__b", {0}}, "r", 0, 1, 1, 2},
-                                           {{Domain::kEdges, "b__v__a", {0}}, "v", 1, 0, 0, 2}},
-                            .is_typed = true}};
+  shard::Manifest manifest{
+      {.node_types = {{{Domain::kNodes, "a", {3}}}, {{Domain::kNodes, "b", {0}}}},
+       .edge_types = {{{Domain::kEdges, "a__r__b", {0}}, "r", 0, 1, 1, 2},
+                      {{Domain::kEdges, "b__v__a", {0}}, "v", 1, 0, 0, 2}},
+       .is_typed = true}};
   manifest.catalog.files["a.h5"] = {4096};
   const auto add = [&](const std::string& name, RowType row, std::uint64_t rows) -> shard::Array& {
     return manifest.catalog.arrays[name] = {std::move(row), {{"a.h5", 64, rows}}};
@@ -176,13 +177,24 @@ std::vector<Sample> typed_manifest_samples() {
     add(type.array(shard::kIds), {DType::kInt64}, type.count());
   }
   for (const shard::EdgeType& type : manifest.edge_types) {
-    add(type.array(shard::kInOffsets), {DType::kUint64}, manifest.node_types[type.target].count() + 1);
+    add(type.array(shard::kInOffsets), {DType::kUint64},
+        manifest.node_types[type.target].count() + 1);
     add(type.array(shard::kInEdges), {DType::kUint32, {2}}, 0);
   }
   add("nodes/a/tensors/x", {DType::kFloat32, {3}}, 3).encodings = {
-      {.kind = shard::Encoding::kMultiHot, .column = "w", .width = 2, .separator = "|", .categories = {"p", "q"}},
-      {.kind = shard::Encoding::kStandardize, .column = "n", .fill = "0", .date = "", .means = {0.1}, .deviations = {2}}};
-  return {{without_checksum(to_text(manifest)), "3 nodes from 0, 0 edges, 9 arrays, x float32 [3]"}};
+      {.kind = shard::Encoding::kMultiHot,
+       .column = "w",
+       .width = 2,
+       .separator = "|",
+       .categories = {"p", "q"}},
+      {.kind = shard::Encoding::kStandardize,
+       .column = "n",
+       .fill = "0",
+       .date = "",
+       .means = {0.1},
+       .deviations = {2}}};
+  return {
+      {without_checksum(to_text(manifest)), "3 nodes from 0, 0 edges, 9 arrays, x float32 [3]"}};
 }
 
 // The request reader builds no document, so one that is built in the usual way is its reference.

@@ -35,7 +35,8 @@ std::string read_schema_text(std::string_view bytes) {
   for (TypeIndex index = 0; index < types.edge_types.size(); ++index) {
     const shard::EdgeType& type = types.edge_types[index];
     require(std::max(type.source, type.target) < types.node_types.size(), "edges join node types");
-    require(!type.reverse || types.edge_types.at(*type.reverse).reverse == index, "reverses pair up");
+    require(!type.reverse || types.edge_types.at(*type.reverse).reverse == index,
+            "reverses pair up");
   }
   return text;
 }
@@ -54,7 +55,8 @@ std::string summary_of(const Schema& schema) {
   }
   for (const Tensor& tensor : graph.tensors) {
     const bool of_nodes = tensor.domain == shard::Domain::kNodes;
-    require(tensor.file->rows() == (of_nodes ? graph.nodes[tensor.type].count : graph.edges[tensor.type].input_size()),
+    require(tensor.file->rows() ==
+                (of_nodes ? graph.nodes[tensor.type].count : graph.edges[tensor.type].input_size()),
             "tensors fit their types");
     text += fmt::format("; {} {}", tensor.name, tensor.file->layout().shape);
   }
@@ -74,7 +76,8 @@ std::string read_typed_table(std::string_view bytes) {
     type = ["a", "has", "b"]
     file = "t.csv"
     target = "b"
-    tensors.v = { column = "n", fill = 0 })", "t.toml");
+    tensors.v = { column = "n", fill = 0 })",
+                                         "t.toml");
   return summary_of(read_schema(schema));
 }
 
@@ -107,7 +110,8 @@ std::vector<Target> schema_targets() {
        read_typed_table,
        {{"a,b,w,n\n7,1.0,p|q,2\n3,,q,\n4,9,\"['r']\",5\n",
          "3 nodes;2 nodes; 0:7>1 2:4>9; x [3, 7]; v [3]"},
-        {"n;w;b;a\n1,5;p;x;u\n2,5;;y;v\n", "2 nodes;2 nodes; 0:'u'>'x' 1:'v'>'y'; x [2, 3]; v [2]"}}},
+        {"n;w;b;a\n1,5;p;x;u\n2,5;;y;v\n",
+         "2 nodes;2 nodes; 0:'u'>'x' 1:'v'>'y'; x [2, 3]; v [2]"}}},
       {"draft",
        read_draft,
        {{"id,shop_id,day,price\n1,5,2021-01-01,2.5\n2,5,2021-01-02,\n",

@@ -39,7 +39,8 @@ inline Rows read_npy(const io::Path& path) {
 }
 
 // The file with some text of its header replaced.
-inline std::string altered(const std::string& content, const std::string& text, const std::string& by) {
+inline std::string altered(const std::string& content, const std::string& text,
+                           const std::string& by) {
   std::uint64_t length = 0;
   std::memcpy(&length, content.data(), sizeof length);
   std::string header = content.substr(sizeof length, length);

@@ -22,7 +22,8 @@ struct Schedule {
 // The arrays behind an InEdges.
 struct Edges {
   Edges(const Graph& graph, const model::Reading& reading, const Rows& rows) {
-    for (const auto& row : rows) messages.emplace_back(row.data(), row.data() + reading.message_bytes);
+    for (const auto& row : rows)
+      messages.emplace_back(row.data(), row.data() + reading.message_bytes);
     const std::vector<double> factors = gcn_factors(graph);
     for (std::size_t node = 0; node < graph.size(); ++node) {
       for (const std::size_t source : graph[node]) {
@@ -67,7 +68,8 @@ inline void run_as_hub(const model::Stage& stage, std::span<const Edges> edges, 
 }
 
 inline Rows run_stage(const model::Stage& stage, std::span<const Row> targets,
-                      std::span<const Edges> edges, Schedule schedule, model::Workspace& workspace) {
+                      std::span<const Edges> edges, Schedule schedule,
+                      model::Workspace& workspace) {
   Rows result;
   for (std::size_t first = 0; first < targets.size(); first += schedule.chunk) {
     const std::size_t count = std::min(schedule.chunk, targets.size() - first);

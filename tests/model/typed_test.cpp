@@ -75,13 +75,15 @@ TEST_CASE("typed models give PyG's outputs, whole or for one type, however they 
       CAPTURE(stored);
       const Matrix expected = values_of(read_npy(kFolder / stored));
       for (const Workload workload : {Workload::kWholeGraph, Workload::kBatches}) {
-        CHECK(error_of(graph.output(*whole.plan(workload, DType::kFloat32), type), expected) < 1e-5);
+        CHECK(error_of(graph.output(*whole.plan(workload, DType::kFloat32), type), expected) <
+              1e-5);
         const auto plan = load(name).on(graph.schema, {&type, 1}).plan(workload, DType::kFloat32);
         const Rows rows = graph.output(*plan, type);
         CHECK(error_of(rows, expected) < 1e-5);
         CHECK((graph.output(*plan, type, {.chunk = 7}) == rows));
         CHECK(error_of(graph.output(*plan, type, {.piece = 3}), expected) < 1e-5);
-        CHECK(error_of(graph.output(*narrow.plan(workload, DType::kFloat32), type), expected) < 5e-2);
+        CHECK(error_of(graph.output(*narrow.plan(workload, DType::kFloat32), type), expected) <
+              5e-2);
       }
     }
   }
@@ -131,13 +133,16 @@ TEST_CASE("a graph that doesn't fit the model is refused") {
     change(graph);
     check_refusal([&] { load(name).on(graph); }, words);
   };
-  check("sage", [](Schema& it) { it.node_types[kTag].features = 6; },
-        "takes 5 features for tag, but shop has 6");
+  check(
+      "sage", [](Schema& it) { it.node_types[kTag].features = 6; },
+      "takes 5 features for tag, but shop has 6");
   check("sage", [](Schema& it) { it.node_types[kTag].features = 0; }, "no features for tag");
-  check("sage", [](Schema& it) { it.node_types[kTag].name = "Tag"; },
-        "needs the node type tag, but shop has region, Tag, item, user");
-  check("sage", [](Schema& it) { it.edge_types[kHas].source = "user"; },
-        "needs the edge type item__has__tag");
+  check(
+      "sage", [](Schema& it) { it.node_types[kTag].name = "Tag"; },
+      "needs the node type tag, but shop has region, Tag, item, user");
+  check(
+      "sage", [](Schema& it) { it.edge_types[kHas].source = "user"; },
+      "needs the edge type item__has__tag");
   check("sage", [](Schema& it) { it.is_typed = false; }, "shop has no types");
   check("rgcn", [](Schema& it) { it.edge_types.pop_back(); }, "8 relations, but shop has 7");
   check("rgcn", [](Schema& it) { it.node_types[kUser].features = 11; }, "takes 12 features for");
@@ -154,7 +159,8 @@ TEST_CASE("a typed file that was altered is refused") {
   const Scratch scratch;
   const auto check = [&](const char* name, const char* text, const char* by, const char* words) {
     const std::string content = io::read_text(kFolder / fmt::format("{}.safetensors", name));
-    check_refusal([&] { Model{scratch.write("m.safetensors", altered(content, text, by))}; }, words);
+    check_refusal([&] { Model{scratch.write("m.safetensors", altered(content, text, by))}; },
+                  words);
   };
   check("sage", "format:2", "format:3", "has format 3, and this farhop reads formats up to 2");
   check("sage", "edges=0", "edges=1", "don't reproduce PyG's output");

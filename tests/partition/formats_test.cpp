@@ -22,14 +22,15 @@ std::string summary(const Graph& graph) {
   const auto name = [&](NodeId node) {
     REQUIRE(node < graph.nodes[0].count);
     return graph.nodes[0].texts.empty() ? std::to_string(graph.nodes[0].integer(node))
-                                     : graph.nodes[0].texts[node];
+                                        : graph.nodes[0].texts[node];
   };
   graph.edges[0].for_each([&](Edge edge, std::uint64_t) {
     text += fmt::format(" {}>{}", name(edge.source), name(edge.target));
   });
   for (const Tensor& tensor : graph.tensors) {
     const io::NpyFile& file = *tensor.file;
-    REQUIRE(file.rows() == (tensor.domain == Domain::kNodes ? graph.nodes[0].count : graph.edges[0].size()));
+    REQUIRE(file.rows() ==
+            (tensor.domain == Domain::kNodes ? graph.nodes[0].count : graph.edges[0].size()));
     std::vector<std::byte> bytes(file.rows() * file.row().bytes());
     std::vector<double> values(file.layout().count);
     file.read_rows(0, bytes);

@@ -16,8 +16,9 @@ namespace farhop::partition {
 namespace {
 
 std::string random_text(Random& random) {
-  constexpr auto kPieces = std::to_array<std::string_view>(
-      {"a", "Z", "7", " ", "\"", "'", "\\", "#", "\n", "\t", "=", "[", "}", ".", "\xc5\x93", "\x01"});
+  constexpr auto kPieces =
+      std::to_array<std::string_view>({"a", "Z", "7", " ", "\"", "'", "\\", "#", "\n", "\t", "=",
+                                       "[", "}", ".", "\xc5\x93", "\x01"});
   std::string text = "c";
   for (auto left = random.below(6); left > 0; --left) text += kPieces[random.below(kPieces.size())];
   return text;
@@ -133,10 +134,17 @@ TEST_CASE("a slip in any key is refused with its line, and with the key that was
     const std::string key = line.substr(0, line.find_first_of(" ."));
     const std::size_t at = random.below(key.size() - 1);
     switch (seed % 4) {
-      case 0: line.erase(at, 1); break;
-      case 1: line.insert(at, "q"); break;
-      case 2: std::swap(line[at], line[at + 1]); break;
-      default: line[at] = static_cast<char>(std::toupper(line[at]));
+      case 0:
+        line.erase(at, 1);
+        break;
+      case 1:
+        line.insert(at, "q");
+        break;
+      case 2:
+        std::swap(line[at], line[at + 1]);
+        break;
+      default:
+        line[at] = static_cast<char>(std::toupper(line[at]));
     }
     CAPTURE(line);
     const auto parse = [&] { parse_schema(given.text("\n"), "s"); };
@@ -146,7 +154,8 @@ TEST_CASE("a slip in any key is refused with its line, and with the key that was
 }
 
 TEST_CASE("a reader's cures are given in a schema's words") {
-  CHECK(in_schema_words("Pass --header x=yes or --header x=no.") == "Set header = true or header = false.");
+  CHECK(in_schema_words("Pass --header x=yes or --header x=no.") ==
+        "Set header = true or header = false.");
   CHECK(in_schema_words("If not, pass --classes y.") == "If not, set encode = \"category\".");
   CHECK(in_schema_words("Pass --id-column x=1, --delimiter x=comma or --src-column and more") ==
         "Set id = 1, delimiter = \"comma\" or source and more");
@@ -178,7 +187,8 @@ TEST_CASE("each large type is balanced by every method, and so are its seeds") {
   for (const Method method : {Method::kMetis, Method::kMultilevel, Method::kRandom}) {
     options.method = method;
     const shard::Manifest manifest = partition_graph(options, {});
-    for (const shard::NodeType& type : manifest.node_types) CHECK(std::ranges::max(type.counts) <= 788);
+    for (const shard::NodeType& type : manifest.node_types)
+      CHECK(std::ranges::max(type.counts) <= 788);
     if (method != Method::kRandom) CHECK(manifest.edge_cut() < 0.05);
     const shard::Array& ids = manifest.catalog.arrays.at(manifest.node_types[1].array(shard::kIds));
     for (const shard::Piece& piece : ids.pieces) {

@@ -86,7 +86,9 @@ def check_typed_page() -> None:
     task = "graph customer --train train.csv --test test.csv --epochs 2"
     output = run(*PYTHON, ROOT / "examples/relational.py", *task.split()).stdout
     [[guess], [accuracy]] = figures("the commoner", output), figures("test accuracy", output)
-    print(f"typed.md: accuracy {right:.3f}. relational.py: {accuracy:.3f}, and {guess:.3f} by guess")
+    print(
+        f"typed.md: accuracy {right:.3f}. relational.py: {accuracy:.3f}, and {guess:.3f} by guess"
+    )
     assert accuracy > guess + 0.1
 
 

@@ -103,7 +103,9 @@ class Comparison:
         keywords, edges = keywords | {"batch_size": BATCH}, 0
         with farhop.open("graph", time_attr=time) as graph:
             theirs = getattr(pyg, loader)(self.data, EVERY_EDGE, (kind, places), **keywords)
-            live = getattr(farhop, loader)(graph, EVERY_EDGE, (kind, ids), tensors=["x"], **keywords)
+            live = getattr(farhop, loader)(
+                graph, EVERY_EDGE, (kind, ids), tensors=["x"], **keywords
+            )
             others = [] if graph.has_text_ids else [remote(graph, kind, ids, dict(keywords))]
             sides = theirs, farhop.read_batches("batches"), live, *others
             for expected, *ours in zip(*sides, strict=True):

@@ -44,7 +44,9 @@ def make_graph() -> HeteroData:
         data[name].x = torch.randn(shape, generator=generator)
     for (source, relation, target), count in EDGES.items():
         store = data[source, relation, target]
-        ends = [torch.randint(NODES[t][0] - 1, (count,), generator=generator) for t in (source, target)]
+        ends = [
+            torch.randint(NODES[t][0] - 1, (count,), generator=generator) for t in (source, target)
+        ]
         store.edge_index = torch.stack(ends)
         if relation in ("follows", "views"):
             store.w = 0.1 + torch.rand(count, generator=generator)
@@ -61,7 +63,9 @@ def save_graph(data: HeteroData, folder: Path) -> None:
         tables.append(f'[nodes.{name}]\ntensors.x = {{ file = "{name}.npy" }}\n')
     for (source, relation, target), store in data.edge_items():
         np.save(folder / f"{relation}.npy", store.edge_index.numpy())
-        table = f'[[edges]]\ntype = ["{source}", "{relation}", "{target}"]\nfile = "{relation}.npy"\n'
+        table = (
+            f'[[edges]]\ntype = ["{source}", "{relation}", "{target}"]\nfile = "{relation}.npy"\n'
+        )
         if "w" in store:
             np.save(folder / f"{relation}.w.npy", store.w.numpy())
             table += f'tensors.w = {{ file = "{relation}.w.npy" }}\n'
@@ -182,7 +186,11 @@ def mixed() -> Net:
             x = x | {name: F.gelu(m.norms[name](rows)) + x[name] for name, rows in new.items()}
         return x | {"tag": m.head(x["tag"]).sigmoid().squeeze(-1)}
 
-    norms = {"user": nn.BatchNorm1d(8), "item": nn.LayerNorm(8), "tag": pyg.LayerNorm(8, mode="node")}
+    norms = {
+        "user": nn.BatchNorm1d(8),
+        "item": nn.LayerNorm(8),
+        "tag": pyg.LayerNorm(8, mode="node"),
+    }
     return Net(
         body,
         encoder=pyg.HeteroDictLinear(-1, 8, types=[*NODES]),
@@ -214,7 +222,9 @@ def rgcn(kind: type[nn.Module], relations: int = len(EDGES), **options: Any) -> 
     def body(m: Net, x: Tensor, edges: Tensor, types: Tensor) -> Tensor:
         return m.b(m.a(x, edges, types).relu(), edges, types).log_softmax(-1)
 
-    return Relational(body, a=kind(12, 16, relations, **options), b=kind(16, 4, relations, **options))
+    return Relational(
+        body, a=kind(12, 16, relations, **options), b=kind(16, 4, relations, **options)
+    )
 
 
 def supported() -> dict[str, Form]:
@@ -292,7 +302,10 @@ def unsupported() -> list[tuple[str, Form]]:
         ("other node types", one(lambda m, x, e: m.conv(x | {"item": x["user"]}, e))),
         ("within one node type", one(lambda m, x, e: m.other((x["user"], x["item"]), e[rates]))),
         ("come from the features", one(lambda m, x, e: m.conv(x | {"user": m.table.weight}, e))),
-        ("two node types", one(lambda m, x, e: torch.cat([m.conv(x, e)["item"], x["user"][:23]], 1))),
+        (
+            "two node types",
+            one(lambda m, x, e: torch.cat([m.conv(x, e)["item"], x["user"][:23]], 1)),
+        ),
         ("has the rows of 'item'", one(lambda m, x, e: {"user": m.conv(x, e)["item"]})),
         ("change with the graph", one(lambda m, x, e: m.conv(x, e)["item"] * len(x["user"]))),
         ("another edge_type", relations(lambda m, x, e, t: m.a(x, e, t.flip(0)))),

@@ -158,8 +158,7 @@ TEST_CASE("a reader finishes while the owner on another host is still computing"
       store::NodeFetch{}
           .start(*open.store.node_tensor(kOnlyType, "x").table, nodes)
           .for_each([&](auto i, Row row) {
-            CHECK(*reinterpret_cast<const float*>(row) ==
-                  SyntheticGraph::feature(nodes[i], 0));
+            CHECK(*reinterpret_cast<const float*>(row) == SyntheticGraph::feature(nodes[i], 0));
           });
     }
     CHECK(open.store.remote_rows() > 0);

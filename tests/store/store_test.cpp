@@ -86,7 +86,8 @@ TEST_CASE("ids outside the graph are not found") {
   open.store.ids(kOnlyType).find(IntegerIds{9, -1, 10, 0, (std::int64_t{1} << 32) + 1}, found);
   CHECK(found == std::vector<NodeId>{9, kNoNode, kNoNode, 0, kNoNode});
   CHECK(open.store.ids(kOnlyType).require(TextIds{"7"}) == std::vector<NodeId>{7});
-  CHECK_THROWS_WITH(open.store.ids(kOnlyType).require(TextIds{"07"}), "node 07 is not in the graph");
+  CHECK_THROWS_WITH(open.store.ids(kOnlyType).require(TextIds{"07"}),
+                    "node 07 is not in the graph");
 }
 
 TEST_CASE("a source that is no node is refused before it is used as an address") {

@@ -73,7 +73,8 @@ struct SyntheticGraph {
 
     std::filesystem::create_directory(folder);
     shard::Writer writer{
-        folder, shard::kUntypedFormat,
+        folder,
+        shard::kUntypedFormat,
         {{edges.array(shard::kInOffsets), {DType::kUint64}, offset_rows},
          {edges.array(shard::kInEdges), {wide ? DType::kUint64 : DType::kUint32, {2}}, edge_rows},
          {nodes.array(shard::kInputOrder), {DType::kUint32}, node_rows},

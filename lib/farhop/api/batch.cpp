@@ -124,8 +124,7 @@ void api::require_type(const StoreState& store, AnyType wanted, const BatchState
   }
   if (type_of(batch) == type) return;
   reject("that takes {} of the type {}, and these are of {}.",
-         domain == Domain::kNodes ? "nodes" : "edges",
-         store.manifest().type(domain, type).name,
+         domain == Domain::kNodes ? "nodes" : "edges", store.manifest().type(domain, type).name,
          store.manifest().type(domain, type_of(batch)).name);
 }
 
@@ -193,12 +192,20 @@ Edges Batch::edges() const {
 
 using Integers = std::span<const std::int64_t>;
 Integers Batch::edge_index() const { return values_of(*state_, Domain::kEdges, "edge_index"); }
-Integers Batch::num_sampled_nodes() const { return values_of(*state_, Domain::kNodes, "num_sampled_nodes"); }
-Integers Batch::num_sampled_edges() const { return values_of(*state_, Domain::kEdges, "num_sampled_edges"); }
+Integers Batch::num_sampled_nodes() const {
+  return values_of(*state_, Domain::kNodes, "num_sampled_nodes");
+}
+Integers Batch::num_sampled_edges() const {
+  return values_of(*state_, Domain::kEdges, "num_sampled_edges");
+}
 Integers Batch::seed_index() const { return values_of(part_of_seeds(*state_), "seed_index"); }
 Integers Batch::batch() const { return values_of(*state_, Domain::kNodes, "batch"); }
-Integers Batch::edge_label_index() const { return values_of(part_of_seeds(*state_), "edge_label_index"); }
-std::span<const float> Batch::edge_label() const { return values_of<float>(part_of_seeds(*state_), "edge_label"); }
+Integers Batch::edge_label_index() const {
+  return values_of(part_of_seeds(*state_), "edge_label_index");
+}
+std::span<const float> Batch::edge_label() const {
+  return values_of<float>(part_of_seeds(*state_), "edge_label");
+}
 Integers Batch::input_id() const {
   return array(std::string{engine::kInputId}).values<std::int64_t>();
 }

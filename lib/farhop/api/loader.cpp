@@ -73,7 +73,8 @@ void check_even_split(const api::StoreState& store, const engine::Seeds& seeds,
       option_name("Split::kEven"), seeds.cluster().rank(), option_name("Split::kNone"));
 }
 
-engine::NegativeEnd negative_end(const api::StoreState& store, TypeIndex type, const std::optional<Nodes>& nodes) {
+engine::NegativeEnd negative_end(const api::StoreState& store, TypeIndex type,
+                                 const std::optional<Nodes>& nodes) {
   return nodes ? engine::NegativeEnd{.list = api::find_nodes(store, type, *nodes)}
                : engine::NegativeEnd{};
 }
@@ -171,8 +172,9 @@ Loader::Loader(const Store& store, const NodeMask& seeds, const LoaderOptions& o
   state_ = make_loader(store, options, false, [&](const auto& source, sample::SeedTypes types) {
     const auto* name = std::get_if<std::string>(&seeds.mask);
     engine::SeedList list =
-        name != nullptr ? engine::seeds_in_stored_mask(source.store(), types.nodes, *name)
-                        : engine::seeds_in_mask(source.store(), types.nodes, std::get<0>(seeds.mask));
+        name != nullptr
+            ? engine::seeds_in_stored_mask(source.store(), types.nodes, *name)
+            : engine::seeds_in_mask(source.store(), types.nodes, std::get<0>(seeds.mask));
     list.times = seeds.times;
     return engine::SeedOptions{.list = std::move(list)};
   });

@@ -43,7 +43,8 @@ sample::Options exact_sampling(const engine::Inference& inference, const std::st
   return options;
 }
 
-sample::SeedTypes checked_types(const engine::Inference& inference, const sample::Options& options) {
+sample::SeedTypes checked_types(const engine::Inference& inference,
+                                const sample::Options& options) {
   const sample::SeedTypes types = sample::seed_types(inference.store().manifest(), options, false);
   engine::check_seed_types(types, inference.model());
   return types;

@@ -52,8 +52,11 @@ sample::Options api::options_of(const SamplerOptions& options) {
 }
 
 sample::AllOptions api::options_of(const WalkerOptions& options) {
-  return {{.seed = options.seed, .weight = options.weight, .direction = options.direction,
-           .node_type = options.node_type, .metapath = options.metapath},
+  return {{.seed = options.seed,
+           .weight = options.weight,
+           .direction = options.direction,
+           .node_type = options.node_type,
+           .metapath = options.metapath},
           {
 #define FARHOP_WALK_OPTION(Type, name, ...) .name = options.name,
 #include "farhop/sample/option_table.def"
@@ -71,7 +74,8 @@ Batch draw(api::SamplerState& state, const Nodes& seeds, const Nodes* targets, B
   const api::StoreState& store = *state.origin->store;
   const sample::SeedTypes types = sample::seed_types(store.manifest(), options, targets != nullptr);
   const std::vector<NodeId> nodes = api::find_nodes(store, types.nodes, seeds);
-  const std::vector<NodeId> ends = api::find_nodes(store, types.targets, targets ? *targets : Nodes{});
+  const std::vector<NodeId> ends =
+      api::find_nodes(store, types.targets, targets ? *targets : Nodes{});
   if (targets != nullptr && ends.size() != nodes.size()) {
     reject("there are {} sources for {} targets. Give a pair for each link.", nodes.size(),
            ends.size());

@@ -157,8 +157,9 @@ class Store {
 
   // Not collective: this rank pulls the writable tensors that have changed, with every push that
   // has returned, and publishes them by one rename. Returns the names of the tensors whose saved
-  // rows are this store's, as TYPE.NAME in a graph with types. Throws an InputError if this rank doesn't see rank 0's folder, and an
-  // Error if another job has saved one of those names meanwhile, in which case both are kept.
+  // rows are this store's, as TYPE.NAME in a graph with types. Throws an InputError if this rank
+  // doesn't see rank 0's folder, and an Error if another job has saved one of those names
+  // meanwhile, in which case both are kept.
   std::vector<std::string> save() const;
 
   // Collective. Gives the store's memory back, with that of its cache, indexes and models. It saves

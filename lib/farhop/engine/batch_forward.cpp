@@ -57,7 +57,8 @@ void BatchForward::read_inputs(const sample::Batch& batch, GcnNorm norm) {
   }
   for (const auto& [type, hops] : reach_.edges) edges_[type].start(inference_, batch, type, norm);
   for (const auto& [type, hops] : reach_.edges) edges_[type].finish();
-  for (const auto& [type, hops] : reach_.features) features_[type] = feature_fetches_[type].addresses();
+  for (const auto& [type, hops] : reach_.features)
+    features_[type] = feature_fetches_[type].addresses();
 }
 
 void BatchForward::run_stage(std::size_t index, std::size_t targets) {

@@ -144,7 +144,8 @@ store::Cache::Choice choose(const shard::Types& types, const store::Cache::Table
   for (TypeIndex type = 0; type < tables.nodes.size(); ++type) {
     const store::Table::Block here = tables.nodes[type].any->here();
     const std::uint64_t bytes = tables.nodes[type].row_bytes();
-    const auto saving = static_cast<float>(bytes) + kPieceOverhead * tables.nodes[type].tables.size();
+    const auto saving =
+        static_cast<float>(bytes) + kPieceOverhead * tables.nodes[type].tables.size();
     const auto& [nodes, included] = inclusion.nodes[type];
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       if (here.holds(nodes[i])) continue;

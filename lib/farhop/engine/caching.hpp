@@ -27,13 +27,15 @@ struct ExpectedWork {
 
 // For requests that are unknown in advance: every node of the options' type, or if they name none,
 // of each type. Not collective unless `storage` makes it so.
-std::deque<Seeds> every_node(const store::Store& store, SeedOptions options, Seeds::Storage storage);
+std::deque<Seeds> every_node(const store::Store& store, SeedOptions options,
+                             Seeds::Storage storage);
 std::vector<const Seeds*> addresses_of(const std::deque<Seeds>& lists);
 
 // Collective. Fills each host's cache with what saves it the most traffic for its room, judging by
 // the seeds that the host is to take. Without `asked`, it takes as many bytes as pay. Null on one
 // host, or if 0 bytes are asked for.
-std::unique_ptr<store::Cache> make_cache(const store::Store& store, std::optional<std::uint64_t> asked,
+std::unique_ptr<store::Cache> make_cache(const store::Store& store,
+                                         std::optional<std::uint64_t> asked,
                                          const store::Cache::Tables& tables,
                                          const ExpectedWork& work);
 

@@ -23,7 +23,8 @@ void ChunkEdges::start(NodeId first, Records records) {
   first_ = first;
   list_sources(records);
   source_rows_.start(source_table_, sources_, reading_.message_bytes);
-  if (factors_ != nullptr) source_factors_.start(*factors_, sources_, sizeof(model::GcnScales::factor));
+  if (factors_ != nullptr)
+    source_factors_.start(*factors_, sources_, sizeof(model::GcnScales::factor));
 }
 
 model::InEdges ChunkEdges::finish() {
@@ -39,8 +40,8 @@ void ChunkEdges::list_sources(Records records) {
   const bool weighted = weight_tensor_ != nullptr;
   if (weighted) {
     weights_.resize(edges);
-    convert(weight_tensor_->row.dtype, stored_weights_.get(*weight_tensor_->table, first_edge, edges),
-            weights_);
+    convert(weight_tensor_->row.dtype,
+            stored_weights_.get(*weight_tensor_->table, first_edge, edges), weights_);
   }
   sources_.resize(edges);
   offsets_.resize(records.size() + 1);

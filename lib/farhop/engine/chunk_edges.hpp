@@ -13,7 +13,8 @@ class ChunkEdges {
   using Records = std::span<const store::NodeRecord>;
 
   // `sources` has the rows that the reading reads, for every node of the edges' source type.
-  ChunkEdges(const Inference& inference, const model::Reading& reading, const store::Table& sources);
+  ChunkEdges(const Inference& inference, const model::Reading& reading,
+             const store::Table& sources);
 
   // They stay until the next call.
   Records records(NodeId first, std::size_t count);

@@ -55,7 +55,8 @@ std::uint64_t ChunkForward::degree_of(std::size_t place) const {
   return degree;
 }
 
-void ChunkForward::run_together(NodeId first, std::size_t place, std::size_t count, std::byte* out) {
+void ChunkForward::run_together(NodeId first, std::size_t place, std::size_t count,
+                                std::byte* out) {
   start_targets(first, count);
   for (std::size_t i = 0; i < edges_.size(); ++i) {
     edges_[i].start(first, records_[i].subspan(place, count));

@@ -40,8 +40,8 @@ store::Contents contents_for(const store::Shards& shards, const TensorChoice& ch
   return contents;
 }
 
-store::NewTensor new_tensor(const shard::Types& types, const std::string& label, std::uint64_t width,
-                            const std::string& node_type) {
+store::NewTensor new_tensor(const shard::Types& types, const std::string& label,
+                            std::uint64_t width, const std::string& node_type) {
   const std::size_t dot = types.is_typed ? label.find('.') : std::string::npos;
   if (dot != std::string::npos) {
     return {label.substr(dot + 1), width, types.node_type_called(label.substr(0, dot))};

@@ -20,11 +20,12 @@ struct TensorChoice {
 store::Contents contents_for(const store::Shards& shards, const TensorChoice& choice);
 
 // In every type that has it. Refuses a name that the store has not loaded.
-std::vector<const store::Tensor*> loaded_tensors(const store::Store& store, const std::string& name);
+std::vector<const store::Tensor*> loaded_tensors(const store::Store& store,
+                                                 const std::string& name);
 
 // From a tensor's label: NAME, which is of `node_type`, or TYPE.NAME.
-store::NewTensor new_tensor(const shard::Types& types, const std::string& label, std::uint64_t width,
-                            const std::string& node_type = "");
+store::NewTensor new_tensor(const shard::Types& types, const std::string& label,
+                            std::uint64_t width, const std::string& node_type = "");
 
 // Each name once.
 template <class Named>

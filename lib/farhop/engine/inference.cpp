@@ -67,7 +67,9 @@ Inference::Inference(const store::Store& store, const model::Model& model, model
 }
 
 void Inference::find_tensors() {
-  const auto refuse = [] { reject("a model needs the edges and the tensor x. Open the store with both."); };
+  const auto refuse = [] {
+    reject("a model needs the edges and the tensor x. Open the store with both.");
+  };
   for (const TypeIndex type : model_.needs().edges) {
     if (store_.lists(type) == nullptr) refuse();
   }
@@ -114,7 +116,8 @@ sample::Options Inference::trimmed(sample::Options options, const sample::SeedTy
   for (TypeIndex type = 0; type < fanouts.size(); ++type) {
     std::vector fanout(fanouts[type].begin(), fanouts[type].end());
     // A batch's own degrees also count the edges that the sources have drawn.
-    const bool counts_all = hops[type] > 0 && normalizes(type) && model_.gcn_norm() == GcnNorm::kBatch;
+    const bool counts_all =
+        hops[type] > 0 && normalizes(type) && model_.gcn_norm() == GcnNorm::kBatch;
     if (!counts_all) std::fill(fanout.begin() + hops[type], fanout.end(), 0);
     if (fanout != options.fanout) kept[manifest.edge_types[type].name] = std::move(fanout);
   }

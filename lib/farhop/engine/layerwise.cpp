@@ -89,7 +89,8 @@ Layerwise::Layerwise(Work& work, const Inference& inference)
   cluster.agree([&] { rma::require_memory(cluster, bytes_here); });
   std::map<TableKey, const store::Table*> made;
   for (const auto& [key, bytes] : table_row_bytes(stages_)) {
-    tables_.push_back(std::make_unique<store::Table>(cluster, shards.node_layout(key.first), bytes));
+    tables_.push_back(
+        std::make_unique<store::Table>(cluster, shards.node_layout(key.first), bytes));
     made[key] = tables_.back().get();
   }
   for (const TableKey& key : table_keys(stages_)) table_of_stage_.push_back(made.at(key));
@@ -149,7 +150,8 @@ void Layerwise::compute_chunks() {
     Buffer<std::byte> rows;
     std::int64_t done = 0;
     while (const auto chunk = claim()) {
-      const Share& share = *(std::ranges::upper_bound(shares_, *chunk, {}, &Share::first_chunk) - 1);
+      const Share& share =
+          *(std::ranges::upper_bound(shares_, *chunk, {}, &Share::first_chunk) - 1);
       if (std::exchange(stage, share.stage) != share.stage) {
         forward.emplace(inference_, *stages_[share.stage], table_of_stage_);
       }
@@ -164,7 +166,8 @@ void Layerwise::compute_chunks() {
   std::uint64_t nodes = 0;
   for (const Share& share : shares_) nodes += share.nodes.rows;
   WorkQueues queues{work_.cluster(), counters_, claimed_counter(finished_), queues_};
-  work_.drain(queues, {fmt::format("pass {} of {}", finished_ + 1, passes()), "nodes", nodes}, lane);
+  work_.drain(queues, {fmt::format("pass {} of {}", finished_ + 1, passes()), "nodes", nodes},
+              lane);
 }
 
 bool Layerwise::is_finished() const {

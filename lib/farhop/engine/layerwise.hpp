@@ -10,9 +10,9 @@
 namespace farhop::engine {
 
 // Exact inference for every node, in the plan's passes over the graph, so that each row is computed
-// once. For each node type, two tables take turns holding its stages' rows. Any rank may compute any
-// chunk of nodes; a chunk counts once its rows have reached their owner, and a pass starts when the
-// last has its full count.
+// once. For each node type, two tables take turns holding its stages' rows. Any rank may compute
+// any chunk of nodes; a chunk counts once its rows have reached their owner, and a pass starts when
+// the last has its full count.
 class Layerwise {
  public:
   // Of each type's two tables together.

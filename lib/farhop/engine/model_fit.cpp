@@ -90,7 +90,8 @@ void check_seed_types(const sample::SeedTypes& seeds, const model::Model& model)
     if (std::ranges::count(outputs, type) != 0) continue;
     std::vector<std::string> names(outputs.size());
     std::ranges::transform(outputs, names.begin(), name);
-    reject("the model has no output for {}. It has one for {}.", name(type), fmt::join(names, ", "));
+    reject("the model has no output for {}. It has one for {}.", name(type),
+           fmt::join(names, ", "));
   }
   if (model.output_width(seeds.nodes) == model.output_width(seeds.targets)) return;
   reject("a link's score is a dot product, but the model gives {} for {} and {} for {}.",
@@ -107,7 +108,8 @@ void check_hops(std::size_t fanout_hops, std::size_t model_hops) {
 std::vector<shard::TensorInfo> tensors_for(const model::Model& model, const store::Shards& shards) {
   const std::set<TypeIndex> types = model.needs().features;
   std::vector<shard::TensorInfo> tensors = shards.manifest().tensors();
-  std::erase_if(tensors, [&](const auto& it) { return !is_features(it) || !types.contains(it.type); });
+  std::erase_if(tensors,
+                [&](const auto& it) { return !is_features(it) || !types.contains(it.type); });
   std::ranges::move(edge_weights_for(model, shards), std::back_inserter(tensors));
   return tensors;
 }

@@ -82,7 +82,8 @@ HeldSource OpenGraph::hold_source(const sample::AllOptions& options,
     check();
     sample::Source::check_store(*store_, options.sampling);
   };
-  const std::string indexes = sample::Source::describe_indexes(manifest(), options.sampling, options.walk);
+  const std::string indexes =
+      sample::Source::describe_indexes(manifest(), options.sampling, options.walk);
   if (indexes.empty() || indexes_are_fixed_) {
     check_all();
     return {common_source_, std::make_shared<Lifetime>(lifetime_, kIndexIsClosed)};

@@ -90,14 +90,14 @@ RowTask infer_rows(Work& work, const Loader& loader, const Inference& inference)
     };
   };
   const Seeds& seeds = loader.seeds();
-  return {"inferring", seeds.are_links() ? kScore : inference.output(seeds.types().nodes), make_lane};
+  return {"inferring", seeds.are_links() ? kScore : inference.output(seeds.types().nodes),
+          make_lane};
 }
 
 RowTask walk_rows(Work& work, const Seeds& seeds, const sample::Source& source,
                   const sample::AllOptions& options) {
   const auto make_lane = [&]() -> RowTask::Lane {
-    return [&, lane = std::make_shared<WalkLane>(seeds, source, options)](
-               std::uint64_t batch) {
+    return [&, lane = std::make_shared<WalkLane>(seeds, source, options)](std::uint64_t batch) {
       const auto nodes = lane->walker.walk(lane->reader.batch(batch).nodes, options.sampling,
                                            options.walk, {.batch = batch});
       work.count_edges(lane->walker.steps());

@@ -92,11 +92,10 @@ void check_seeds_fit(const SeedOptions& seeds, const shard::Manifest& manifest) 
     if (manifest.catalog.arrays.contains(manifest.node_types[type].tensor_array(sampling.time))) {
       continue;
     }
-    sample::reject_untimed_seeds(
-        manifest, sampling.time, type,
-        fmt::format("one too.\nPass {} for all, or {} with one for each.",
-                    flag_or_member("--before T", "before"),
-                    flag_or_member("--seed-times FILE", "times")));
+    sample::reject_untimed_seeds(manifest, sampling.time, type,
+                                 fmt::format("one too.\nPass {} for all, or {} with one for each.",
+                                             flag_or_member("--before T", "before"),
+                                             flag_or_member("--seed-times FILE", "times")));
   }
 }
 

@@ -101,7 +101,8 @@ void SeedSpool::read_files() {
       add_links(links.sources, links.targets, links.labels);
       has_labels |= std::ranges::any_of(links.labels, [](float label) { return label != 1; });
     };
-    io::read_link_list(options_.file, {directory, store_.ids(types_.targets).directory()}, add, other_columns());
+    io::read_link_list(options_.file, {directory, store_.ids(types_.targets).directory()}, add,
+                       other_columns());
     if (has_labels && !options_.uses_labels && !carries("label")) {
       options_.note(
           fmt::format("{}: its labels are ignored, as links are only scored", options_.file));
@@ -208,8 +209,7 @@ void SeedSpool::add_links(std::span<const NodeId> sources, std::span<const NodeI
 }
 
 void SeedSpool::add_time(Time time) {
-  append_value(query_[kTimes],
-               times_->key_of(time, options_.sampling.strictly_before));
+  append_value(query_[kTimes], times_->key_of(time, options_.sampling.strictly_before));
   has_fractional_times_ |= std::holds_alternative<double>(time);
   if (carries(kSeedTime)) append_value(given_times_, time);
 }

@@ -160,8 +160,8 @@ std::uint64_t Seeds::checksum() const {
 store::Layout Seeds::places_by_owner() const {
   store::Layout places;
   for (std::size_t part = 0; grouped_ && part < group_starts_.size(); ++part) {
-    places.push_back({group_starts_[part], group_end(part) - group_starts_[part],
-                      shards_.owners()[part]});
+    places.push_back(
+        {group_starts_[part], group_end(part) - group_starts_[part], shards_.owners()[part]});
   }
   return store::merge_by_rank(places);
 }

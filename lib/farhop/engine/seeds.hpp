@@ -25,7 +25,8 @@ class Seeds {
     kOwn,     // this rank reads it, and keeps it for itself
   };
 
-  // The options have passed check_seed_options and check_seeds_fit, and the store has the tensor of their times.
+  // The options have passed check_seed_options and check_seeds_fit, and the store has the tensor of
+  // their times.
   Seeds(const store::Store& store, const SeedOptions& options, Storage storage = kSpread);
   Seeds(const Seeds&) = delete;
 

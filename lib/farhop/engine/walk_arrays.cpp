@@ -17,7 +17,8 @@ std::span<const BatchArray> WalkArrays::walk(std::span<const NodeId> seeds, samp
   }
   arrays_ = {{.name = "walks", .shape = {steps_.size(), width}, .ready = bytes_of(nodes_)},
              {.name = "steps", .shape = {steps_.size()}, .ready = bytes_of(steps_)}};
-  if (rows_.ids().is_text()) arrays_.front().texts = [this] { return rows_.ids().texts_of(nodes_); };
+  if (rows_.ids().is_text())
+    arrays_.front().texts = [this] { return rows_.ids().texts_of(nodes_); };
   for (const CarriedValues& values : carried) arrays_.push_back(array_of(values));
   return arrays_;
 }

@@ -18,8 +18,7 @@ std::shared_ptr<const WholeBatch> BatchPool::take(sample::NeighborSampler& sampl
 }
 
 std::shared_ptr<const WholeBatch> BatchPool::take(std::span<const BatchArray> arrays) const {
-  return std::make_shared<WholeBatch>(
-      WholeBatch{std::make_shared<sample::Batch>(), copy(arrays)});
+  return std::make_shared<WholeBatch>(WholeBatch{std::make_shared<sample::Batch>(), copy(arrays)});
 }
 
 std::vector<std::shared_ptr<const WholeArray>> BatchPool::copy(

@@ -115,7 +115,8 @@ void read_link_table(InputStream& input, const std::string& picked, const LinkDi
     }
     more = lines.size() == kPieceIds;
     const auto place = [&](auto i) { return table.place(lines[i]); };
-    sink({require_nodes(sources, graph.sources, place), require_nodes(targets, graph.targets, place), values});
+    sink({require_nodes(sources, graph.sources, place),
+          require_nodes(targets, graph.targets, place), values});
   }
   if (graph.sources.text_ids || graph.targets.text_ids) table.check_comments();
 }

@@ -94,7 +94,8 @@ std::size_t id_column(const TextTable& table, const NodeDirectory& graph) {
                                   counted(first.fields.size(), "field")));
   }
   // "12x" above numbers is a mistyped id sooner than a column's name.
-  if (!table.has_sure_header() && header.fields.size() == 1 && header.fields[0].find_first_of("0123456789") == 0) {
+  if (!table.has_sure_header() && header.fields.size() == 1 &&
+      header.fields[0].find_first_of("0123456789") == 0) {
     table.reject_line(header.line, unknown_id(shown(header.fields[0]), graph));
   }
   return column;
@@ -142,9 +143,7 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
       reject("{} has a 0 or 1 for each node. List the ids, or save a mask as a boolean .npy file.",
              table.path());
     }
-    sink(require_nodes(ids, graph, [&](std::size_t i) {
-      return table.place(lines[i]);
-    }));
+    sink(require_nodes(ids, graph, [&](std::size_t i) { return table.place(lines[i]); }));
   }
   if (graph.text_ids) table.check_comments();
 }

@@ -1,5 +1,6 @@
 // A Parquet file as the table that its writer had: with pandas' index in front, and with the
-// columns that Spark keeps in the names of folders at the end. TextTable reads Parquet through this.
+// columns that Spark keeps in the names of folders at the end. TextTable reads Parquet through
+// this.
 #pragma once
 
 #include <functional>

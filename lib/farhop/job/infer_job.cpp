@@ -47,7 +47,8 @@ store::Contents inputs_of(const InferJob& job, const model::Model& model,
 
 void add_labels(store::Contents& contents, const shard::Manifest& manifest, TypeIndex type) {
   for (const shard::TensorInfo& tensor : manifest.tensors()) {
-    if (tensor.is(shard::Domain::kNodes, type, "y") && tensor.row.width() == 1) contents.add(tensor);
+    if (tensor.is(shard::Domain::kNodes, type, "y") && tensor.row.width() == 1)
+      contents.add(tensor);
   }
 }
 
@@ -94,7 +95,8 @@ void Steps::infer_by_layers() const {
     result.compute(seeds, copy_rows(seeds, rows, row));
   }
   if (run.work().was_cut_short()) return passes.save(layers, graph.shards());
-  for (const store::Table* table : layers.rows()) run.work().count_remote_rows(table->remote_rows());
+  for (const store::Table* table : layers.rows())
+    run.work().count_remote_rows(table->remote_rows());
   if (job.save_as) save_table(graph, *job.save_as, row, rows, result.output());
   if (!job.format) warn_of_nan(engine::count_nan_rows(graph.shards(), rows, row.width()));
 }
@@ -171,7 +173,8 @@ Report run_job(rma::Cluster& cluster, const InferJob& asked) {
   }
   engine::doubt_edge_weights(model, graph.manifest(), warn);
 
-  if (!job.seeds.are_links && !model.gives_embeddings()) add_labels(contents, graph.manifest(), seed_type);
+  if (!job.seeds.are_links && !model.gives_embeddings())
+    add_labels(contents, graph.manifest(), seed_type);
   run.load(contents);
   const engine::Seeds seeds{graph.store(), job.seeds};
   result.output().begin(seeds, seeds.batches());

@@ -12,7 +12,7 @@ struct InferJob {
   engine::SeedOptions seeds;  // with the options of their sampling
   io::Path model;
   model::Options model_options;
-  output::OutputOptions output;  // without a format, the job chooses its path
+  output::OutputOptions output;             // without a format, the job chooses its path
   std::optional<output::RowFormat> format;  // none: the output is only the receipt of `save_as`
   std::optional<output::SaveAs> save_as;    // only if every node is a seed
   bool class_names = false;

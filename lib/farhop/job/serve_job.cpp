@@ -72,9 +72,9 @@ void fill_cache(engine::OpenGraph& graph, const ServeJob& job, const sample::Sou
   if (!graph.options().cache_bytes) return;
   sample::Options sampling = job.defaults.sampling;
   if (sampling.fanout.empty()) sampling = engine::every_edge(inference ? inference->hops() : 1);
-  const std::deque seeds =
-      engine::every_node(graph.store(), {.sampling = {.node_type = job.defaults.sampling.node_type}},
-                         engine::Seeds::kSpread);
+  const std::deque seeds = engine::every_node(
+      graph.store(), {.sampling = {.node_type = job.defaults.sampling.node_type}},
+      engine::Seeds::kSpread);
   graph.fill_cache(
       inference ? tables_for_inference(source, *inference) : engine::tables_for_batches(source),
       {engine::addresses_of(seeds), sampling});

@@ -49,7 +49,8 @@ struct Aggregate {
 //   GAT:   a row is [values | key | query], and a score is leaky(key + query).
 //   GATv2: a row is [values | query], and a score is dot(weights, leaky(values + query)).
 //   GAT before its product: all heads weigh the whole row, and a key is dot(keys, row).
-// The query is the target's, and the rest is the source's. With types, the query is a row of its own.
+// The query is the target's, and the rest is the source's. With types, the query is a row of its
+// own.
 struct Attention {
   std::size_t heads = 0;
   std::size_t channels = 0;
@@ -73,8 +74,8 @@ struct Linear {
   std::size_t outputs = 0;
   std::vector<float> weights;  // outputs x inputs, as in PyTorch
   std::vector<float> bias;     // zeros if the model has none
-  // Each equal part of the outputs is made from its own part of the inputs, and has weights only for
-  // those.
+  // Each equal part of the outputs is made from its own part of the inputs, and has weights only
+  // for those.
   std::size_t groups = 1;
 };
 

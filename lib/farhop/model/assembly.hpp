@@ -48,8 +48,8 @@ class Assembly {
   // If the item doesn't give the option, `usual` is assumed.
   float take_number(std::string_view option, float usual);
   bool take_flag(std::string_view option, bool usual);
-  // For a convolution between types: its edges, and the operation that brings back the rows of their
-  // targets. None in a model without types.
+  // For a convolution between types: its edges, and the operation that brings back the rows of
+  // their targets. None in a model without types.
   struct Ends {
     TypeIndex edge_type = kOnlyType;
     Join targets;

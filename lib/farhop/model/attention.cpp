@@ -158,8 +158,7 @@ class Attender {
 };
 
 template <class Body>
-void with_attender(const Gather& gather, const Block& nodes,
-                   SoftmaxSums& sums, const Body& body) {
+void with_attender(const Gather& gather, const Block& nodes, SoftmaxSums& sums, const Body& body) {
   if (gather.dtype == DType::kBfloat16) return body(Attender<hwy::bfloat16_t>{gather, nodes, sums});
   if (gather.dtype == DType::kFloat16) return body(Attender<hwy::float16_t>{gather, nodes, sums});
   body(Attender<float>{gather, nodes, sums});
@@ -178,8 +177,8 @@ void finish_attention(const Attention& attention, const SoftmaxSums& sums, float
   }
 }
 
-void attend_tile(const Gather& gather, const Block& nodes,
-                 std::size_t first, std::size_t count, SoftmaxSums& sums, Tile tile) {
+void attend_tile(const Gather& gather, const Block& nodes, std::size_t first, std::size_t count,
+                 SoftmaxSums& sums, Tile tile) {
   with_attender(gather, nodes, sums, [&](auto&& attender) {
     for (std::size_t i = 0; i < count; ++i) {
       attender.add_sources(first + i, true);
@@ -188,10 +187,8 @@ void attend_tile(const Gather& gather, const Block& nodes,
   });
 }
 
-void attend_piece(const Gather& gather, const Block& piece, bool first,
-                  SoftmaxSums& sums) {
-  with_attender(gather, piece, sums,
-                [&](auto&& attender) { attender.add_sources(0, first); });
+void attend_piece(const Gather& gather, const Block& piece, bool first, SoftmaxSums& sums) {
+  with_attender(gather, piece, sums, [&](auto&& attender) { attender.add_sources(0, first); });
 }
 
 }  // namespace
@@ -205,13 +202,12 @@ HWY_EXPORT(attend_tile);
 HWY_EXPORT(attend_piece);
 HWY_EXPORT(finish_attention);
 
-void attend_tile(const Gather& gather, const Block& nodes,
-                 std::size_t first, std::size_t count, SoftmaxSums& sums, Tile tile) {
+void attend_tile(const Gather& gather, const Block& nodes, std::size_t first, std::size_t count,
+                 SoftmaxSums& sums, Tile tile) {
   HWY_DYNAMIC_DISPATCH(attend_tile)(gather, nodes, first, count, sums, tile);
 }
 
-void attend_piece(const Gather& gather, const Block& piece, bool first,
-                  SoftmaxSums& sums) {
+void attend_piece(const Gather& gather, const Block& piece, bool first, SoftmaxSums& sums) {
   HWY_DYNAMIC_DISPATCH(attend_piece)(gather, piece, first, sums);
 }
 

@@ -20,11 +20,10 @@ struct SoftmaxSums {
 };
 
 // The Gather has attention, and its rows are float32, float16 or bfloat16. Queries aren't float16.
-void attend_tile(const Gather& gather, const Block& nodes,
-                 std::size_t first, std::size_t count, SoftmaxSums& sums, Tile tile);
+void attend_tile(const Gather& gather, const Block& nodes, std::size_t first, std::size_t count,
+                 SoftmaxSums& sums, Tile tile);
 
-void attend_piece(const Gather& gather, const Block& piece, bool first,
-                  SoftmaxSums& sums);
+void attend_piece(const Gather& gather, const Block& piece, bool first, SoftmaxSums& sums);
 void finish_attention(const Attention& attention, const SoftmaxSums& sums, float* row);
 
 }  // namespace farhop::model

@@ -40,8 +40,9 @@ TypeIndex node_type_in(const Schema& graph, const Schema& model, TypeIndex type)
   const std::string& name = model.node_types[type].name;
   const TypeIndex found = graph.node_type_called(name);
   if (found < graph.node_types.size()) return found;
-  reject("{} needs the node type {}, but {} has {}.\nUse the names that the model was trained with.",
-         model.origin, name, graph.origin, names_of(graph.node_types, &Schema::NodeType::name));
+  reject(
+      "{} needs the node type {}, but {} has {}.\nUse the names that the model was trained with.",
+      model.origin, name, graph.origin, names_of(graph.node_types, &Schema::NodeType::name));
 }
 
 TypeIndex edge_type_in(const Schema& graph, const Schema& model, TypeIndex type) {
@@ -64,8 +65,9 @@ TypeIndex edge_type_in(const Schema& graph, const Schema& model, TypeIndex type)
   reject("{} needs the edge type {}, but {} has {}.\n{}", model.origin,
          is_whole ? wanted.name() : wanted.relation, graph.origin,
          names_of(graph.edge_types, &Schema::EdgeType::name),
-         count == 0 ? "Partition with the edge types that the model was trained on, and any reverses."
-                    : "Several have that relation, so export the model with the whole name.");
+         count == 0
+             ? "Partition with the edge types that the model was trained on, and any reverses."
+             : "Several have that relation, so export the model with the whole name.");
 }
 
 void keep_outputs(Dataflow& flow, const Schema& model, const Schema& graph,
@@ -75,8 +77,9 @@ void keep_outputs(Dataflow& flow, const Schema& model, const Schema& graph,
     const std::string& name = graph.node_types[type].name;
     const auto found = flow.outputs.find(model.node_type_called(name));
     if (found == flow.outputs.end()) {
-      reject("{} has no output for {}. It has one for {}.", model.origin, name,
-             names_of(flow.outputs, [&](const auto& it) { return model.node_types[it.first].name; }));
+      reject(
+          "{} has no output for {}. It has one for {}.", model.origin, name,
+          names_of(flow.outputs, [&](const auto& it) { return model.node_types[it.first].name; }));
     }
     kept.insert(*found);
   }
@@ -111,7 +114,8 @@ class Unroller {
     const Dataflow::Output& output = flow_.outputs.at(kOnlyType);
     copies_.resize(flow_.values.size());
     for (TypeIndex type = 0; type < graph_.node_types.size(); ++type) {
-      if (outputs.empty() || std::ranges::count(outputs, type) != 0) copies_[output.value][type] = 0;
+      if (outputs.empty() || std::ranges::count(outputs, type) != 0)
+        copies_[output.value][type] = 0;
     }
     for (ValueId id = flow_.values.size(); id-- > 0;) {
       for (const auto& [type, copy] : copies_[id]) {

@@ -82,7 +82,8 @@ std::vector<float> read_vectors(Assembly& assembly, const Attention& attention, 
 Linear message_product(Assembly& assembly, const Attention& attention, bool v2) {
   Linear rows = read_attention_matrix(assembly, attention, v2, false);
   if (v2) return rows;
-  append_outputs(rows, scores_of(rows, read_vectors(assembly, attention, "att_src"), attention.heads));
+  append_outputs(rows,
+                 scores_of(rows, read_vectors(assembly, attention, "att_src"), attention.heads));
   return rows;
 }
 
@@ -99,7 +100,8 @@ void add_term(Assembly& assembly, const Join& kept, const Make& operation) {
   assembly.append(kept);
   assembly.append(operation());
   if (assembly.width() != sum.width) {
-    assembly.refuse(fmt::format("adds rows of {} values to rows of {}.", assembly.width(), sum.width));
+    assembly.refuse(
+        fmt::format("adds rows of {} values to rows of {}.", assembly.width(), sum.width));
   }
   assembly.append(Join{Join::kAdd, sum.slot, sum.width});
 }

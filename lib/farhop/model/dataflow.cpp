@@ -148,7 +148,8 @@ Needs Dataflow::needs() const {
     if (!value.reads_edges()) continue;
     needs.edges.insert(value.edge_type());
     const auto* aggregate = value.operation<Aggregate>();
-    if (aggregate != nullptr && aggregate->takes_weights()) needs.weighted.insert(value.edge_type());
+    if (aggregate != nullptr && aggregate->takes_weights())
+      needs.weighted.insert(value.edge_type());
   }
   return needs;
 }

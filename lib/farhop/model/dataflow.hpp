@@ -29,8 +29,8 @@ struct Value {
   std::size_t width = 0;
   // An operation is no Keep, no Join that replaces, and a Linear only if it has groups.
   std::variant<Features, Product, Operation> rule;
-  // A Join has the kept row and then the current one. An operation that reads edges has the sources'
-  // messages, and for attention then the targets' queries.
+  // A Join has the kept row and then the current one. An operation that reads edges has the
+  // sources' messages, and for attention then the targets' queries.
   std::vector<ValueId> inputs;
 
   bool is_features() const { return std::holds_alternative<Features>(rule); }

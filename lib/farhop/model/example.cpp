@@ -80,7 +80,8 @@ class Example {
     }
     const std::size_t nodes = nodes_[wiring.node_type];
     const std::vector<Row> targets = wiring.own ? rows_of(*wiring.own) : std::vector<Row>(nodes);
-    stage.run({targets, edges}, written_.emplace_back(nodes * wiring.output_bytes).data(), workspace);
+    stage.run({targets, edges}, written_.emplace_back(nodes * wiring.output_bytes).data(),
+              workspace);
   }
 
   // Of the stage that ran last.
@@ -88,7 +89,8 @@ class Example {
     const io::Path& path = weights_.file().path();
     const Shape shape{nodes_[wiring.node_type], wiring.output_bytes / sizeof(float)};
     if (weights_.shape(key("output", wiring.node_type)) != shape) {
-      reject("{}: its layers don't give the shape of PyG's output on its example.\n{}", path, kCure);
+      reject("{}: its layers don't give the shape of PyG's output on its example.\n{}", path,
+             kCure);
     }
     const std::vector<float> expected = weights_.read(key("output", wiring.node_type), shape);
     const auto* const actual = reinterpret_cast<const float*>(written_.back().data());

@@ -48,7 +48,8 @@ std::uint64_t hash_of_types(const Architecture& model, const Schema& schema) {
 
 }  // namespace
 
-std::uint64_t fingerprint_of(const Architecture& model, const Schema& schema, const Options& options) {
+std::uint64_t fingerprint_of(const Architecture& model, const Schema& schema,
+                             const Options& options) {
   std::uint64_t key = make_key(model.input_width, options.precision, checksum(options.edge_weight));
   for (const Operation& operation : model.operations) {
     key = make_key(key, operation.index(), hash_of(operation));

@@ -9,6 +9,7 @@
 namespace farhop::model {
 
 // A hash of everything that decides the output. Saved work holds it, so it must not change.
-std::uint64_t fingerprint_of(const Architecture& model, const Schema& schema, const Options& options);
+std::uint64_t fingerprint_of(const Architecture& model, const Schema& schema,
+                             const Options& options);
 
 }  // namespace farhop::model

@@ -50,7 +50,8 @@ void fuse_products(Dataflow& flow) {
     if (!std::ranges::all_of(value.inputs, is_free)) continue;
     if (const auto* affine = value.operation<Affine>()) {
       value = scaled(take(value.inputs[0]), *affine);
-    } else if (const auto* join = value.operation<Join>(); join != nullptr && join->kind == Join::kAdd) {
+    } else if (const auto* join = value.operation<Join>();
+               join != nullptr && join->kind == Join::kAdd) {
       value = sum_of(take(value.inputs[0]), take(value.inputs[1]));
     }
   }

@@ -205,8 +205,8 @@ void with_gatherer(const Gather& gather, const Block& nodes, Sums& sums, const B
   }
 }
 
-void gather_tile(const Gather& gather, const Block& nodes, std::size_t first,
-                 std::size_t count, Sums& sums, Tile tile) {
+void gather_tile(const Gather& gather, const Block& nodes, std::size_t first, std::size_t count,
+                 Sums& sums, Tile tile) {
   with_gatherer(gather, nodes, sums,
                 [&](const auto& gatherer) { gatherer.write_tile(first, count, tile); });
 }
@@ -232,8 +232,8 @@ HWY_EXPORT(gather_tile);
 HWY_EXPORT(gather_piece);
 HWY_EXPORT(finish_pieces);
 
-void gather_tile(const Gather& gather, const Block& nodes, std::size_t first,
-                 std::size_t count, Sums& sums, Tile tile) {
+void gather_tile(const Gather& gather, const Block& nodes, std::size_t first, std::size_t count,
+                 Sums& sums, Tile tile) {
   HWY_DYNAMIC_DISPATCH(gather_tile)(gather, nodes, first, count, sums, tile);
 }
 

@@ -53,8 +53,8 @@ struct Sums {
 };
 
 // Writes the rows of `count` targets from `first` on, and prefetches for those that follow.
-void gather_tile(const Gather& gather, const Block& nodes, std::size_t first,
-                 std::size_t count, Sums& sums, Tile tile);
+void gather_tile(const Gather& gather, const Block& nodes, std::size_t first, std::size_t count,
+                 Sums& sums, Tile tile);
 
 // One target in pieces: adds all the sources of a piece, then writes the row.
 void gather_piece(const Gather& gather, const Block& piece, bool first, Sums& sums);

@@ -24,7 +24,8 @@ namespace {
 
 std::unique_ptr<Plan> plan_of(const Architecture& model, Workload workload, RowTypes types) {
   return make_tiled_plan(
-      cut_chain(reorder(model.operations, workload, types), types, model.input_width), types.hidden);
+      cut_chain(reorder(model.operations, workload, types), types, model.input_width),
+      types.hidden);
 }
 
 std::unique_ptr<Plan> plan_of(const Dataflow& flow, Workload workload,
@@ -124,8 +125,9 @@ std::string summary_of(const Architecture& model) {
 std::string summary_of(const Architecture& model, const Schema& schema, const Dataflow& flow) {
   std::vector<std::string> outputs;
   for (const auto& [type, output] : flow.outputs) {
-    outputs.push_back(fmt::format("{} for {}", flow.values[output.value].width,
-                                  schema.merges_nodes() ? "each node" : schema.node_types[type].name));
+    outputs.push_back(
+        fmt::format("{} for {}", flow.values[output.value].width,
+                    schema.merges_nodes() ? "each node" : schema.node_types[type].name));
   }
   return fmt::format("{}, {} over {} → {}, {}", fmt::join(model.families, " + "),
                      counted(flow.layers, "layer"), counted(flow.needs().edges.size(), "edge type"),
@@ -139,8 +141,8 @@ Model::Model(const std::filesystem::path& path, const Options& options) : option
   Weights weights{file};
   const std::string layers = file.metadata("farhop.layers");
   const bool exported = !layers.empty() || weights.has_example();
-  Loaded loaded =
-      exported ? read_exported(weights, layers, options) : Loaded{read_state_dict(weights, options)};
+  Loaded loaded = exported ? read_exported(weights, layers, options)
+                           : Loaded{read_state_dict(weights, options)};
   Architecture& model = loaded.model;
   schema_ = exported ? loaded.schema : untyped_schema(model, path);
 
@@ -157,7 +159,8 @@ Model::Model(const std::filesystem::path& path, const Options& options) : option
              option_name("edge_weight"), path);
     }
     description_ += ", edges weighted by " + options_.edge_weight;
-  } else if (exported && weights.has(fmt::format("{}edge_weight{}", kExportPrefix, loaded.flow ? "/0" : ""))) {
+  } else if (exported &&
+             weights.has(fmt::format("{}edge_weight{}", kExportPrefix, loaded.flow ? "/0" : ""))) {
     reject("{} was exported with edge weights, but names no tensor of them. Pass {}.", path,
            option_name("edge_weight"));
   } else if (has_weighted_layer(model) && !exported && !options.no_edge_weight) {

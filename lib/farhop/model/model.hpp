@@ -60,7 +60,8 @@ class Model {
   // A hash of everything that decides the output.
   std::uint64_t fingerprint() const { return fingerprint_; }
 
-  // Packs the weights for each node type's kind of feature rows. The plan doesn't refer to the model.
+  // Packs the weights for each node type's kind of feature rows. The plan doesn't refer to the
+  // model.
   std::unique_ptr<Plan> plan(Workload workload, std::span<const DType> features) const;
   std::unique_ptr<Plan> plan(Workload workload, DType features) const {
     return plan(workload, std::vector(schema_.node_types.size(), features));

@@ -1,4 +1,5 @@
-// A stage before its weights are packed: what it gathers, what it does with that, and what it stores.
+// A stage before its weights are packed: what it gathers, what it does with that, and what it
+// stores.
 #pragma once
 
 #include <cstddef>

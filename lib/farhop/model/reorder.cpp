@@ -168,8 +168,8 @@ std::vector<Operation> reorder(std::span<const Operation> operations, Workload w
     const auto* linear =
         i + 1 < operations.size() ? std::get_if<Linear>(&operations[i + 1]) : nullptr;
     if (aggregate == nullptr || linear == nullptr ||
-        !pays_to_multiply_first(*aggregate, linear->outputs, workload, std::ranges::all_of(result, is_keep),
-                                types)) {
+        !pays_to_multiply_first(*aggregate, linear->outputs, workload,
+                                std::ranges::all_of(result, is_keep), types)) {
       result.push_back(operations[i]);
       continue;
     }

@@ -140,7 +140,8 @@ class Outliner {
   void take_in(ValueId id, std::optional<std::size_t> slot) {
     const Value& value = flow_.values[id];
     if (own_.columns.contains(id)) {
-      const Gather copy{.dtype = own_.dtype, .row_width = value.width, .skipped = own_.columns.at(id)};
+      const Gather copy{
+          .dtype = own_.dtype, .row_width = value.width, .skipped = own_.columns.at(id)};
       outline_.intakes.push_back({.gather = copy, .slot = slot});
       return;
     }

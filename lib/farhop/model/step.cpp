@@ -25,7 +25,8 @@ Step grouped_product(const Linear& linear, DType operands) {
   for (std::size_t group = 0; group < groups; ++group) {
     const auto weights = linear.weights.begin() + group * outputs * inputs;
     const auto bias = linear.bias.begin() + group * outputs;
-    const Linear own{inputs, outputs, {weights, weights + outputs * inputs}, {bias, bias + outputs}};
+    const Linear own{
+        inputs, outputs, {weights, weights + outputs * inputs}, {bias, bias + outputs}};
     gemms.push_back(std::make_shared<const Gemm>(own, operands));
   }
   return {false, [=](const float* in, std::size_t rows, float* out, StepContext& context) {
@@ -33,11 +34,14 @@ Step grouped_product(const Linear& linear, DType operands) {
             context.group_out.resize(rows * outputs);
             for (std::size_t group = 0; group < groups; ++group) {
               for (std::size_t row = 0; row < rows; ++row) {
-                std::copy_n(in + (row * groups + group) * inputs, inputs, &context.group_in[row * inputs]);
+                std::copy_n(in + (row * groups + group) * inputs, inputs,
+                            &context.group_in[row * inputs]);
               }
-              gemms[group]->run(context.group_in.data(), rows, context.group_out.data(), context.gemm);
+              gemms[group]->run(context.group_in.data(), rows, context.group_out.data(),
+                                context.gemm);
               for (std::size_t row = 0; row < rows; ++row) {
-                std::copy_n(&context.group_out[row * outputs], outputs, out + (row * groups + group) * outputs);
+                std::copy_n(&context.group_out[row * outputs], outputs,
+                            out + (row * groups + group) * outputs);
               }
             }
           }};

@@ -28,8 +28,9 @@ struct TileWorkspace final : Workspace {
 
 Reading reading_of(const Intake& intake) {
   const Gather& gather = intake.gather;
-  Reading reading{.sources = intake.sources,
-                  .message_bytes = (gather.skipped + gather.message_width()) * size_of(gather.dtype)};
+  Reading reading{
+      .sources = intake.sources,
+      .message_bytes = (gather.skipped + gather.message_width()) * size_of(gather.dtype)};
   if (gather.attention) {
     reading.edge_type = gather.attention->along.edge_type;
     if (gather.attention->adds_loop) reading.rule = EdgeRule::kNoLoops;

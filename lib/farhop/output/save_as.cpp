@@ -36,7 +36,9 @@ io::Path receipt_of(const store::Shards& shards, const SaveAs& save) {
 
 std::string receipt_text(const store::Shards& shards, const SaveAs& save) {
   const std::string file = shard::saved_file_of(saved_now(shards), array_of(shards, save));
-  return file.empty() ? "" : fmt::format("{}{} in {}\n", shard::kReceiptStart, label_of(shards, save), file);
+  return file.empty()
+             ? ""
+             : fmt::format("{}{} in {}\n", shard::kReceiptStart, label_of(shards, save), file);
 }
 
 void prepare_save(engine::OpenGraph& graph, const SaveAs& save, const OutputOptions& output) {
@@ -58,9 +60,11 @@ void prepare_save(engine::OpenGraph& graph, const SaveAs& save, const OutputOpti
 void check_save_name(const engine::OpenGraph& graph, const SaveAs& save, const Output& output) {
   graph.cluster().agree_on_root([&] {
     // A job that was killed at its very end may have saved the tensor itself.
-    const std::string file = shard::saved_file_of(saved_now(graph.shards()), array_of(graph.shards(), save));
+    const std::string file =
+        shard::saved_file_of(saved_now(graph.shards()), array_of(graph.shards(), save));
     const bool is_own = output.work().is_resuming() && shard::is_saved_by(output.job_id(), file);
-    graph.shards().check_new_name(save.node_type, save.name, output.work().options().overwrite || is_own);
+    graph.shards().check_new_name(save.node_type, save.name,
+                                  output.work().options().overwrite || is_own);
   });
 }
 
@@ -101,17 +105,19 @@ void save_table(const engine::OpenGraph& graph, const SaveAs& save, const RowTyp
         std::copy_n(rows + i * table.row_bytes(), row.bytes(), &out[i * row.bytes()]);
       }
     };
-    const shard::Saved saved =
-        shard::save_tensors(graph.shards().saver(output.job_id()), {{{tensor_of(save, row), read}}});
+    const shard::Saved saved = shard::save_tensors(graph.shards().saver(output.job_id()),
+                                                   {{{tensor_of(save, row), read}}});
     if (!saved.conflicts.empty()) fail("{}", saved.conflicts);
   });
-  graph.note(fmt::format("saved the tensor {} in {}", label_of(graph.shards(), save), graph.shards().saved_folder()));
+  graph.note(fmt::format("saved the tensor {} in {}", label_of(graph.shards(), save),
+                         graph.shards().saved_folder()));
 }
 
 void save_result(const engine::OpenGraph& graph, const SaveAs& save, const engine::Seeds& seeds,
                  const RowResult& result) {
   // The rows come in the input's order, and the table puts them in the shards'.
-  const store::Table table{graph.cluster(), graph.shards().node_layout(save.node_type), result.row().bytes()};
+  const store::Table table{graph.cluster(), graph.shards().node_layout(save.node_type),
+                           result.row().bytes()};
   graph.cluster().barrier();
   graph.cluster().agree_on_root([&] {
     result.read(seeds, [&](const RowResult::Block& block) {

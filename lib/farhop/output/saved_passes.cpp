@@ -84,9 +84,8 @@ void SavedPasses::read(std::size_t pass, const store::Shards& shards, const Tabl
     for (const store::Table* table : rows) size += table->part(part).size();
     std::uint64_t sum = 0;
     if (file.size() == size + sizeof sum) {
-      const io::FileSum found = move_part(rows, part, [&](std::uint64_t offset, auto bytes) {
-        file.read_at(offset, bytes);
-      });
+      const io::FileSum found = move_part(
+          rows, part, [&](std::uint64_t offset, auto bytes) { file.read_at(offset, bytes); });
       file.read_at(size, std::as_writable_bytes(std::span{&sum, 1}));
       // farhop 0.1.0 wrote none of these.
       const SumFile beside = sum_file(folder_ / pass_name(pass), pass, part);
@@ -105,9 +104,8 @@ void SavedPasses::write(std::size_t pass, const store::Shards& shards, const Tab
   });
   shards.for_own_parts([&](std::size_t part) {
     const io::File file = io::File::create(staged / part_name(part));
-    const auto [size, sum] = move_part(rows, part, [&](std::uint64_t offset, auto bytes) {
-      file.write_at(offset, bytes);
-    });
+    const auto [size, sum] = move_part(
+        rows, part, [&](std::uint64_t offset, auto bytes) { file.write_at(offset, bytes); });
     file.write_at(size, std::as_bytes(std::span{&sum, 1}));
     io::sync(file.path());
     sum_file(staged, pass, part).write({size, sum});

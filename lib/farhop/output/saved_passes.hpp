@@ -8,7 +8,8 @@ namespace farhop::output {
 
 // The rows of the last pass of exact inference that was saved: a folder `pass-N` with a file for
 // each part, so that any number of ranks can read it. A file is the part's rows in each table
-// that is still needed, and their checksum. A SumFile beside it tells it from the same part of another pass or job.
+// that is still needed, and their checksum. A SumFile beside it tells it from the same part of
+// another pass or job.
 class SavedPasses {
  public:
   // The output has begun.

@@ -34,15 +34,24 @@ const Value* values_of(const arrow::Array& array) {
 template <class Visit>
 bool visit_integers(const arrow::Array& array, Visit visit) {
   switch (array.type_id()) {
-    case Type::INT8: return visit(values_of<std::int8_t>(array)), true;
-    case Type::INT16: return visit(values_of<std::int16_t>(array)), true;
-    case Type::INT32: return visit(values_of<std::int32_t>(array)), true;
-    case Type::INT64: return visit(values_of<std::int64_t>(array)), true;
-    case Type::UINT8: return visit(values_of<std::uint8_t>(array)), true;
-    case Type::UINT16: return visit(values_of<std::uint16_t>(array)), true;
-    case Type::UINT32: return visit(values_of<std::uint32_t>(array)), true;
-    case Type::UINT64: return visit(values_of<std::uint64_t>(array)), true;
-    default: return false;
+    case Type::INT8:
+      return visit(values_of<std::int8_t>(array)), true;
+    case Type::INT16:
+      return visit(values_of<std::int16_t>(array)), true;
+    case Type::INT32:
+      return visit(values_of<std::int32_t>(array)), true;
+    case Type::INT64:
+      return visit(values_of<std::int64_t>(array)), true;
+    case Type::UINT8:
+      return visit(values_of<std::uint8_t>(array)), true;
+    case Type::UINT16:
+      return visit(values_of<std::uint16_t>(array)), true;
+    case Type::UINT32:
+      return visit(values_of<std::uint32_t>(array)), true;
+    case Type::UINT64:
+      return visit(values_of<std::uint64_t>(array)), true;
+    default:
+      return false;
   }
 }
 
@@ -131,12 +140,18 @@ Items items_in(const arrow::Array& array, std::int64_t row) {
 
 std::optional<Items> items_of(const arrow::Array& array, std::int64_t row) {
   switch (array.type_id()) {
-    case Type::LIST: return items_in<arrow::ListArray>(array, row);
-    case Type::LARGE_LIST: return items_in<arrow::LargeListArray>(array, row);
-    case Type::FIXED_SIZE_LIST: return items_in<arrow::FixedSizeListArray>(array, row);
-    case Type::LIST_VIEW: return items_in<arrow::ListViewArray>(array, row);
-    case Type::LARGE_LIST_VIEW: return items_in<arrow::LargeListViewArray>(array, row);
-    default: return std::nullopt;
+    case Type::LIST:
+      return items_in<arrow::ListArray>(array, row);
+    case Type::LARGE_LIST:
+      return items_in<arrow::LargeListArray>(array, row);
+    case Type::FIXED_SIZE_LIST:
+      return items_in<arrow::FixedSizeListArray>(array, row);
+    case Type::LIST_VIEW:
+      return items_in<arrow::ListViewArray>(array, row);
+    case Type::LARGE_LIST_VIEW:
+      return items_in<arrow::LargeListViewArray>(array, row);
+    default:
+      return std::nullopt;
   }
 }
 
@@ -195,26 +210,41 @@ void append_cell(const arrow::Array& array, std::int64_t row, std::string& text)
   if (array.IsNull(row)) return;
   if (visit_integers(array, [&](const auto* values) { append_number(+values[row], text); })) return;
   switch (array.type_id()) {
-    case Type::DOUBLE: return append_float(values_of<double>(array)[row], text);
-    case Type::FLOAT: return append_float(values_of<float>(array)[row], text);
+    case Type::DOUBLE:
+      return append_float(values_of<double>(array)[row], text);
+    case Type::FLOAT:
+      return append_float(values_of<float>(array)[row], text);
     case Type::HALF_FLOAT: {
       const auto half = arrow::util::Float16::FromBits(values_of<std::uint16_t>(array)[row]);
       return append_float(half.ToDouble(), text);
     }
-    case Type::DECIMAL32: return append_decimal<arrow::Decimal32Array>(array, row, text);
-    case Type::DECIMAL64: return append_decimal<arrow::Decimal64Array>(array, row, text);
-    case Type::DECIMAL128: return append_decimal<arrow::Decimal128Array>(array, row, text);
-    case Type::DECIMAL256: return append_decimal<arrow::Decimal256Array>(array, row, text);
-    case Type::BOOL: text += as<arrow::BooleanArray>(array).Value(row) ? "True" : "False"; return;
+    case Type::DECIMAL32:
+      return append_decimal<arrow::Decimal32Array>(array, row, text);
+    case Type::DECIMAL64:
+      return append_decimal<arrow::Decimal64Array>(array, row, text);
+    case Type::DECIMAL128:
+      return append_decimal<arrow::Decimal128Array>(array, row, text);
+    case Type::DECIMAL256:
+      return append_decimal<arrow::Decimal256Array>(array, row, text);
+    case Type::BOOL:
+      text += as<arrow::BooleanArray>(array).Value(row) ? "True" : "False";
+      return;
     case Type::STRING:
-    case Type::BINARY: text += as<arrow::BinaryArray>(array).GetView(row); return;
+    case Type::BINARY:
+      text += as<arrow::BinaryArray>(array).GetView(row);
+      return;
     case Type::LARGE_STRING:
-    case Type::LARGE_BINARY: text += as<arrow::LargeBinaryArray>(array).GetView(row); return;
+    case Type::LARGE_BINARY:
+      text += as<arrow::LargeBinaryArray>(array).GetView(row);
+      return;
     case Type::STRING_VIEW:
-    case Type::BINARY_VIEW: text += as<arrow::BinaryViewArray>(array).GetView(row); return;
+    case Type::BINARY_VIEW:
+      text += as<arrow::BinaryViewArray>(array).GetView(row);
+      return;
     case Type::FIXED_SIZE_BINARY:
       return append_hex(as<arrow::FixedSizeBinaryArray>(array).GetView(row), text);
-    case Type::DATE32: return append_day(values_of<std::int32_t>(array)[row], text);
+    case Type::DATE32:
+      return append_day(values_of<std::int32_t>(array)[row], text);
     case Type::DATE64:
       return append_day(divide(values_of<std::int64_t>(array)[row], 1000 * kSecondsInDay).first,
                         text);
@@ -230,8 +260,10 @@ void append_cell(const arrow::Array& array, std::int64_t row, std::string& text)
       const auto& coded = as<arrow::DictionaryArray>(array);
       return append_cell(*coded.dictionary(), coded.GetValueIndex(row), text);
     }
-    case Type::EXTENSION: return append_cell(*as<arrow::ExtensionArray>(array).storage(), row, text);
-    default: return append_other(array, row, text);
+    case Type::EXTENSION:
+      return append_cell(*as<arrow::ExtensionArray>(array).storage(), row, text);
+    default:
+      return append_other(array, row, text);
   }
 }
 

@@ -1,5 +1,5 @@
-// A Parquet file's columns as they are stored, a batch of rows at a time. Arrow decodes them, and is
-// an optional part of the build.
+// A Parquet file's columns as they are stored, a batch of rows at a time. Arrow decodes them, and
+// is an optional part of the build.
 #pragma once
 
 #include <cstdint>

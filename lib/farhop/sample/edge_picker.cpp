@@ -74,7 +74,8 @@ store::Steps EdgePicker::pick(std::span<store::NodeRecord> nodes, Hop hop, const
   }
   if (by_time || (by_weight && hop.lists->has_zero_weights)) {
     add_searches(nodes, hop.times);
-    for (store::Steps steps = search_.search(order->keys()); steps.advance();) co_await store::kPause;
+    for (store::Steps steps = search_.search(order->keys()); steps.advance();)
+      co_await store::kPause;
     narrow(nodes, by_time);
   }
   const auto frontier = [&] {
@@ -108,7 +109,8 @@ store::Steps EdgePicker::pick(std::span<store::NodeRecord> nodes, Hop hop, const
 }
 
 // Without times, the search is for the weights that are zero.
-void EdgePicker::add_searches(std::span<const store::NodeRecord> nodes, std::span<const Key> times) {
+void EdgePicker::add_searches(std::span<const store::NodeRecord> nodes,
+                              std::span<const Key> times) {
   search_.clear();
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     search_.add(nodes[i].first_edge, nodes[i].degree, times.empty() ? 0 : times[i]);

@@ -31,7 +31,7 @@ class EdgePicker {
   // Appends the picks to `positions`, and where each node's end to `offsets`, whose last is the
   // size of `positions`. It changes `nodes`.
   store::Steps pick(std::span<store::NodeRecord> nodes, Hop hop, const Options& options,
-            Buffer<std::uint64_t>& offsets, Buffer<EdgePosition>& positions);
+                    Buffer<std::uint64_t>& offsets, Buffer<EdgePosition>& positions);
 
  private:
   void add_searches(std::span<const store::NodeRecord> nodes, std::span<const Key> times);

@@ -70,7 +70,8 @@ void Expansion::follow() {
   if (disjoint) {
     relabel_by_tree();
   } else if (excludes) {
-    hop_.labels->shared.relabel(std::span{hop_.edges->sources}.subspan(first_edge_), hop_.to->nodes);
+    hop_.labels->shared.relabel(std::span{hop_.edges->sources}.subspan(first_edge_),
+                                hop_.to->nodes);
   }
   if (hop_.options->direction != Direction::kIn) list_targets();
 }
@@ -105,7 +106,8 @@ void Expansion::read_edges(bool relabel) {
     }
     relabeler.relabel(sources.subspan(done), nodes);
   });
-  if (graph.in_positions() != nullptr) in_positions_.copy_to(std::span{edges.positions}.last(count));
+  if (graph.in_positions() != nullptr)
+    in_positions_.copy_to(std::span{edges.positions}.last(count));
 }
 
 void Expansion::drop_excluded() {

@@ -17,9 +17,9 @@ struct Labels {
   Forest by_tree;  // in a disjoint batch
 };
 
-// One edge type's share of a hop, in three stages: choose, start_reading and follow. A sampler takes
-// all types through one stage before the next, so that they share its round trips. It keeps its
-// buffers between hops.
+// One edge type's share of a hop, in three stages: choose, start_reading and follow. A sampler
+// takes all types through one stage before the next, so that they share its round trips. It keeps
+// its buffers between hops.
 class Expansion {
  public:
   struct Hop {

@@ -7,8 +7,9 @@
 
 namespace farhop::sample {
 
-// Numbers a disjoint batch's nodes of one type. In it, each seed has a tree with its own copy of every
-// node that it reaches. Trees take turns in one small table, which stays in the nearest cache.
+// Numbers a disjoint batch's nodes of one type. In it, each seed has a tree with its own copy of
+// every node that it reaches. Trees take turns in one small table, which stays in the nearest
+// cache.
 class Forest {
  public:
   explicit Forest(std::uint64_t graph_nodes) : relabeler_{graph_nodes} {}

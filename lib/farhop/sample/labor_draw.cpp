@@ -37,7 +37,8 @@ void LaborDraw::draw(const store::Table& hashes, std::span<const store::NodeReco
     }
   }
   const std::uint32_t* fence = search_.run(hashes).data();
-  lists_.start(hashes, runs_).for_each<std::uint64_t>([&](std::size_t i, std::span<const std::uint64_t> keys) {
+  lists_.start(hashes, runs_)
+      .for_each<std::uint64_t>([&](std::size_t i, std::span<const std::uint64_t> keys) {
         const store::NodeRecord node = nodes[i];
         const auto take = [&](std::uint32_t begin, std::uint32_t end) {
           for (; begin < end; ++begin) positions.push_back(node.first_edge + begin);

@@ -96,7 +96,8 @@ void LinkEnds::keep_real_edges_pending() {
 
 bool may_hold_reverses(const shard::Types& types, TypeIndex edge_type, TypeIndex links) {
   const shard::EdgeType& own = types.edge_types[edge_type];
-  if (own.source != types.edge_types[links].target || own.target != types.edge_types[links].source) {
+  if (own.source != types.edge_types[links].target ||
+      own.target != types.edge_types[links].source) {
     return false;
   }
   return types.opposite_of(links).value_or(edge_type) == edge_type;

@@ -12,8 +12,8 @@ namespace farhop::sample {
 
 // Multi-hop sampling of every kind. A hop expands each node of the last frontier along every edge
 // type that ends in its type. It runs in stages (node records, picks, edges, labels), so that loads
-// are prefetched, and a uniform one costs two round trips at most, however many types there are. One
-// thread uses it at a time; it keeps its buffers between batches.
+// are prefetched, and a uniform one costs two round trips at most, however many types there are.
+// One thread uses it at a time; it keeps its buffers between batches.
 class NeighborSampler {
  public:
   explicit NeighborSampler(const Source& source);

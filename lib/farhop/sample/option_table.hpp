@@ -50,8 +50,9 @@ struct OptionRow {
 };
 
 // An enumerator is held as its name.
-using OptionValue = std::variant<bool, std::int64_t, std::uint64_t, double, std::string,
-                                 std::vector<std::int64_t>, std::optional<Time>, FanoutOf, std::vector<std::string>>;
+using OptionValue =
+    std::variant<bool, std::int64_t, std::uint64_t, double, std::string, std::vector<std::int64_t>,
+                 std::optional<Time>, FanoutOf, std::vector<std::string>>;
 
 struct Option : OptionRow {
   std::string_view name;

@@ -94,7 +94,8 @@ void require_numbers(const shard::Manifest& manifest, const shard::TensorInfo& t
       "{}, "
       "which measure nothing.\nSave that column as plain numbers or ISO 8601 dates, and partition "
       "or attach it again.",
-      manifest.label_of(tensor), use, classes->names.empty() ? "" : " such as " + io::shown(classes->names.front()),
+      manifest.label_of(tensor), use,
+      classes->names.empty() ? "" : " such as " + io::shown(classes->names.front()),
       counted(classes->count, "class", "classes"));
 }
 
@@ -191,9 +192,8 @@ std::vector<Key> Source::time_keys(std::span<const Time> times, std::size_t seed
            counted(seeds, "seed"));
   }
   std::vector<Key> keys(times.size());
-  std::ranges::transform(times, keys.begin(), [&](Time time) {
-    return times_->key_of(time, options.strictly_before);
-  });
+  std::ranges::transform(times, keys.begin(),
+                         [&](Time time) { return times_->key_of(time, options.strictly_before); });
   return keys;
 }
 

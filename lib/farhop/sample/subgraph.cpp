@@ -134,7 +134,8 @@ void InducedEdges::keep_candidates(Batch& batch, const Relabeler& labels,
       if (!source || has_neighbor(excluded.of(node, store::Side::kIn), neighbor)) {
         return;
       }
-      append(batch.edge_sets[kOnlyType], {target, *source, static_cast<std::int64_t>(entry.id), candidates_[i]});
+      append(batch.edge_sets[kOnlyType],
+             {target, *source, static_cast<std::int64_t>(entry.id), candidates_[i]});
     });
   });
   candidates_.clear();

@@ -11,8 +11,8 @@ namespace farhop::sample {
 void drop_second_draws(EdgeSet& set);
 
 // Adds to each edge type the reverses of its opposite's edges, and keeps each ordered pair of nodes
-// once, sorted by target and source. A pair has the id of the first edge that was drawn that way, or
-// else of the first reverse. As in PyG, a type without an opposite keeps the edges that it drew.
+// once, sorted by target and source. A pair has the id of the first edge that was drawn that way,
+// or else of the first reverse. As in PyG, a type without an opposite keeps the edges that it drew.
 void make_bidirectional(Batch& batch, const shard::Types& types);
 
 // Replaces an untyped batch's edges by all that join its nodes, sorted by target and then as in the

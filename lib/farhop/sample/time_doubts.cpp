@@ -19,8 +19,8 @@ constexpr double kLeastSeconds = 1e8;
 constexpr double kMostSeconds = 1e11;
 constexpr std::int64_t kLatestEdges = 64;
 
-// Adds the links that have an edge of this type between their ends in the batch, and if the type has
-// times, at their own time.
+// Adds the links that have an edge of this type between their ends in the batch, and if the type
+// has times, at their own time.
 void add_revealed(const Batch& batch, const Source& source, TypeIndex edge_type, const Query& links,
                   bool strictly, std::set<std::size_t>& revealed) {
   const shard::Types& types = source.store().manifest();
@@ -85,7 +85,8 @@ void doubt_number(const Times& times, Time time, const Notify& warn) {
   warn(fmt::format(
       "the time {} is read as a number, but looks like a date, and the tensor '{}' seems to hold "
       "Unix seconds.\nIf it is a date, {}.",
-      digits, times.name(), flag_or_member("pass --date-format " + format, "give its Unix seconds")));
+      digits, times.name(),
+      flag_or_member("pass --date-format " + format, "give its Unix seconds")));
 }
 
 void doubt_before(const store::Store& store, const Options& options, const Notify& warn) {

@@ -55,7 +55,8 @@ void Walker::propose(const Leg& leg, const Leg& next, const Options& options) {
   }
   offsets_.assign(1, 0);
   positions_.clear();
-  picker_.pick(lists_, {.lists = &lists_of(leg), .fanout = 1}, options, offsets_, positions_).finish();
+  picker_.pick(lists_, {.lists = &lists_of(leg), .fanout = 1}, options, offsets_, positions_)
+      .finish();
   if (positions_.size() < walks_.size()) {
     std::erase_if(walks_, [this](const Walk& walk) {
       const std::size_t i = &walk - walks_.data();

@@ -18,7 +18,8 @@ void append_integers(std::string& reply, std::string_view name,
                      std::span<const std::int64_t> values);
 void append_texts(std::string& reply, std::string_view name, const TextIds& texts);
 // The arrays of a typed graph are in objects, by their groups' paths.
-void append_batch(std::string& reply, const shard::Types& types, std::span<const engine::BatchArray> arrays);
+void append_batch(std::string& reply, const shard::Types& types,
+                  std::span<const engine::BatchArray> arrays);
 void append_walks(std::string& reply, const sample::PackedWalks& walks, const engine::WalkIds& ids);
 
 }  // namespace farhop::serve

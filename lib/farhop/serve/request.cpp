@@ -324,7 +324,7 @@ class Reader final : public Json::json_sax_t {
   std::size_t width_ = 0;
   std::size_t links_ = 0;
   std::vector<std::int64_t>* hops_ = nullptr;  // of the fanout that is being read
-  std::string id_;  // so far
+  std::string id_;                             // so far
 };
 
 }  // namespace

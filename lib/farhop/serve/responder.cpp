@@ -202,7 +202,8 @@ void Responder::push(const Request& request) const {
     reject("the push has {} for {}", counted(request.rows, "row"),
            counted(id_count(request.nodes), "node"));
   }
-  store_.push(tensor, store_.ids(tensor.type).require(request.nodes), request.values, request.update);
+  store_.push(tensor, store_.ids(tensor.type).require(request.nodes), request.values,
+              request.update);
 }
 
 }  // namespace farhop::serve

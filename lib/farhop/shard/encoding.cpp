@@ -20,7 +20,8 @@ constexpr std::size_t kMostShown = 8;
 
 std::string describe(const Encoding& encoding) {
   if (encoding.kind == Encoding::kMask) return "a list of nodes";
-  if (encoding.kind == Encoding::kWholeFile) return counted(encoding.width, "column") + " of a file";
+  if (encoding.kind == Encoding::kWholeFile)
+    return counted(encoding.width, "column") + " of a file";
   std::vector<std::string> details;
   if (encoding.date) details.emplace_back("dates");
   if (encoding.kind != Encoding::kNumbers) details.emplace_back(name_of(encoding.kind));

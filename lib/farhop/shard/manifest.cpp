@@ -32,11 +32,11 @@ Json describe_types(const Manifest& manifest) {
     entry.update({{"name", type.name}, {"nodes", type.counts}});
   }
   for (const EdgeType& type : manifest.edge_types) {
-    Json& entry = json["edge_types"].emplace_back(
-        Json{{"source", manifest.node_types[type.source].name},
-             {"relation", type.relation},
-             {"target", manifest.node_types[type.target].name},
-             {"edges", type.counts}});
+    Json& entry =
+        json["edge_types"].emplace_back(Json{{"source", manifest.node_types[type.source].name},
+                                             {"relation", type.relation},
+                                             {"target", manifest.node_types[type.target].name},
+                                             {"edges", type.counts}});
     if (type.reverse) entry["reverse"] = manifest.edge_types[*type.reverse].name;
     if (type.skipped_rows != 0) entry["skipped_rows"] = type.skipped_rows;
   }

@@ -23,7 +23,8 @@ inline constexpr std::string_view kManifestName = "manifest.json";
 // The arrays of an edge type and of a node type, by their paths in its group: see Type::array.
 // Unless noted, an array has a row for each node and is split over the parts as the nodes are.
 
-// uint64. A part has one row more than it has targets. Values are positions in the whole edge array.
+// uint64. A part has one row more than it has targets. Values are positions in the whole edge
+// array.
 inline constexpr std::string_view kInOffsets = "in/offsets";
 // A row for each edge: its source and its id, both uint32 or both uint64.
 inline constexpr std::string_view kInEdges = "in/entries";

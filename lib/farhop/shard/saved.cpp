@@ -70,9 +70,9 @@ Saved assign_names(const Saver& saver, std::span<const TensorToSave> tensors,
     const NodeType& type = saver.manifest.node_types[tensor.type];
     const std::string array = type.tensor_array(tensor.name);
     const std::string file = saved_file_of(catalog, array);
-    const bool is_ours = file.empty() ? tensor.changed
-                                      : file == saved_file_of(saver.seen, array) ||
-                                            is_saved_by(saver.id, file);
+    const bool is_ours =
+        file.empty() ? tensor.changed
+                     : file == saved_file_of(saver.seen, array) || is_saved_by(saver.id, file);
     const auto clashes = [&](const TensorInfo& other) {
       return saver.manifest.names_clash(tensor, other);
     };
@@ -175,7 +175,9 @@ Saved save_tensors(const Saver& saver, std::span<const TensorToSave> tensors) {
     }
     catalog.arrays.merge(added.arrays);
     catalog.files.merge(added.files);
-    files.publish(write_document(kFormat, manifest.format_version(), {{"set_id", to_hex(manifest.set_id)}}, catalog), catalog);
+    files.publish(write_document(kFormat, manifest.format_version(),
+                                 {{"set_id", to_hex(manifest.set_id)}}, catalog),
+                  catalog);
   };
   TensorFiles::update(saver.folder, {kSavedIndexName, kSavedLockName, kSavedFileStart}, change);
   return saved;

@@ -70,8 +70,8 @@ void check_type_name(std::string_view name) {
   };
   if (name.empty() || name.size() > kLongestName || !std::ranges::all_of(name, is_plain) ||
       name.find("__") != std::string_view::npos || name.starts_with('_') || name.ends_with('_')) {
-    reject("'{}' cannot name a type. Use up to {} letters, digits and -, with single _ between.", name,
-           kLongestName);
+    reject("'{}' cannot name a type. Use up to {} letters, digits and -, with single _ between.",
+           name, kLongestName);
   }
 }
 

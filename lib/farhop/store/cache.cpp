@@ -207,7 +207,8 @@ Cache::Cache(rma::Cluster& cluster, const Tables& tables, Choice choice)
 void Cache::add_edge_tables(const std::vector<TableList>& by_type) const {
   std::uint64_t bytes = 0;
   for (TypeIndex type = 0; type < lists_.size(); ++type) {
-    bytes += lists_[type].edges * total_row_bytes(by_type[type]) + by_type[type].size() * kCacheLine;
+    bytes +=
+        lists_[type].edges * total_row_bytes(by_type[type]) + by_type[type].size() * kCacheLine;
   }
   Room room{cluster_, bytes};
   cluster_.agree([&] {

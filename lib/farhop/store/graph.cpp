@@ -32,18 +32,18 @@ Graph::Graph(const Shards& shards, TypeIndex edge_type, Side side, const IdMap& 
   const std::uint64_t neighbors = shards.node_layout(neighbor_type(type, side)).back().end();
   const auto sources_are_nodes = [&](const Table& edges, std::size_t part) {
     return with_entry_type(edges, [&]<class Entry>(Entry) {
-      return std::ranges::all_of(edges.part<const Entry>(part), [neighbors](Entry edge) {
-        return edge.source < neighbors;
-      });
+      return std::ranges::all_of(edges.part<const Entry>(part),
+                                 [neighbors](Entry edge) { return edge.source < neighbors; });
     });
   };
   edges_ = shards.load(edges_array, layout.front().first, sources_are_nodes);
   if (inward) return;
-  in_positions_ = shards.load(type.array(shard::kOutPositions), 0, [&](const Table& table, std::size_t part) {
-    return std::ranges::all_of(
-        table.part<const EdgePosition>(part),
-        [&, edges = edge_count()](auto at) { return at - first_edge < edges; });
-  });
+  in_positions_ =
+      shards.load(type.array(shard::kOutPositions), 0, [&](const Table& table, std::size_t part) {
+        return std::ranges::all_of(
+            table.part<const EdgePosition>(part),
+            [&, edges = edge_count()](auto at) { return at - first_edge < edges; });
+      });
 }
 
 }  // namespace farhop::store

@@ -48,7 +48,8 @@ IdMap::IdMap(const Shards& shards, TypeIndex index) {
                              each_row<NodeId>([&](NodeId node, auto) { return node < nodes_; }));
   if (is_text()) {
     text_ = shards.load(type.array(shard::kIdText));
-    ids_ = shards.load(type.array(shard::kIdSpans), 0, each_row<TextSpan>([&](TextSpan span, auto part) {
+    ids_ = shards.load(type.array(shard::kIdSpans), 0,
+                       each_row<TextSpan>([&](TextSpan span, auto part) {
                          const RowRange& text = text_->parts()[part];
                          return span.first >= text.first && span.first <= text.end() &&
                                 span.rows <= text.end() - span.first;
@@ -57,12 +58,13 @@ IdMap::IdMap(const Shards& shards, TypeIndex index) {
     ids_ = shards.load(type.array(shard::kIds));
   }
   if (kind_ == shard::IdKind::kDense) return;
-  index_ = shards.load(type.array(shard::kIdIndex), 0, each_row<IndexEntry>([&](IndexEntry entry, auto) {
-                         return entry.node < nodes_;
-                       }));
-  buckets_ = shards.load(type.array(shard::kIdBuckets), 0, each_row<Bucket>([&](Bucket bucket, auto) {
-                           return std::uint64_t{bucket.first} + bucket.count <= nodes_;
-                         }));
+  index_ = shards.load(
+      type.array(shard::kIdIndex), 0,
+      each_row<IndexEntry>([&](IndexEntry entry, auto) { return entry.node < nodes_; }));
+  buckets_ =
+      shards.load(type.array(shard::kIdBuckets), 0, each_row<Bucket>([&](Bucket bucket, auto) {
+                    return std::uint64_t{bucket.first} + bucket.count <= nodes_;
+                  }));
 }
 
 void IdMap::find(const UserIds& ids, std::span<NodeId> out) const {

@@ -130,8 +130,7 @@ std::vector<std::string> Saving::save() {
       store_.pull(tensor, nodes_from(first, out.size() / tensor.row.bytes()), out);
     };
     const Version version = version_of(tensor);
-    tensors.push_back(
-        {tensor, read, version.changes > 0, version.changes > version.saved});
+    tensors.push_back({tensor, read, version.changes > 0, version.changes > version.saved});
     versions.emplace_back(counter_of(tensor) + 1, version.changes);
   }
 

@@ -55,7 +55,8 @@ Shards::Shards(rma::Cluster& cluster, io::Path folder, Holders holders, int thre
   const shard::Array& in_every_file =
       array_named(manifest_.node_types.front().array(shard::kInputOrder));
   for_own_parts([&](std::size_t part) {
-    shard::check_file(folder_, in_every_file.pieces[part].file, manifest_.catalog, manifest_.set_id);
+    shard::check_file(folder_, in_every_file.pieces[part].file, manifest_.catalog,
+                      manifest_.set_id);
   });
 }
 

@@ -48,10 +48,11 @@ Store::Store(const Shards& shards, const Contents& contents)
   }
   for (const NewTensor& tensor : contents.new_tensors) {
     const RowType row{DType::kFloat32, {tensor.width}};
-    tensors_.push_back({{tensor.name, shard::Domain::kNodes, row, tensor.type},
-                        std::make_unique<Table>(cluster, shards.node_layout(tensor.type), row.bytes()),
-                        true,
-                        true});
+    tensors_.push_back(
+        {{tensor.name, shard::Domain::kNodes, row, tensor.type},
+         std::make_unique<Table>(cluster, shards.node_layout(tensor.type), row.bytes()),
+         true,
+         true});
   }
   if (std::ranges::none_of(tensors_, &Tensor::writable)) return;
   push_turns_.emplace(cluster);

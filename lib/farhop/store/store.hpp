@@ -58,8 +58,8 @@ class Store {
   void push(const Tensor& tensor, std::span<const NodeId> nodes, std::span<const float> rows,
             Update update) const;
   // Pulls the writable tensors that any rank has changed, and publishes them in the shards' saved
-  // folder. Returns the labels of those whose saved rows are this job's. If another job's work is in
-  // the way, it keeps both and throws an Error that says where.
+  // folder. Returns the labels of those whose saved rows are this job's. If another job's work is
+  // in the way, it keeps both and throws an Error that says where.
   std::vector<std::string> save() const;
   // Stops answering other ranks' saves, once the store's windows have been freed.
   void close() const;
