@@ -161,7 +161,7 @@ void end_epoch(api::EpochState* state) {
 }  // namespace
 
 Loader::Loader(const Store& store, const NodeList& seeds, const LoaderOptions& options) {
-  state_ = make_loader(store, options, false, [&](const auto& source, sample::SeedTypes types) {
+  state_ = make_loader(store, options, false, [&](const api::StoreState& source, sample::SeedTypes types) {
     return engine::SeedOptions{
         .list = engine::SeedList{.nodes = api::find_nodes(source, types.nodes, seeds.nodes),
                                  .times = seeds.times}};
@@ -169,7 +169,7 @@ Loader::Loader(const Store& store, const NodeList& seeds, const LoaderOptions& o
 }
 
 Loader::Loader(const Store& store, const NodeMask& seeds, const LoaderOptions& options) {
-  state_ = make_loader(store, options, false, [&](const auto& source, sample::SeedTypes types) {
+  state_ = make_loader(store, options, false, [&](const api::StoreState& source, sample::SeedTypes types) {
     const auto* name = std::get_if<std::string>(&seeds.mask);
     engine::SeedList list =
         name != nullptr
@@ -181,7 +181,7 @@ Loader::Loader(const Store& store, const NodeMask& seeds, const LoaderOptions& o
 }
 
 Loader::Loader(const Store& store, const LinkList& seeds, const LoaderOptions& options) {
-  state_ = make_loader(store, options, true, [&](const auto& source, sample::SeedTypes types) {
+  state_ = make_loader(store, options, true, [&](const api::StoreState& source, sample::SeedTypes types) {
     return engine::SeedOptions{
         .list = engine::SeedList{api::find_nodes(source, types.nodes, seeds.sources),
                                  api::find_nodes(source, types.targets, seeds.targets),
@@ -190,7 +190,7 @@ Loader::Loader(const Store& store, const LinkList& seeds, const LoaderOptions& o
 }
 
 Loader::Loader(const Store& store, const SeedFile& seeds, const LoaderOptions& options) {
-  state_ = make_loader(store, options, seeds.links, [&](const auto&, sample::SeedTypes) {
+  state_ = make_loader(store, options, seeds.links, [&](const api::StoreState&, sample::SeedTypes) {
     if (!seeds.date_format.empty()) io::check_date_format(seeds.date_format);
     return engine::SeedOptions{.file = seeds.path,
                                .times = seeds.times,
