@@ -163,6 +163,9 @@ TEST_CASE("a typed file that was altered is refused") {
   check("sage", "user:rates:item", "user:rates:film", "its types don't fit");
   check("sage", "farhop.outputs", "farhop.other", "farhop.outputs");
   check("rgcn", "aggr=mean", "aggr=sum", "don't reproduce PyG's output");
+  for (const char* name : {"sage", "rgat", "rgcn"}) {
+    check(name, "farhop.layers", "layers", "the state dict of a model for typed graphs");
+  }
 }
 
 TEST_CASE("a typed file with a damaged list is refused, or still gives PyG's output") {

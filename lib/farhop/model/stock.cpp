@@ -21,6 +21,20 @@ std::string wrapper_prefix(const Weights& weights) {
   return {};
 }
 
+// to_hetero and HeteroConv put edge types in their keys, and RGCNConv has keys of its own.
+void reject_if_typed(const Weights& weights) {
+  for (const auto& [key, tensor] : weights.file().tensors()) {
+    const std::size_t first = key.find("__");
+    const bool names_edge_type =
+        first != std::string::npos && key.find("__", first + 2) < key.find('.', first);
+    if (!names_edge_type && !key.ends_with(".root") && !key.ends_with(".comp")) continue;
+    reject(
+        "{} has the key '{}', so it is the state dict of a model for typed graphs, which doesn't "
+        "show its types.\nSave the model with farhop.export_model.",
+        weights.file().path(), key);
+  }
+}
+
 [[noreturn]] void reject_custom(const Weights& weights) {
   const io::Safetensors& file = weights.file();
   if (file.tensors().empty())
@@ -178,6 +192,7 @@ class Recognizer {
 }  // namespace
 
 StockModel recognize_stock_model(const Weights& weights, const std::string& activation) {
+  reject_if_typed(weights);
   return Recognizer{weights, activation}.run();
 }
 
