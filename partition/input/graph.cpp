@@ -8,8 +8,10 @@
 #include "partition/input/edge_input.hpp"
 #include "partition/input/id_checks.hpp"
 #include "partition/input/ogb.hpp"
+#include "partition/input/ogb_typed.hpp"
 #include "partition/input/reverses.hpp"
 #include "partition/input/tensor_join.hpp"
+#include "partition/schema/typed_graph.hpp"
 
 namespace farhop::partition {
 namespace {
@@ -204,6 +206,7 @@ Graph read_graph(Options options, const Messages& say) {
   if (options.undirected && options.add_reverses) {
     reject("--undirected adds the missing reverses, and --add-reverses all. Pass one of them.");
   }
+  if (const auto schema = ogb_schema(options, say)) return read_typed_graph(*schema, options, say);
   IdMapper ids;
   const std::optional<OgbFolder> ogb = find_ogb_files(options.edges.path, options.scratch);
   if (ogb) {
