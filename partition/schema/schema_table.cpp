@@ -103,7 +103,8 @@ bool SchemaTable::next(io::TableRow& row) {
   return true;
 }
 
-void SchemaTable::start(std::span<const std::size_t> /*columns*/) {
+void SchemaTable::start(std::span<const std::size_t> columns) {
+  table_.read_only(columns);
   if (!names_.empty() || !table_.first_row_in_doubt()) return;
   table_.reject_line(table_.preview().front().line,
                      "it may be a header or a row of values.\nSet header = true or header = false.");
@@ -120,7 +121,7 @@ void for_each_file(const Files& files,
                    const std::function<void(io::InputStream&, const std::string&)>& visit) {
   const std::vector<io::Path>& paths = files.paths;
   for (const io::Selection& file : io::select_files(paths.front(), {paths.begin() + 1, paths.end()})) {
-    io::InputStream input{file.path};
+    io::InputStream input{file.path, file.folder};
     visit(input, file.part);
   }
 }
