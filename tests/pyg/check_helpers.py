@@ -10,18 +10,24 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import tomllib
 import warnings
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import numpy as np
+import pytest
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader import NeighborLoader
+from torch_geometric.transforms import ToUndirected
 from torch_geometric.utils import index_to_mask
 
 import farhop
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "end_to_end"))
+from stored_types import StoredTypes
 
 PAGE = Path(__file__).resolve().parents[2] / "docs/python.md"
 RUNS = 5
@@ -74,6 +80,59 @@ def check_bare_graph() -> None:
     assert batch.edge_index.equal(data.edge_index)
 
 
+def typed_graph() -> HeteroData:
+    data = HeteroData(title="of the whole graph")
+    data["user"].x = torch.randint(9, (30, 2))
+    data["user"].train_mask = torch.rand(30) < 0.5
+    data["café"].x = torch.rand(20, 3)
+    data["café"].time = torch.arange(20)
+    data["tag"].num_nodes = 7
+    data["nothing"].x = torch.zeros(0, 4)
+    data["nothing"].test_mask = torch.zeros(0, dtype=torch.bool)
+    data["user", "rates", "café"].edge_index = torch.randint(20, (2, 90))
+    data["user", "rates", "café"].edge_attr = torch.tensor([[1.0, torch.nan]]).repeat(90, 1)
+    data["user", "rates", "café"].train_mask = torch.rand(90) < 0.5
+    data["user", "knows", "user"].edge_index = torch.randint(30, (2, 40))
+    data["tag", "marks", "café"].edge_index = torch.tensor([[0, 1], [2, 3]])
+    data["tag", "marks", "café"].weight = torch.tensor([1.0, 2.0])
+    data["nothing", "is", "user"].edge_index = torch.zeros(2, 0, dtype=torch.long)
+    data = ToUndirected()(data)
+    data["café", "rev_marks", "tag"].weight = torch.tensor([1.0, 3.0])
+    data["user", "lives", "town"].edge_index = torch.tensor([[0, 1, 2], [4, 0, 1]])
+    data["town", "has", "user"].edge_index = torch.tensor([[4, 0, 1], [0, 1, 2]])
+    return data
+
+
+def check_typed_round_trip() -> None:
+    data = typed_graph()
+    with warnings.catch_warnings(record=True) as caught:
+        command = farhop.export_graph(data, "raw [1]", masks=True)
+    assert ["title" in str(warning.message) for warning in caught] == [True]
+    assert "town" not in data.node_types
+    subprocess.run([*command, "--quiet"], check=True)
+    graph = StoredTypes(Path("graph"))
+    counts = {name: len(graph.ids(name)) for name in graph.node_types}
+    assert counts == {"user": 30, "café": 20, "tag": 7, "nothing": 0, "town": 5}
+    assert set(graph.edge_types) == {"__".join(kind) for kind in data.edge_types}
+    for kind, store in data.node_items() + data.edge_items():
+        name = kind if isinstance(kind, str) else "__".join(kind)
+        for key, value in store.items():
+            if key == "edge_index":
+                assert graph.edges(name) == dict(enumerate(map(tuple, value.T.tolist()))), name
+            elif key != "num_nodes":
+                np.testing.assert_array_equal(graph.rows(name, key), value.numpy(), strict=True)
+    edges = tomllib.loads(Path("raw [1]/schema.toml").read_text())["edges"]
+    reverses = {each["type"][1]: each["reverse"] for each in edges if "reverse" in each}
+    assert reverses == {"rates": "rev_rates", "is": "rev_is", "lives": "has"}
+    seeds = np.loadtxt("raw [1]/nodes/user/train.txt", dtype=int)
+    assert seeds.tolist() == data["user"].train_mask.nonzero().flatten().tolist()
+
+    data["../user"].num_nodes = 1
+    with pytest.raises(ValueError, match="cannot name a type"):
+        farhop.export_graph(data, "refused")
+    assert not Path("refused").exists()
+
+
 def load_cora(folder: Path) -> Data:
     edges = np.loadtxt(folder / "edges.csv", dtype=np.int64, delimiter=",", skiprows=1)
     data = Data(
@@ -124,6 +183,7 @@ def main() -> None:
     torch.manual_seed(0)
     in_new_folder(check_round_trip)
     in_new_folder(check_bare_graph)
+    in_new_folder(check_typed_round_trip)
     ours, theirs = zip(*(in_new_folder(walk_through, cora, s) for s in range(RUNS)), strict=True)
     for name, values in ("farhop's batches", ours), ("NeighborLoader", theirs):
         mean, least, most = statistics.mean(values), min(values), max(values)
