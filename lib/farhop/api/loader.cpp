@@ -161,32 +161,35 @@ void end_epoch(api::EpochState* state) {
 }  // namespace
 
 Loader::Loader(const Store& store, const NodeList& seeds, const LoaderOptions& options) {
-  state_ = make_loader(store, options, false, [&](const api::StoreState& source, sample::SeedTypes types) {
-    return engine::SeedOptions{
-        .list = engine::SeedList{.nodes = api::find_nodes(source, types.nodes, seeds.nodes),
-                                 .times = seeds.times}};
-  });
+  state_ = make_loader(
+      store, options, false, [&](const api::StoreState& source, sample::SeedTypes types) {
+        return engine::SeedOptions{
+            .list = engine::SeedList{.nodes = api::find_nodes(source, types.nodes, seeds.nodes),
+                                     .times = seeds.times}};
+      });
 }
 
 Loader::Loader(const Store& store, const NodeMask& seeds, const LoaderOptions& options) {
-  state_ = make_loader(store, options, false, [&](const api::StoreState& source, sample::SeedTypes types) {
-    const auto* name = std::get_if<std::string>(&seeds.mask);
-    engine::SeedList list =
-        name != nullptr
-            ? engine::seeds_in_stored_mask(source.store(), types.nodes, *name)
-            : engine::seeds_in_mask(source.store(), types.nodes, std::get<0>(seeds.mask));
-    list.times = seeds.times;
-    return engine::SeedOptions{.list = std::move(list)};
-  });
+  state_ = make_loader(
+      store, options, false, [&](const api::StoreState& source, sample::SeedTypes types) {
+        const auto* name = std::get_if<std::string>(&seeds.mask);
+        engine::SeedList list =
+            name != nullptr
+                ? engine::seeds_in_stored_mask(source.store(), types.nodes, *name)
+                : engine::seeds_in_mask(source.store(), types.nodes, std::get<0>(seeds.mask));
+        list.times = seeds.times;
+        return engine::SeedOptions{.list = std::move(list)};
+      });
 }
 
 Loader::Loader(const Store& store, const LinkList& seeds, const LoaderOptions& options) {
-  state_ = make_loader(store, options, true, [&](const api::StoreState& source, sample::SeedTypes types) {
-    return engine::SeedOptions{
-        .list = engine::SeedList{api::find_nodes(source, types.nodes, seeds.sources),
-                                 api::find_nodes(source, types.targets, seeds.targets),
-                                 seeds.labels, seeds.times}};
-  });
+  state_ = make_loader(
+      store, options, true, [&](const api::StoreState& source, sample::SeedTypes types) {
+        return engine::SeedOptions{
+            .list = engine::SeedList{api::find_nodes(source, types.nodes, seeds.sources),
+                                     api::find_nodes(source, types.targets, seeds.targets),
+                                     seeds.labels, seeds.times}};
+      });
 }
 
 Loader::Loader(const Store& store, const SeedFile& seeds, const LoaderOptions& options) {
