@@ -10,6 +10,7 @@
 #include "farhop/core/fail.hpp"
 #include "farhop/core/stop_signal.hpp"
 #include "farhop/engine/contents.hpp"
+#include "farhop/engine/predictor.hpp"
 #include "farhop/serve/socket_server.hpp"
 #include "farhop/serve/stream_server.hpp"
 #include "farhop/shard/saved.hpp"

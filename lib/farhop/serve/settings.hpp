@@ -1,7 +1,7 @@
 #pragma once
 
-#include "farhop/sample/options.hpp"
 #include "farhop/sample/query.hpp"
+#include "farhop/sample/typed_options.hpp"
 #include "farhop/serve/request.hpp"
 
 namespace farhop::serve {
