@@ -78,10 +78,11 @@ Manifest parse_typed(const Json& json) {
     throw std::out_of_range{"its number of types is impossible"};
   }
   for (const Json& type : nodes) {
+    // Read first: GCC 12 destroys an aggregate's base twice if a later initializer throws.
+    const IdKind id_kind = parse_id_kind(type);
+    const std::int64_t first_id = to_integer(type.at("first_id"));
     manifest.node_types.push_back(
-        {{Domain::kNodes, type.at("name"), parse_counts(type.at("nodes"))},
-         parse_id_kind(type),
-         to_integer(type.at("first_id"))});
+        {{Domain::kNodes, type.at("name"), parse_counts(type.at("nodes"))}, id_kind, first_id});
   }
   for (const Json& type : edges) {
     const TypeIndex source = index_of(manifest.node_types, type.at("source"));
