@@ -39,6 +39,10 @@ int likeness_to_time(const ColumnProfile& column) {
   return (is_start ? 3 : 1) + (column.missing == 0 ? 2 : 0);
 }
 
+bool is_label(const ColumnProfile& column) {
+  return has_word(column.name, {"label", "class", "target"}) || column.name == "y";
+}
+
 std::string date_setting(const std::string& pattern) {
   return "date = " + (pattern.empty() ? "true" : toml_string(pattern));
 }
@@ -108,9 +112,8 @@ void TensorLines::add_column(const ColumnProfile& column, const TableProfile& ta
   const std::string categories = "guess: " + counted(distinct, "category", "categories");
   const bool may_lack = column.missing != 0 || !origin_.empty();
   const std::vector<std::string> fill(may_lack ? 1 : 0, "fill = 0");
-  const bool is_label = has_word(column.name, {"label", "class", "target"}) || column.name == "y";
   if (column.kind == ColumnProfile::kEmpty) return leave_out(column, "which has no values");
-  if (of_nodes_ && is_label && !names_.contains("y") &&
+  if (of_nodes_ && is_label(column) && !names_.contains("y") &&
       (column.may_be_key() || column.kind == ColumnProfile::kNumbers)) {
     std::vector<std::string> settings;
     if (column.kind == ColumnProfile::kWords) settings.emplace_back("encode = \"category\"");
@@ -172,6 +175,12 @@ void TensorLines::add_table(const TableGuess& guess, const std::string& origin) 
   if (origin.empty() && time != columns.end() && likeness_to_time(**time) != 0) {
     add_time(**time);
     columns.erase(time);
+  }
+  // A short list of names, such as of genres, has nothing else to tell its nodes apart by.
+  if (of_nodes_ && origin.empty() && guess.keys.empty() && columns.size() == 1 &&
+      columns[0]->kind == ColumnProfile::kWords && guess.table->rows <= kMostCategories &&
+      !is_label(*columns[0])) {
+    return add_feature(*columns[0], {"encode = \"one-hot\""}, "guess: the names in a short list");
   }
   for (const ColumnProfile* column : columns) add_column(*column, *guess.table);
 }

@@ -95,7 +95,6 @@ std::string arrays_of(const shard::Manifest& manifest, const shard::Catalog& cat
     double row_bytes = size_of(array.row.dtype);
     for (const std::uint64_t extent : array.row.shape) row_bytes *= extent;
     require(row_bytes > 0 && row_bytes <= 0x1p64, "a row has a size");
-    require(describe(array.encodings).empty() == array.encodings.empty(), "encodings can be shown");
     for (const shard::Piece& piece : array.pieces) {
       require(piece.offset + static_cast<__uint128_t>(piece.rows) * array.row.bytes() <=
                   catalog.files.at(piece.file).bytes,
@@ -105,6 +104,7 @@ std::string arrays_of(const shard::Manifest& manifest, const shard::Catalog& cat
   std::string text = fmt::format("{} arrays", catalog.arrays.size());
   for (const shard::TensorInfo& tensor : manifest.tensors_in(catalog)) {
     text += fmt::format(", {} {} {}", tensor.name, name_of(tensor.row.dtype), tensor.row.shape);
+    text += describe(catalog.arrays.at(manifest.array_of(tensor)).encodings);
   }
   return text;
 }
@@ -193,8 +193,9 @@ std::vector<Sample> typed_manifest_samples() {
        .date = "",
        .means = {0.1},
        .deviations = {2}}};
-  return {
-      {without_checksum(to_text(manifest)), "3 nodes from 0, 0 edges, 9 arrays, x float32 [3]"}};
+  return {{without_checksum(to_text(manifest)),
+           "3 nodes from 0, 0 edges, 9 arrays, x float32 [3]'w' (multi-hot, 2 categories), 'n' "
+           "(dates, standardize, mean 0.1, deviation 2, fill '0')"}};
 }
 
 // The request reader builds no document, so one that is built in the usual way is its reference.
