@@ -145,9 +145,10 @@ class Tracer(TorchFunctionMode):
 
         return finish
 
-    def _end_layer(self, output: Tensor) -> None:
+    def _end_layer(self, output: Tensor | Mapping[str, Tensor]) -> None:
         assert self._layer
-        self._record(output, self._layer(output))
+        for rows in output.values() if isinstance(output, Mapping) else [output]:
+            self._record(rows, self._layer(rows))
         self._layer = None
 
     def _inputs_of(self, given: Any) -> tuple[Tensor, Tensor]:

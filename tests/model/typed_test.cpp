@@ -119,9 +119,9 @@ TEST_CASE("a layer's relations are gathered in one stage for each type") {
 
 TEST_CASE("a typed model says what it is, and keeps its fingerprint") {
   CHECK(load("rgat").description() ==
-        "GAT, 3 layers over 7 edge types → 5 for item, 2 heads, leaky ReLU; reproduces PyG on its "
+        "GAT, 3 layers over 8 edge types → 5 for item, 2 heads, leaky ReLU; reproduces PyG on its "
         "example");
-  CHECK(load("rgat").fingerprint() == 0);
+  CHECK(load("rgat").fingerprint() == 12979685245943798660U);
   const Model mixed = load("mixed").on(shop());
   CHECK(mixed.threshold(kTag) == 0.5F);
   CHECK(mixed.needs().weighted.contains(kFollows));

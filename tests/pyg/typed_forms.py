@@ -303,8 +303,8 @@ def unsupported() -> list[tuple[str, Form]]:
         ("within one node type", one(lambda m, x, e: m.other((x["user"], x["item"]), e[rates]))),
         ("come from the features", one(lambda m, x, e: m.conv(x | {"user": m.table.weight}, e))),
         (
-            "two node types",
-            one(lambda m, x, e: torch.cat([m.conv(x, e)["item"], x["user"][:23]], 1)),
+            "across nodes",
+            one(lambda m, x, e: m.conv(x, e)["item"] + x["user"][: len(x["item"])]),
         ),
         ("has the rows of 'item'", one(lambda m, x, e: {"user": m.conv(x, e)["item"]})),
         ("change with the graph", one(lambda m, x, e: m.conv(x, e)["item"] * len(x["user"]))),
