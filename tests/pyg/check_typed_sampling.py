@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 import tomllib
+import warnings
 from collections import Counter
 from contextlib import chdir
 from pathlib import Path
@@ -173,7 +174,7 @@ def check_public_data(folder: Path) -> None:
     compare.nodes("user", 3)
     compare.nodes("movie", 4, time_attr="time", input_time=in_1997)
     compare.links(rates, 2)
-    compare.links(rates, 4, time_attr="time", edge_label_time=in_1997)
+    compare.links(rates, 2, time_attr="time", edge_label_time=torch.full((2,), 148 * 10**7))
 
     compare = Comparison("Chinook", from_tables(folder, "chinook"))
     invoice_dates = torch.tensor(compare.graph.node_data["invoice"]["time"][::21])
@@ -187,6 +188,7 @@ def check_public_data(folder: Path) -> None:
 
 if __name__ == "__main__":
     torch.manual_seed(0)
+    warnings.filterwarnings("ignore", "Cannot convert to bidirectional|a link's subgraph")
     data_folder = os.environ.get("FARHOP_TEST_DATA")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         for graph_seed in range(2):

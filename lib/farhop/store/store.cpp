@@ -48,11 +48,10 @@ Store::Store(const Shards& shards, const Contents& contents)
   }
   for (const NewTensor& tensor : contents.new_tensors) {
     const RowType row{DType::kFloat32, {tensor.width}};
+    // First, since GCC 12 destroys a base twice if an initialiser after its braces throws.
+    auto table = std::make_unique<Table>(cluster, shards.node_layout(tensor.type), row.bytes());
     tensors_.push_back(
-        {{tensor.name, shard::Domain::kNodes, row, tensor.type},
-         std::make_unique<Table>(cluster, shards.node_layout(tensor.type), row.bytes()),
-         true,
-         true});
+        {{tensor.name, shard::Domain::kNodes, row, tensor.type}, std::move(table), true, true});
   }
   if (std::ranges::none_of(tensors_, &Tensor::writable)) return;
   push_turns_.emplace(cluster);
