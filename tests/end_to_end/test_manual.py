@@ -53,6 +53,6 @@ def test_completion_offers_every_command_and_its_options(program, options):
 
 def test_completion_narrows_and_leaves_values_and_paths_to_the_shell(program):
     assert complete(program, "s") == {"sample", "schema", "serve"}
-    assert complete(program, "infer", "graph", "--quiet", "--fan") == {"--fanout"}
+    assert complete(program, "infer", "graph", "--quiet", "--fan") == {"--fanout", "--fanout-of"}
     assert complete(program, "infer", "graph", "--fanout", "-") == set()
     assert complete(program, "infer", "") == set()

@@ -1,6 +1,8 @@
 """`sample`, `walk` and `pull` on graphs with types."""
 
 import copy
+import json
+import shutil
 from collections import Counter
 from itertools import combinations, pairwise, product
 
@@ -8,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import Layout, read_arrays
+from harness import ROOT, Layout, read_arrays, read_batches
 from kinds import assert_fits
 from typed_graphs import (
     Edges,
@@ -279,6 +281,18 @@ def test_columns_that_are_named_after_types_are_taken_for_them(farhop, graph, sh
     ]
     [batch] = farhop.sample(graph, nodes="table.csv", node_type="user", fanout=0)
     assert batch["nodes/user/n_id"].tolist() == [user]
+
+
+def test_a_saved_tensor_and_saved_batches_of_format_2_open_for_ever(farhop):
+    shutil.copytree(ROOT / "tests/data/format-2", farhop.folder, dirs_exist_ok=True)
+    farhop.run("pull", "graph", node_type="item", tensor="score", out="score.npy")
+    assert np.load(farhop.folder / "score.npy").ravel().tolist() == [0, 1.5, 0, 0, -2]
+    options = {"node_type": "item", "fanout": [1, 1], "batch_size": 1}
+    farhop.run(
+        "sample", "graph", out="half", resume=True, report="r.json", on=THREE_HOSTS, **options
+    )
+    assert json.loads((farhop.folder / "r.json").read_text())["batches"] == 2
+    assert_same(read_batches(farhop.folder / "half"), farhop.sample("graph", **options))
 
 
 def test_a_finished_result_is_not_taken_for_that_of_another_type(farhop, graph):
