@@ -11,11 +11,11 @@ namespace farhop::partition {
 // Gives a file's rows one at a time, reading ahead in blocks.
 class RowCursor {
  public:
-  explicit RowCursor(const io::NpyFile& file)
+  explicit RowCursor(const io::NpyFile& file, std::uint64_t block_bytes = 256 << 10)
       : file_{file},
         row_bytes_{file.row().bytes()},
         // In Fortran order a block takes one read for each column, so it pays to be longer.
-        block_rows_{divide_up(file.layout().fortran_order ? 16 << 20 : 256 << 10, row_bytes_)} {}
+        block_rows_{divide_up(file.layout().fortran_order ? 16 << 20 : block_bytes, row_bytes_)} {}
 
   const std::byte* row(std::uint64_t index) {
     if (index < first_ || index >= end_) {

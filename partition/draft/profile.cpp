@@ -18,6 +18,8 @@
 namespace farhop::partition {
 namespace {
 
+constexpr std::uint64_t kMostRows = 200'000;
+constexpr std::uint64_t kMostFields = 8'000'000;
 constexpr std::size_t kMostFractions = 16;
 constexpr std::size_t kMostWords = 1024;
 constexpr std::array kSeparators{'|', ';', ','};
@@ -215,7 +217,7 @@ TableProfile profile_table(const std::string& name, const std::vector<io::Path>&
         const std::size_t index = profile.columns[i].index;
         watches[i].see(index < row.fields.size() ? row.fields[index] : "");
       }
-      profile.is_whole = ++profile.rows < kMostProfiledRows;
+      profile.is_whole = ++profile.rows < kMostRows && profile.rows * watches.size() < kMostFields;
     }
   });
   for (std::size_t i = 0; i < watches.size(); ++i) std::move(watches[i]).finish(profile.columns[i]);

@@ -10,8 +10,6 @@
 
 namespace farhop::partition {
 
-inline constexpr std::uint64_t kMostProfiledRows = 200'000;
-
 struct ColumnProfile {
   enum Kind { kEmpty, kIntegers, kNumbers, kDates, kNumberLists, kWordLists, kWords };
 

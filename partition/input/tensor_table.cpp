@@ -47,7 +47,8 @@ void TensorTable::settle_columns(const io::TextTable& table, const std::string& 
   picked_ = picked;
   say_.note(fmt::format("{}: {}", table.path(), describe(table, columns_)));
   if (!values_) {
-    values_.emplace(source_, plan_values(table, columns_, source_, say_), scratch_);
+    values_.emplace(source_, plan_values(table, columns_, source_, say_),
+                    io::ScratchArray{scratch_});
     suspects_ = IdSuspects{table, columns_, source_, !picked.empty()};
   } else if (before.values.size() != columns_.values.size() ||
              before.id.has_value() != columns_.id.has_value()) {

@@ -14,8 +14,8 @@ namespace farhop::partition {
 // until a value isn't whole, and then float64. Class names get numbers in their sorted order.
 class TensorValues {
  public:
-  TensorValues(const TensorSource& source, ValuePlan plan, const io::Path& scratch)
-      : source_{source}, plan_{std::move(plan)}, array_{scratch} {}
+  TensorValues(const TensorSource& source, ValuePlan plan, io::ScratchArray array)
+      : source_{source}, plan_{std::move(plan)}, array_{std::move(array)} {}
 
   // Returns what is wrong with the field, and the cure, if it can't be added.
   std::optional<std::string> add(std::string_view field);

@@ -35,7 +35,7 @@ ColumnEncoder::ColumnEncoder(const TensorSchema& tensor, const TensorPiece& piec
   }
   if (is_categorical()) plan_ = {.kind = ValuePlan::kClassNames, .numbers_by_value = true};
   if (piece.date) plan_ = {ValuePlan::kDates, *piece.date};
-  if (piece.encode == Encode::kMultiHot) lengths_.emplace(scratch);
+  if (piece.encode == Encode::kMultiHot) lengths_.emplace(scratch, kColumnBufferBytes);
 }
 
 bool ColumnEncoder::is_categorical() const {
@@ -43,7 +43,8 @@ bool ColumnEncoder::is_categorical() const {
 }
 
 TensorValues& ColumnEncoder::values() {
-  return values_ ? *values_ : values_.emplace(source_, plan_, scratch_);
+  return values_ ? *values_
+                 : values_.emplace(source_, plan_, io::ScratchArray{scratch_, kColumnBufferBytes});
 }
 
 std::size_t ColumnEncoder::start(const SchemaTable& table) {

@@ -84,6 +84,10 @@ void EdgeReader::read_table(SchemaTable& table) {
   if (ends.target) targets_.see_column(table.text(), *ends.target);
 
   io::TextTable& text = table.text();
+  if (table.names().empty() && !schema_.files.header && text.first_row_counts_columns()) {
+    about_ends_ +=
+        "; if its first row is the header that pandas gives to unnamed columns, set header = true";
+  }
   io::TableRow row;
   const auto end_in = [&](NodeKeys& keys, std::optional<std::size_t> column) {
     if (column) return node_of(keys, row.fields[*column]);
@@ -213,6 +217,7 @@ TypedEdges EdgeReader::read() && {
                   [&](io::InputStream& input, const std::string& part) { read_file(input, part); });
   });
   edges_.close();
+  if (edges_.input_size() == 0) question_emptiness(series_, schema_.place, context_.say);
   for (PieceInput& input : tensors_.pieces()) {
     if (!input.encoder) tensors_.read_whole(input);
   }

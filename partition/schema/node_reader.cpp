@@ -98,10 +98,15 @@ void NodeReader::read_own_table() {
     }
     table.check_comments();
   });
+  if (rows == 0) question_emptiness(series, schema_.place, say_);
   if (ids.size() == 0) return fix_rows(rows, describe(schema_.files), origin);
   if (ids.size() != rows)
     reject("only some files of {} have a column of ids. Set id.", schema_.name);
-  keys_.fix(std::move(ids).finish(describe(schema_.files)), origin);
+  NodeIds nodes = std::move(ids).finish(describe(schema_.files));
+  // A last row such as "Total" would turn all ids into text.
+  if (nodes.kind == shard::IdKind::kText)
+    question_ids(nodes, describe(schema_.files), only_warnings(say_));
+  keys_.fix(std::move(nodes), origin);
 }
 
 void NodeReader::add_row(Join& join, const std::string& id) {

@@ -120,6 +120,14 @@ void SchemaTable::check_comments() const {
   if (!std::ranges::all_of(table_.preview(), starts_with_number)) table_.check_comments();
 }
 
+void question_emptiness(const TableSeries& series, const Place& place, const Messages& say) {
+  if (!series.names.empty() || names_wanted(series).empty()) return;
+  say.warn(
+      fmt::format("{}: {} is empty, and lacks even a header.\nSave it again, or give it its header "
+                  "if the type has no rows.",
+                  place, describe(series.files)));
+}
+
 void for_each_file(const Files& files,
                    const std::function<void(io::InputStream&, const std::string&)>& visit) {
   const std::vector<io::Path>& paths = files.paths;

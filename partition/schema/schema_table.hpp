@@ -8,6 +8,7 @@
 
 #include "farhop/io/source.hpp"
 #include "farhop/io/text_table.hpp"
+#include "partition/messages.hpp"
 #include "partition/schema/schema.hpp"
 
 namespace farhop::partition {
@@ -47,6 +48,9 @@ class SchemaTable {
   io::TextTable table_;
   io::Fields names_;
 };
+
+// For a series that gave no row: warns if it lacks even a header, as after an export that failed.
+void question_emptiness(const TableSeries& series, const Place& place, const Messages& say);
 
 // Opens each file in turn, for visit(input, what follows its colon).
 void for_each_file(const Files& files,

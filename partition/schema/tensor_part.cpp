@@ -71,7 +71,10 @@ DType common_type(const TensorSchema& tensor, std::span<const TensorPart> parts)
 class PartReader {
  public:
   explicit PartReader(const TensorPart& part)
-      : part_{part}, row_{part.file.row()}, rows_{part.file}, bytes_(row_.bytes()) {}
+      : part_{part},
+        row_{part.file.row()},
+        rows_{part.file, kColumnBufferBytes * std::min<std::uint64_t>(row_.width(), 32)},
+        bytes_(row_.bytes()) {}
 
   void append(std::uint64_t index, DType type, io::ScratchArray& out) {
     const std::byte* row = find(index);

@@ -11,6 +11,9 @@
 
 namespace farhop::partition {
 
+// Small, since a table may have thousands of columns, each on its way to a file of its own.
+inline constexpr std::uint64_t kColumnBufferBytes = 8 << 10;
+
 // What was made of a TensorPiece.
 struct TensorPart {
   io::NpyFile file;

@@ -1,5 +1,7 @@
 #include "partition/schema/typed_graph.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <deque>
 
@@ -9,6 +11,14 @@
 
 namespace farhop::partition {
 namespace {
+
+// Each column and each tensor has a scratch file, and the usual limit is only 1,024.
+void allow_many_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 std::uint64_t count_nodes(std::deque<NodeReader>& readers) {
   std::uint64_t count = 0;
@@ -41,6 +51,7 @@ Graph read_typed_graph(const Schema& schema, const Options& options, const Messa
   // A mistyped name shouldn't come to light only after the edges have been read.
   if (!options.balance.empty()) graph.types.node_type_called(options.balance_type);
   share_memory(options, {});
+  allow_many_files();
 
   std::deque<NodeReader> nodes;
   for (const NodeSchema& type : schema.nodes) nodes.emplace_back(type, options.scratch, say);

@@ -1,12 +1,13 @@
 """What a schema's tensors hold, and the messages for schemas and tables that are wrong."""
 
 import re
+import resource
 
 import numpy as np
 import pytest
 
 from harness import ROOT
-from schemas import cut, refuses, write_files
+from schemas import cut, refuses, write_columns, write_files
 
 ITEMS = """\
 id,size,price,tags,day,us_day,vector,level
@@ -149,6 +150,25 @@ def test_a_row_without_an_edge_is_neither_checked_nor_fitted(farhop):
     assert stored.rows("user__buys__item", "n").tolist() == [-1, 1]
     write_files(farhop, buys="user,item\nann,7\nbob,\n")
     cut(farhop, edges(), warning="1 row of buys.csv has no source or no target")
+
+
+def test_a_failed_export_and_a_row_of_totals_draw_warnings(farhop):
+    write_files(farhop, buys="")
+    cut(farhop, edges(more='source = "user"\ntarget = "item"'), warning="buys.csv is empty")
+    write_files(farhop, items="id,price\n1,2\n2,3\n3,4\nTotal,9\n")
+    cut(farhop, HEAD, warning="'Total' is read as a node")
+
+
+def test_a_table_may_have_more_columns_than_the_usual_limit_of_open_files(farhop):
+    values = np.random.default_rng(0).integers(9, size=(5, 1500))
+    write_columns(farhop.folder / "items.csv", {"id": range(5)} | {f"c{i}": v for i, v in enumerate(values.T)})
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
+    try:
+        stored = cut(farhop, f"{HEAD}tensors.x = {[f'c{i}' for i in range(1500)]}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert np.array_equal(stored.rows("item", "x"), values)
 
 
 def test_integers_among_text_ids_draw_a_warning(farhop):

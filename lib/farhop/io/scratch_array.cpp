@@ -18,7 +18,7 @@ void ScratchArray::check_room(const Path& source, const NpyLayout& layout) const
 
 void ScratchArray::append(std::span<const std::byte> bytes) {
   held_.insert(held_.end(), bytes.begin(), bytes.end());
-  if (held_.size() >= kBufferBytes) flush();
+  if (held_.size() >= buffer_bytes_) flush();
 }
 
 void ScratchArray::flush() {

@@ -14,7 +14,10 @@ namespace farhop::io {
 // An array that is made value by value in a file without a name, and then read like a .npy file.
 class ScratchArray {
  public:
-  explicit ScratchArray(const Path& folder) : file_{File::temporary(folder)} {}
+  static constexpr std::uint64_t kBufferBytes = 256 << 10;
+
+  explicit ScratchArray(const Path& folder, std::uint64_t buffer_bytes = kBufferBytes)
+      : file_{File::temporary(folder)}, buffer_bytes_{buffer_bytes} {}
 
   // Refuses an array that `source` claims to hold, if the folder's disk couldn't hold it.
   void check_room(const Path& source, const NpyLayout& layout) const;
@@ -40,11 +43,10 @@ class ScratchArray {
   NpyFile finish(Path name, const RowType& row) &&;
 
  private:
-  static constexpr std::uint64_t kBufferBytes = 256 << 10;
-
   void flush();
 
   File file_;
+  std::uint64_t buffer_bytes_;
   std::vector<std::byte> held_;
   std::uint64_t written_ = 0;
 };
