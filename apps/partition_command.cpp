@@ -62,6 +62,9 @@ int run(const Arguments& arguments) {
   const Stopwatch watch;
   const bool has_schema = arguments.has("schema");
   if (has_schema) refuse_input_options(arguments);
+  if (!has_schema && !arguments.has("edges")) {
+    reject("--edges is needed, or --schema for a typed graph. See --help for an example.");
+  }
   const partition::Options options{
       .edges = has_schema ? partition::EdgeSource{} : edge_source(arguments),
       .tensors = tensor_sources(arguments),

@@ -37,6 +37,7 @@ class Draft {
   void add_keys(const TableGuess& guess);
   void add_node_array(const ArrayProfile& array);
   void add_edge_array(const ArrayProfile& array, std::array<std::int64_t, 2> largest);
+  void add_graph(const io::Path& path);
   std::string text(const std::vector<io::Path>& left_out) const;
 
  private:
@@ -146,8 +147,8 @@ void Draft::add_node_array(const ArrayProfile& array) {
   const std::string name = snake_case(array.name);
   const std::string remark = fmt::format("guess: row i of {} is node i", io::shape_text(shape));
   const bool are_labels = name == "y" || has_word(name, {"label"});
-  const bool are_features = !are_labels && shape.size() > 1;
-  const bool is_plain = name == "x" || name == "feat" || name == "features";
+  const bool are_features = !are_labels && shape.size() > 1 && array.layout.dtype != DType::kBool;
+  const bool is_plain = name == "x" || name.starts_with("feat") || name.starts_with("node_feat");
   auto owner = std::ranges::find_if(nodes_, [&](const NodeSection& section) {
     return section.rows == shape[0] &&
            (!are_features || is_plain || name.starts_with(section.type));
@@ -197,6 +198,11 @@ void Draft::add_edge_array(const ArrayProfile& array, std::array<std::int64_t, 2
                 snake_case(name), type_with_room_for(largest[1]), lines);
 }
 
+void Draft::add_graph(const io::Path& path) {
+  add_edge_type("edges among nodes of one type", "node", snake_case(name_of_file(path)), "node",
+                fmt::format("file = {}\n", quoted({path})));
+}
+
 std::string Draft::text(const std::vector<io::Path>& left_out) const {
   if (nodes_.empty())
     reject("these files hold no table of nodes or edges. Name CSV files or arrays.");
@@ -228,6 +234,7 @@ std::string draft_schema(const std::vector<io::Path>& given, const io::Path& fol
   for (const ArrayProfile& array : sources.arrays) {
     if (array.largest_ends) draft.add_edge_array(array, *array.largest_ends);
   }
+  for (const io::Path& path : sources.graphs) draft.add_graph(path);
   return draft.text(sources.left_out);
 }
 

@@ -8,6 +8,7 @@
 #include "farhop/io/source.hpp"
 #include "partition/draft/names.hpp"
 #include "partition/input/edge_array.hpp"
+#include "partition/input/edge_input.hpp"
 
 namespace farhop::partition {
 namespace {
@@ -19,11 +20,6 @@ struct Group {
   io::Fields header;
   std::vector<io::Path> paths;
 };
-
-std::string name_of_file(const io::Path& path) {
-  const std::string name = fs::absolute(path / "").lexically_normal().parent_path().filename();
-  return name.substr(0, name.find('.', 1));
-}
 
 std::string without_digits(std::string name) {
   std::erase_if(name, [](unsigned char c) { return std::isdigit(c) != 0; });
@@ -80,6 +76,11 @@ void Gatherer::add_file(const io::Path& path, const std::string& part) {
     reject("{} is a pipe, which a schema cannot name. Give a file.", path);
   if (!io::is_utf8(path.native()))
     reject("the name {} is not UTF-8. Rename it.", io::shown(path.native()));
+  if (is_matrix_market(input) || io::ending_of(path) == ".mtx" ||
+      text_format_of(path, TextFormat::kAuto) != TextFormat::kTable ||
+      (part.empty() && SparseMatrix::open(input, {.scratch = fs::temp_directory_path()}))) {
+    return sources_.graphs.push_back(path);
+  }
   if (io::is_npz(input) && part.empty()) {
     for (const std::string& key : io::npz_keys(path)) add_array(path, key);
     return;
@@ -131,6 +132,11 @@ DraftSources Gatherer::finish() && {
 }
 
 }  // namespace
+
+std::string name_of_file(const io::Path& path) {
+  const std::string name = fs::absolute(path / "").lexically_normal().parent_path().filename();
+  return name.substr(0, name.find('.', 1));
+}
 
 DraftSources profile_sources(const std::vector<io::Path>& given) {
   Gatherer gatherer;

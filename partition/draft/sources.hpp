@@ -22,8 +22,12 @@ struct ArrayProfile {
 struct DraftSources {
   std::vector<TableProfile> tables;
   std::vector<ArrayProfile> arrays;
+  std::vector<io::Path> graphs;    // in formats that hold only edges, such as Matrix Market
   std::vector<io::Path> left_out;  // of a folder, such as its README
 };
+
+// Without its folder and endings.
+std::string name_of_file(const io::Path& path);
 
 // Files with one header, whose names differ only in digits, are one table. So is a folder of parts.
 DraftSources profile_sources(const std::vector<io::Path>& given);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "farhop/io/columns.hpp"
 #include "farhop/io/edge_columns.hpp"
 #include "farhop/io/field.hpp"
 #include "partition/schema/places.hpp"
@@ -65,6 +66,21 @@ EdgeEnds choose_ends(const SchemaTable& table, const EdgeSchema& edges, const No
     reject("the header of {} leaves source and target unclear.\n{}", table.text().path(), kCure);
   }
   return {usual.source, usual.target};
+}
+
+void question_end(const Column& column, const NodeSchema& type, std::span<const NodeSchema> all,
+                  const Messages& say) {
+  const auto names_ids_of = [&](const NodeSchema& nodes) {
+    const bool is_its_id = column.name == nodes.id.name && !io::is_number(column.name) &&
+                           !io::named_id_column({column.name});
+    return is_its_id || column_of_type({column.name}, nodes.name);
+  };
+  const auto other = std::ranges::find_if(all, names_ids_of);
+  if (column.empty() || other == all.end() || names_ids_of(type)) return;
+  say.warn(fmt::format(
+      "{}: column {} is read as ids of {}, but is named as those of {}.\nCheck the edge's type. If "
+      "it is right, give the column by its number.",
+      column.place, io::shown(column.name), type.name, other->name));
 }
 
 std::string describe(const EdgeEnds& ends, const SchemaTable& table) {

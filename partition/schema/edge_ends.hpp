@@ -24,6 +24,10 @@ TableSeries series_of_edges(const EdgeSchema& edges, std::vector<Column> values)
 // An end that the schema leaves out goes by its type's name, and then as in an untyped graph.
 EdgeEnds choose_ends(const SchemaTable& table, const EdgeSchema& edges, const NodeSchema& sources,
                      const NodeSchema& targets);
+// Small integers match in any table, so this warns of a column that is named for another type's
+// ids.
+void question_end(const Column& column, const NodeSchema& type, std::span<const NodeSchema> all,
+                  const Messages& say);
 // Such as ", from column 'a' to column 'b'".
 std::string describe(const EdgeEnds& ends, const SchemaTable& table);
 

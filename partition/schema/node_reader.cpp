@@ -24,7 +24,8 @@ NodeReader::NodeReader(const NodeSchema& schema, const io::Path& scratch, const 
       reject_at(schema.place, "count is {}, but {} has {}. Leave out count.", *schema.count,
                 describe(schema.files), counted(keys_.size(), "row"));
     }
-    at_place(schema.place, [&] { fix_rows(*schema.count, "count", "as its count says"); });
+    at_place(schema.place,
+             [&] { fix_rows(*schema.count, "count", "the count that it was given"); });
   }
   // Rows without ids fix the nodes, so they come before all that have ids.
   std::vector<std::pair<PieceInput*, UserIds>> with_ids;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "partition/schema/edge_ends.hpp"
 #include "partition/schema/edge_reader.hpp"
 #include "partition/schema/places.hpp"
 #include "partition/schema/schema_checks.hpp"
@@ -64,6 +65,8 @@ Graph read_typed_graph(const Schema& schema, const Options& options, const Messa
     const shard::EdgeType& type = graph.types.edge_types[index];
     edges.push_back(read_typed_edges(
         given, {index, nodes[type.source], nodes[type.target], spool, budget.threads, say}));
+    question_end(given.source, schema.nodes[type.source], schema.nodes, say);
+    question_end(given.target, schema.nodes[type.target], schema.nodes, say);
     index += type.reverse ? 2 : 1;
   }
   if (count_nodes(nodes) == 0) {

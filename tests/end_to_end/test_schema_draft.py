@@ -85,7 +85,9 @@ def test_arrays(farhop):
     }
     for name, array in arrays.items():
         np.save(farhop.folder / f"{name}.npy", array)
-    stored, _, _ = draft(farhop, *(f"{name}.npy" for name in arrays))
+    farhop.write("near.mtx", ["%%MatrixMarket matrix coordinate pattern general", "3 3 1", "1 3"])
+    stored, _, _ = draft(farhop, *(f"{name}.npy" for name in arrays), "near.mtx")
+    assert stored.edges("node__near__node") == {0: (1, 3)}
     assert stored.edges("author__writes__paper") == {0: (0, 8), 1: (4, 0), 2: (1, 3)}
     assert stored.rows("paper", "y").tolist() == list(range(9))
 

@@ -124,7 +124,15 @@ def test_edges_come_in_every_format(farhop):
     (folder / "e.csv.gz").write_bytes(gzip.compress(b"0 1\n1 3\n2 0\n2 3\n"))
     (folder / "e.adjlist").write_text("0 1\n1 3\n2 0 3\n")
     write_files(farhop, named="itemId;userId\n1;0\n3;1\n0;2\n3;2\n")
-    for name in "e.npy e.h5:/graph/ends sparse.npz e.mtx e.csv.gz e.adjlist named.csv".split():
+    for name in [
+        "e.npy",
+        "e.h5:/graph/ends",
+        "sparse.npz",
+        "e.mtx",
+        "e.csv.gz",
+        "e.adjlist",
+        "named.csv",
+    ]:
         stored = cut(
             farhop,
             f"""nodes = {{ user.count = 3, item.count = 4 }}

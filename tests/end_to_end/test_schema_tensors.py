@@ -152,6 +152,12 @@ def test_a_row_without_an_edge_is_neither_checked_nor_fitted(farhop):
     cut(farhop, edges(), warning="1 row of buys.csv has no source or no target")
 
 
+def test_a_key_that_is_named_for_another_type_draws_a_warning(farhop):
+    write_files(farhop, buys="user_id,item_id\n3,7\n5,9\n")
+    swapped = edges(more='source = "item_id"\ntarget = "user_id"')
+    cut(farhop, swapped, warning="line 8: column 'item_id' is read as ids of user")
+
+
 def test_a_failed_export_and_a_row_of_totals_draw_warnings(farhop):
     write_files(farhop, buys="")
     cut(farhop, edges(more='source = "user"\ntarget = "item"'), warning="buys.csv is empty")
@@ -161,7 +167,9 @@ def test_a_failed_export_and_a_row_of_totals_draw_warnings(farhop):
 
 def test_a_table_may_have_more_columns_than_the_usual_limit_of_open_files(farhop):
     values = np.random.default_rng(0).integers(9, size=(5, 1500))
-    write_columns(farhop.folder / "items.csv", {"id": range(5)} | {f"c{i}": v for i, v in enumerate(values.T)})
+    write_columns(
+        farhop.folder / "items.csv", {"id": range(5)} | {f"c{i}": v for i, v in enumerate(values.T)}
+    )
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
     try:
