@@ -54,6 +54,16 @@ def test_every_node_of_a_type_equals_pyg(farhop, shop, name, node_type, fanout):
     assert_close(farhop.infer(shop, on=TWO_HOSTS, **options), pyg(name, node_type))
 
 
+def test_a_hub_is_folded_one_edge_type_at_a_time(farhop):
+    """Repeating all edges of a type changes no mean and no softmax."""
+    files = shutil.copytree(MODELS, farhop.folder / "files")
+    np.save(files / "rates.npy", np.tile(np.load(files / "rates.npy"), 1000))
+    farhop.run("partition", schema="files/schema.toml", parts=2, out="graph")
+    for name in "sage", "rgat":
+        rows = farhop.infer("graph", model=model(name), node_type="item", on=TWO_HOSTS)
+        assert_close(rows, pyg(name, "item"))
+
+
 def test_a_model_with_one_output_needs_no_type(farhop, shop):
     seeds = [44, 0, 7, 44]
     assert_close(farhop.infer(shop, seeds, model=model("rgat")), pyg("rgat", "item")[seeds])
