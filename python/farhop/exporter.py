@@ -52,17 +52,11 @@ def export_model(
     types = types_of(model, edge_types, in_channels if isinstance(in_channels, Mapping) else ())
     _check_modules(model, types)
     export = _Export(model, types, method, output, weighted=edge_weight is not None)
-    if types.form is Form.DICTS:
-        trace = export.trace_by_type(_widths_by_type(types, in_channels))
-    elif isinstance(in_channels, Mapping):
-        raise UnsupportedModel(
-            "in_channels is a dict, but the model shows no node types. Pass edge_types if it takes "
-            "dicts, or else one number."
-        )
-    else:
-        widths = [in_channels] if in_channels else _likely_widths(model)
-        trace = export.first_trace([width] for width in widths)
-    export.confirm(trace)
+    try:
+        trace = export.find_trace(in_channels)
+        export.confirm(trace)
+    except Failure as failure:
+        raise UnsupportedModel(str(failure)) from failure.__cause__
 
     tensors = {
         key: t
@@ -101,7 +95,18 @@ class _Export:
     weighted: bool
     weights_are_column: bool = False  # edge_attr is E x 1, as PyG's data sets have it
 
-    def first_trace(self, choices: Iterable[Sequence[int]]) -> _Trace:
+    def find_trace(self, in_channels: int | Mapping[str, int] | None) -> _Trace:
+        if self.types.form is Form.DICTS:
+            return self._trace_by_type(_widths_by_type(self.types, in_channels))
+        if isinstance(in_channels, Mapping):
+            raise UnsupportedModel(
+                "in_channels is a dict, but the model shows no node types. Pass edge_types if it "
+                "takes dicts, or else one number."
+            )
+        widths = [in_channels] if in_channels else _likely_widths(self.model)
+        return self._first_trace([width] for width in widths)
+
+    def _first_trace(self, choices: Iterable[Sequence[int]]) -> _Trace:
         """With the first widths that the model runs on. If none, raises the latest failure."""
         failures = []
         for widths in choices:
@@ -119,14 +124,14 @@ class _Export:
                 return trace
         raise max(failures, key=lambda each: each.steps)
 
-    def trace_by_type(self, known: Mapping[int, int]) -> _Trace:
+    def _trace_by_type(self, known: Mapping[int, int]) -> _Trace:
         """Finds the widths that aren't known, by changing those on which the model fails."""
         guess = _likely_widths(self.model)[0]
         choices = iter([[known.get(index, guess) for index in range(len(self.types.nodes))]])
         furthest = None
         while widths := next(choices, None):
             try:
-                return self.first_trace([widths])
+                return self._first_trace([widths])
             except Failure as failure:
                 if furthest is None or failure.steps > furthest.steps:
                     furthest, choices = failure, self._other_widths(widths, failure, known)
@@ -223,6 +228,10 @@ def _check_modules(model: nn.Module, types: Types) -> None:
             not isinstance(module, torch.jit.ScriptModule),
             f"{title} is TorchScript, which hides its layers. Export the module it was made from.",
         )
+        require(
+            not (isinstance(module, torch.fx.GraphModule) and "hetero_with_bases" in module.code),
+            "farhop can't run to_hetero_with_bases. It runs to_hetero, and RGCNConv with num_bases.",
+        )
         for tensor in [*module.parameters(recurse=False), *module.buffers(recurse=False)]:
             if is_lazy(tensor):
                 require(may_be_lazy, f"{title} is lazy. Run the model once first.")
@@ -254,6 +263,10 @@ def _matrix_sizes(module: nn.Module) -> list[int]:
     """Those of their inputs first."""
     shapes = [t.shape for t in module.parameters() if not is_lazy(t) and t.dim() == 2]
     relational = [m.in_channels_l for m in module.modules() if isinstance(m, pyg.RGCNConv)]
-    widths = dict.fromkeys([*relational, *(shape[side] for side in (1, 0) for shape in shapes)])
+    # A convolution without a root weight has no matrix for its targets.
+    pairs = (getattr(m, "in_channels", None) for m in module.modules())
+    declared = [width for pair in pairs if isinstance(pair, tuple) for width in pair if width > 0]
+    sides = (shape[side] for side in (1, 0) for shape in shapes)
+    widths = dict.fromkeys([*relational, *sides, *declared])
     # One feature broadcasts to any number, so it would pass for the right width.
     return sorted(widths, key=lambda width: width == 1)

@@ -48,7 +48,7 @@ def failure_of(tracer: Tracer, types: Types, error: Exception) -> UnsupportedMod
         message += "\nA tensor of the model seems to have a row for each node of one graph."
     elif traced and tracer.is_traced(inputs[0]) and isinstance(error, RuntimeError | IndexError):
         # After a matrix, the width no longer depends on that of the features.
-        if all(
+        if types.form is Form.DICTS or all(
             step.width == step.inputs[0].width or step.item.startswith(("cat", "col"))
             for step in program.needed_for(program.steps_of(traced[0]))
             if step.inputs

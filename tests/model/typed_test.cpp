@@ -122,6 +122,8 @@ TEST_CASE("a typed model says what it is, and keeps its fingerprint") {
         "GAT, 3 layers over 8 edge types → 5 for item, 2 heads, leaky ReLU; reproduces PyG on its "
         "example");
   CHECK(load("rgat").fingerprint() == 12979685245943798660U);
+  CHECK(load("rgcn").on(shop()).description().ends_with(
+      "in order: rates, views, sold_to, follows, has, marks, bans, hosts"));
   const Model mixed = load("mixed").on(shop());
   CHECK(mixed.threshold(kTag) == 0.5F);
   CHECK(mixed.needs().weighted.contains(kFollows));

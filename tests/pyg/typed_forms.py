@@ -290,13 +290,15 @@ def unsupported() -> list[tuple[str, Form]]:
     def plainly(m: Net, x: Any, *edges: Any) -> Any:
         return m.conv(x, *edges)
 
-    sages = hetero(lambda: pyg.SAGEConv(8, 8))
+    sage = partial(pyg.SAGEConv, 8, 8)
+    sages = hetero(sage)
     return [
         ("is lazy", Form(pyg.to_hetero(pyg.GraphSAGE(LAZY, 8, 2), METADATA))),
         ("is lazy", one(plainly, pyg.SAGEConv((8, -1), 8))),
         ("edge_types=data.edge_types", Form(by_hand())),
         ("(TransformerConv)", one(plainly, pyg.TransformerConv(8, 8))),
         ("(HGTConv)", Form(pyg.HGTConv(8, 8, METADATA), {"edge_types": METADATA[1]})),
+        ("to_hetero_with_bases", Form(pyg.to_hetero_with_bases(WithSkips(sage), METADATA, 2))),
         ("dropped out", Form(Net(lambda m, x, e: m.a(m.a(x, e), e), a=sages))),
         ("other edges", one(lambda m, x, e: m.conv(x, {rates: e[rates][:, :9]}))),
         ("other node types", one(lambda m, x, e: m.conv(x | {"item": x["user"]}, e))),

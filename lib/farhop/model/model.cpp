@@ -123,15 +123,28 @@ std::string summary_of(const Architecture& model) {
 }
 
 std::string summary_of(const Architecture& model, const Schema& schema, const Dataflow& flow) {
-  std::vector<std::string> outputs;
+  std::map<std::size_t, std::vector<std::string>> by_width;
   for (const auto& [type, output] : flow.outputs) {
-    outputs.push_back(
-        fmt::format("{} for {}", flow.values[output.value].width,
-                    schema.merges_nodes() ? "each node" : schema.node_types[type].name));
+    by_width[flow.values[output.value].width].push_back(
+        schema.merges_nodes() ? "each node" : schema.node_types[type].name);
+  }
+  std::vector<std::string> outputs;
+  outputs.reserve(by_width.size());
+  for (const auto& [width, types] : by_width) {
+    outputs.push_back(fmt::format("{} for {}", width, fmt::join(types, "/")));
   }
   return fmt::format("{}, {} over {} → {}, {}", fmt::join(model.families, " + "),
                      counted(flow.layers, "layer"), counted(flow.needs().edges.size(), "edge type"),
                      fmt::join(outputs, " and "), fmt::join(model.traits, ", "));
+}
+
+std::string relations_of(const Schema& graph) {
+  constexpr std::size_t kMostShown = 16;
+  std::vector<std::string> names;
+  for (const Schema::EdgeType& type : graph.edge_types) {
+    if (names.size() <= kMostShown) names.push_back(names.size() < kMostShown ? type.relation : "...");
+  }
+  return fmt::to_string(fmt::join(names, ", "));
 }
 
 }  // namespace
@@ -197,6 +210,9 @@ Model Model::on(const Schema& graph, std::span<const TypeIndex> outputs) const {
   Model model = *this;
   if (dataflow_) {
     model.dataflow_ = std::make_shared<Dataflow>(bound(*dataflow_, schema_, graph, outputs));
+    if (graph.is_typed && schema_.edge_types.front().relation == kAnyName) {
+      model.description_ += "; assumed that its relations are, in order: " + relations_of(graph);
+    }
   } else {
     check_untyped(schema_, graph);
   }
