@@ -85,10 +85,13 @@ struct EdgeSchema {
   bool skip_unknown = false;  // an id that is no node gives no edge, as an empty one does
 };
 
-// The shards keep the types in this order, with a reverse straight after its original.
+// The shards keep the types in this order, with a reverse straight after its original, unless
+// there is an edge_order.
 struct Schema {
   std::vector<NodeSchema> nodes;
   std::vector<EdgeSchema> edges;
+  std::vector<std::string> edge_order;
+  Place edge_order_place;
 };
 
 }  // namespace farhop::partition

@@ -197,7 +197,7 @@ toml::table parse_toml(std::string_view text, const std::string& name) {
 Schema parse_schema(std::string_view text, const std::string& name) {
   const toml::table document = parse_toml(text, name);
   const TomlValue root{document, "", name};
-  root.allow_only({"nodes", "edges"}, "a schema");
+  root.allow_only({"nodes", "edges", "edge_order"}, "a schema");
   Schema schema;
   if (const auto nodes = root.at("nodes")) {
     for (const TomlValue& type : nodes->entries("a section for each type, as in [nodes.user]")) {
@@ -213,6 +213,12 @@ Schema parse_schema(std::string_view text, const std::string& name) {
       reject_at(edges->place(), "start each edge type with [[edges]], in double brackets.");
     }
     for (const TomlValue& type : edges->items()) schema.edges.push_back(edge_type_in(type));
+  }
+  if (const auto order = root.at("edge_order")) {
+    schema.edge_order_place = order->place();
+    for (const TomlValue& type : order->items()) {
+      schema.edge_order.push_back(type.text("a list of the edge types' names"));
+    }
   }
   return schema;
 }

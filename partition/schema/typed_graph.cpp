@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "partition/schema/edge_ends.hpp"
+#include "partition/schema/edge_order.hpp"
 #include "partition/schema/edge_reader.hpp"
 #include "partition/schema/places.hpp"
 #include "partition/schema/schema_checks.hpp"
@@ -49,6 +50,7 @@ void add_edges(TypedEdges read, std::span<const std::vector<NodeId>> numbers, Gr
 
 Graph read_typed_graph(const Schema& schema, const Options& options, const Messages& say) {
   Graph graph{.types = checked_types(schema)};
+  const std::vector<TypeIndex> edge_order = edge_order_of(schema, graph.types);
   // A mistyped name shouldn't come to light only after the edges have been read.
   if (!options.balance.empty()) graph.types.node_type_called(options.balance_type);
   share_memory(options, {});
@@ -77,6 +79,7 @@ Graph read_typed_graph(const Schema& schema, const Options& options, const Messa
   numbers.reserve(nodes.size());
   for (NodeReader& reader : nodes) numbers.push_back(reader.finish(graph));
   for (TypedEdges& read : edges) add_edges(std::move(read), numbers, graph, say);
+  put_edge_types_in(edge_order, graph);
   const GraphSize size = graph_size(graph);
   say.note(fmt::format("read {} of {} and {} of {}", counted(size.nodes, "node"),
                        counted(graph.nodes.size(), "type"), counted(size.edges, "edge"),

@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeGuard
 
@@ -116,7 +116,8 @@ def _export_typed(data: HeteroData, root: Path, masks: bool, left_out: list[str]
             raise ValueError(f"{name!r} cannot name a type. Use letters, digits, - and single _.")
     left_out.extend(data.stores[0])  # the attributes of the whole graph
 
-    lines = []
+    # As to_homogeneous numbers them for RGCNConv. A reverse would otherwise follow its original.
+    lines = [f"edge_order = {_toml(['__'.join(kind) for kind in edges])}", ""]
     node_stores = dict(data.node_items())
     for name, count in counts.items():
         folder = f"nodes/{name}"
@@ -178,7 +179,7 @@ def _is_same(one: Tensor, other: Tensor) -> bool:
     )
 
 
-def _toml(value: str | EdgeType) -> str:
+def _toml(value: str | Sequence[str]) -> str:
     """JSON's strings and lists are TOML's too."""
     return json.dumps(value, ensure_ascii=False)
 

@@ -223,6 +223,32 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
+def test_edge_order_moves_the_types_with_their_edges_and_tensors(farhop):
+    write_files(farhop, p="a,b,w\n1,7,0.5\n2,8,1.5\n", q="a,b\n8,7\n")
+    schema = """
+        nodes = { u = {}, v = {} }
+        [[edges]]
+        type = ["u", "p", "v"]
+        file = "p.csv"
+        source = "a"
+        target = "b"
+        reverse = "back"
+        tensors.w = "w"
+        [[edges]]
+        type = ["v", "q", "v"]
+        file = "q.csv"
+        """
+    stored = cut(farhop, 'edge_order = ["back", "v__q__v", "p"]' + schema)
+    assert list(stored.edge_types) == ["v__back__u", "v__q__v", "u__p__v"]
+    assert stored.edge_types["v__back__u"]["reverse"] == "u__p__v"
+    assert stored.edges("v__back__u") == {0: (7, 1), 1: (8, 2)}
+    assert stored.edges("v__q__v") == {0: (8, 7)}
+    assert stored.rows("v__back__u", "w").tolist() == [0.5, 1.5]
+    refuses(farhop, 'edge_order = ["p", "q"]' + schema, "line 1", "lacks v__back__u")
+    refuses(farhop, 'edge_order = ["p", "back", "p", "q"]' + schema, "repeats u__p__v")
+    refuses(farhop, 'edge_order = ["p", "r"]' + schema, "line 1", "no edge type 'r'")
+
+
 def test_movielens(farhop):
     stored = cut_public(farhop, "movielens")
     assert [len(stored.ids(kind)) for kind in ("user", "movie")] == [610, 9742]

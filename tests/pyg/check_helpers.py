@@ -113,7 +113,7 @@ def check_typed_round_trip() -> None:
     graph = StoredTypes(Path("graph"))
     counts = {name: len(graph.ids(name)) for name in graph.node_types}
     assert counts == {"user": 30, "café": 20, "tag": 7, "nothing": 0, "town": 5}
-    assert set(graph.edge_types) == {"__".join(kind) for kind in data.edge_types}
+    assert list(graph.edge_types) == ["__".join(kind) for kind in data.edge_types]
     for kind, store in data.node_items() + data.edge_items():
         name = kind if isinstance(kind, str) else "__".join(kind)
         for key, value in store.items():
