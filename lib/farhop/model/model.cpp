@@ -142,7 +142,8 @@ std::string relations_of(const Schema& graph) {
   constexpr std::size_t kMostShown = 16;
   std::vector<std::string> names;
   for (const Schema::EdgeType& type : graph.edge_types) {
-    if (names.size() <= kMostShown) names.push_back(names.size() < kMostShown ? type.relation : "...");
+    if (names.size() <= kMostShown)
+      names.push_back(names.size() < kMostShown ? type.relation : "...");
   }
   return fmt::to_string(fmt::join(names, ", "));
 }
