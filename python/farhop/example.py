@@ -70,13 +70,11 @@ class Example:
             for group in (self.edges, self.weights, edge_attrs)
         )
         data = HeteroData()
-        for name, tensors in zip(
-            ("x", "edge_index", "adj_t", "edge_weight", "edge_attr"),
-            (x, edges, edges, weights, attrs),
-            strict=True,
-        ):
-            for key, tensor in tensors.items():
-                data[key][name] = tensor
+        for node_type, rows in x.items():
+            data[node_type].x = rows
+        for key, pairs in edges.items():
+            data[key].edge_index = data[key].adj_t = pairs
+            data[key].edge_weight, data[key].edge_attr = weights.get(key), attrs.get(key)
         return Inputs(x, edges, weights or None, attrs or None, None, data)
 
 

@@ -230,7 +230,7 @@ def _check_modules(model: nn.Module, types: Types) -> None:
         )
         require(
             not (isinstance(module, torch.fx.GraphModule) and "hetero_with_bases" in module.code),
-            "farhop can't run to_hetero_with_bases. It runs to_hetero, and RGCNConv with num_bases.",
+            "farhop can't run to_hetero_with_bases. Use to_hetero, or RGCNConv with num_bases.",
         )
         for tensor in [*module.parameters(recurse=False), *module.buffers(recurse=False)]:
             if is_lazy(tensor):

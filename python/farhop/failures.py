@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from .calling import NAME_THE_WEIGHTS, WEIGHT_NAMES
 from .layers import UnsupportedModel
 from .model_types import Form, Types
+from .program import Program
 from .tracing import Tracer, users_line
 
 
@@ -46,19 +47,27 @@ def failure_of(tracer: Tracer, types: Types, error: Exception) -> UnsupportedMod
         message += "\nName any further node type in in_channels, and all edge types in edge_types."
     elif traced and not is_product and any(_may_have_node_rows(t, program.nodes[0]) for t in own):
         message += "\nA tensor of the model seems to have a row for each node of one graph."
-    elif traced and tracer.is_traced(inputs[0]) and isinstance(error, RuntimeError | IndexError):
-        # After a matrix, the width no longer depends on that of the features.
-        if types.form is Form.DICTS or all(
-            step.width == step.inputs[0].width or step.item.startswith(("cat", "col"))
-            for step in program.needed_for(program.steps_of(traced[0]))
-            if step.inputs
-        ):
-            message += "\nIf it takes another number of features, pass in_channels."
+    elif (
+        traced
+        and tracer.is_traced(inputs[0])
+        and isinstance(error, RuntimeError | IndexError)
+        and (types.form is Form.DICTS or _has_width_of_features(program, traced[0]))
+    ):
+        message += "\nIf it takes another number of features, pass in_channels."
     failure = Failure(message)
     failure.steps, failure.module = len(program.steps), tracer.failed_module
     steps = program.needed_for(step for cells in traced for step in program.steps_of(cells))
     failure.suspects = [step.type for step in steps if not step.inputs]
     return failure
+
+
+def _has_width_of_features(program: Program, cells: Tensor) -> bool:
+    """After a matrix, the width no longer depends on that of the features."""
+    return all(
+        step.width == step.inputs[0].width or step.item.startswith(("cat", "col"))
+        for step in program.needed_for(program.steps_of(cells))
+        if step.inputs
+    )
 
 
 def _may_have_node_rows(tensor: Tensor, nodes: int) -> bool:

@@ -1,8 +1,8 @@
 """A model's steps on each node's row, and the list of layers that they become.
 
 Beside each tensor of the forward pass stand its *cells*: integers of the same shape, each saying
-which column of which step the tensor has there, and for which node of that step's type.
-A function that only moves values, such as `view` or `stack`, is followed by calling it on the cells.
+which column of which step the tensor has there, and for which node of that step's type. A function
+that only moves values, such as `view` or `stack`, is followed by calling it on the cells.
 """
 
 import bisect

@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from .example import Example
-from .given_edges import GivenEdges
 from .functions import COPIES, MOVES, Traced, follow
+from .given_edges import GivenEdges
 from .layers import BATCH_NORMS, UnsupportedModel, is_layer, module_item, require
 from .model_types import Form
 from .program import Program

@@ -61,10 +61,11 @@ def check_outputs(folder: Path) -> None:
         model = f"graph --model {name} --quiet"
         fanout = ",".join(["-1"] * (3 if name in ("sage_mean", "rgat") else 2))
         infer = f"{MPIRUN} farhop infer {model} --node-type item"
+        streams = f"--requests {name}.in{{rank}} --replies {name}.out{{rank}}"
         script += [
             f"{infer} --out {name}.exact.npy --save-as {name}",
             f"{infer} --out {name}.sampled.npy --fanout={fanout} --batch-size 7",
-            f"{MPIRUN} farhop serve {model} --requests {name}.in{{rank}} --replies {name}.out{{rank}}",
+            f"{MPIRUN} farhop serve {model} {streams}",
         ]
     run(TESTHOSTS, 2, "sh", "-ec", "\n".join(script))
 
