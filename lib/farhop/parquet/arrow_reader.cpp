@@ -1,5 +1,6 @@
 #include <arrow/array.h>
 #include <arrow/config.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "farhop/core/fail.hpp"
 #include "farhop/parquet/arrow_cells.hpp"
@@ -41,7 +43,7 @@ class ArrowReader final : public Reader {
     // Spark's old timestamps would overflow as nanoseconds, from the year 2262 on.
     decoding.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     ::parquet::arrow::FileReaderBuilder builder;
-    checked([&] { return builder.OpenFile(path_, /*memory_map=*/false, storage); });
+    check([&] { return builder.OpenFile(path_, /*memory_map=*/false, storage); });
     file_ = *checked([&] { return builder.memory_pool(pool)->properties(decoding)->Build(); });
     footer_ = file_->parquet_reader()->metadata();
     for (const SchemaField& field : file_->manifest().schema_fields) add_columns(field, "");
@@ -110,6 +112,11 @@ class ArrowReader final : public Reader {
     }
   }
 
+  template <class Call>
+  void check(Call call) const {
+    std::ignore = checked(call);
+  }
+
   void add_columns(const SchemaField& field, const std::string& prefix) {
     const std::string name = prefix + field.field->name();
     if (field.field->type()->id() == arrow::Type::STRUCT) {
@@ -128,7 +135,7 @@ class ArrowReader final : public Reader {
       return;
     }
     // A damaged dictionary's codes may lie outside it. Text is checked by those who need UTF-8.
-    if (array->type_id() == arrow::Type::DICTIONARY) checked([&] { return array->ValidateFull(); });
+    if (array->type_id() == arrow::Type::DICTIONARY) check([&] { return array->ValidateFull(); });
     arrays_[chosen_.at(taken++)] = array;
   }
 
