@@ -104,7 +104,7 @@ class OgbReader {
 
   void read_counts(const io::Path& path) {
     io::InputStream input{path};
-    io::TextTable table{input, {any_row, true, ','}};
+    io::TextTable table{input, {has_known_names, true, ','}};
     if (table.preview().size() != 1) {
       reject("{} should have one row of counts: farhop takes one graph, not a collection of them.",
              path);
@@ -120,7 +120,7 @@ class OgbReader {
 
   void read_triplets(const io::Path& path) {
     io::InputStream input{path};
-    io::TextTable table{input, {any_row, false, ','}};
+    io::TextTable table{input, {has_known_names, false, ','}};
     for (io::TableRow row; table.next(row);) {
       if (row.fields.size() != 3) {
         table.reject_line(row.line, "it should give a source type, a relation and a target type.");
@@ -205,7 +205,7 @@ class OgbReader {
         path));
   }
 
-  static bool any_row(const io::Fields&) { return true; }
+  static bool has_known_names(const io::Fields&) { return false; }
 
   io::Path folder_;
   io::Path raw_;

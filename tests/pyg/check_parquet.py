@@ -27,6 +27,9 @@ import pyarrow.parquet as pq
 
 from jobs import ROOT, run
 
+sys.path.append(str(ROOT / "tests/end_to_end"))
+from stored_types import StoredTypes
+
 RING = {"src": [1, 2, 3], "dst": [2, 3, 1]}
 
 
@@ -281,6 +284,41 @@ def check_damage() -> None:
     refuses("--edges summed.parquet", "checksum")
 
 
+def check_schemas() -> None:
+    """Lists of words, typed dates under a pattern, and a key that is in the names of folders."""
+    words = [["a, b", 'say "hi"'], [], [":)", "c\\", "a, b"], None]
+    days = [datetime.date(1970, 1, day) for day in (1, 2, 3, 4)]
+    write("shop/item.parquet", {"item_id": [7, 8, 9, 10], "tags": words, "day": days})
+    write("shop/user.parquet", {"user_id": ["ann", "bo"], "taste": [[0.5, 1.0], [2.0, 3.0]]})
+    orders = {"user_id": ["ann", "ann", "bo", "bo"], "item_id": [9.0, None, 7.0, 9.0]}
+    pq.write_to_dataset(pa.table(orders), "shop/orders", partition_cols=["user_id"])
+    Path("s.toml").write_text("""
+        [nodes.user]
+        [nodes.item]
+        file = "shop/item.parquet"
+        tensors.x = { column = "tags", encode = "multi-hot", separator = "|" }
+        tensors.time = { column = "day", date = "%m/%d/%Y" }
+        [[edges]]
+        type = ["user", "buys", "item"]
+        file = "shop/orders"
+        skip_unknown = true
+    """)
+    partition("--schema s.toml")
+    graph = StoredTypes(Path("graph"))
+    assert graph.edges("user__buys__item") == {0: ("ann", 9), 2: ("bo", 7), 3: ("bo", 9)}
+    assert graph.encodings("item", "x")[0]["categories"] == [":)", "a, b", "c\\", 'say "hi"']
+    assert graph.rows("item", "x").tolist() == [[0, 1, 0, 1], [0] * 4, [1, 1, 1, 0], [0] * 4]
+    assert graph.rows("item", "time").tolist() == [0, 86_400, 172_800, 259_200]
+
+    Path("draft.toml").write_text(run("farhop", "schema", "shop").stdout)
+    partition("--schema draft.toml")
+    graph = StoredTypes(Path("graph"))
+    assert graph.rows("user", "x").tolist() == [[0.5, 1], [2, 3]]
+    assert graph.rows("item", "x").shape == (4, 4)
+    assert graph.rows("item", "time")[1] == 86_400
+    assert sorted(graph.edges("user__orders__item").values()) == [("ann", 9), ("bo", 7), ("bo", 9)]
+
+
 def check_public_data() -> None:
     """pandas keeps dates as text and gives integer keys with gaps as doubles; pyarrow types both."""
     copiers = {
@@ -315,6 +353,7 @@ def main() -> None:
         check_folders,
         check_lists_and_attach,
         check_damage,
+        check_schemas,
         check_public_data,
     ):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
