@@ -24,7 +24,6 @@ import pandas
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
-
 from jobs import ROOT, run
 
 sys.path.append(str(ROOT / "tests/end_to_end"))
@@ -237,6 +236,12 @@ def check_folders() -> None:
     [file] = Path("by_source/src=1").iterdir()
     refuses(f"--edges {file} --src-column src --dst-column dst", "'src=1', give the folder above")
 
+    pairs = pa.table({"a": RING["src"], "b": RING["dst"], "day": [1, 1, 2]})
+    pq.write_to_dataset(pairs, "by_day", partition_cols=["day"])
+    assert_same(partition("--edges by_day"), partition("--edges e.parquet"))
+    pq.write_to_dataset(pairs, "by_a", partition_cols=["a"])
+    refuses("--edges by_a", "'a' is in a folder's name", "--src-column")
+
     Path("parts/_delta_log").mkdir()
     refuses("--edges parts", "Delta Lake")
 
@@ -316,11 +321,11 @@ def check_schemas() -> None:
     assert graph.rows("user", "x").tolist() == [[0.5, 1], [2, 3]]
     assert graph.rows("item", "x").shape == (4, 4)
     assert graph.rows("item", "time")[1] == 86_400
-    assert sorted(graph.edges("user__orders__item").values()) == [("ann", 9), ("bo", 7), ("bo", 9)]
+    assert graph.edges("item__orders__user") == {0: (9, "ann"), 2: (7, "bo"), 3: (9, "bo")}
 
 
 def check_public_data() -> None:
-    """pandas keeps dates as text and gives integer keys with gaps as doubles; pyarrow types both."""
+    """pandas keeps dates as text, where pyarrow gives timestamps."""
     copiers = {
         "pandas": lambda table, copy: pandas.read_csv(table).to_parquet(copy),
         "pyarrow": lambda table, copy: pq.write_table(pyarrow.csv.read_csv(table), copy),

@@ -125,6 +125,12 @@ EdgeColumns choose_edge_columns(const TextTable& table, const GivenEnds& given) 
     const bool times = stem_of(names[*source]) == "start" && *source >= first + 2;
     if (!times) return {*source, *target};
   }
+  for (const std::string& name : table.folder_columns()) {
+    if (names_edge_value(name)) continue;
+    reject(
+        "{}: column {} is in a folder's name and has lost its place, so the ends are unclear.\n{}",
+        table.path(), shown(name), given.cure);
+  }
   if (width < first + 2) {
     table.reject_line(top.line,
                       "an edge needs two ids, with a comma, tab, semicolon or spaces "

@@ -130,6 +130,7 @@ void ParquetTable::add_folder_columns(const InputStream& input) {
     std::string value = unescaped(name.substr(sign + 1));
     if (value == "__HIVE_DEFAULT_PARTITION__") value.clear();
     columns_.push_back({{key}, std::nullopt, [value](std::uint64_t) { return value; }});
+    ++folder_columns_;
     about_folders_ += fmt::format(", with column {} from a folder's name", shown(key));
   }
 }

@@ -22,6 +22,7 @@ class ParquetTable {
   // An index without a name has an empty one.
   Fields names() const;
   bool has_unnamed_index() const { return has_unnamed_index_; }
+  std::size_t folder_columns() const { return folder_columns_; }
   const parquet::Column& column(std::size_t index) const { return columns_[index]; }
   std::string description() const;
 
@@ -46,6 +47,7 @@ class ParquetTable {
   std::unique_ptr<parquet::Reader> reader_;
   std::vector<Column> columns_;
   bool has_unnamed_index_ = false;
+  std::size_t folder_columns_ = 0;
   std::string about_folders_;
   std::uint64_t next_row_ = 0;
   std::uint64_t batch_start_ = 0;

@@ -204,6 +204,10 @@ bool TextTable::has_index_column() const {
   return parquet_ ? parquet_->has_unnamed_index() : is_indexed_header(header_.fields);
 }
 
+std::span<const std::string> TextTable::folder_columns() const {
+  return std::span{header_.fields}.last(parquet_ ? parquet_->folder_columns() : 0);
+}
+
 bool TextTable::holds_dates(std::size_t column) const {
   return parquet_ && parquet_->column(column).holds_dates;
 }

@@ -63,6 +63,8 @@ class TextTable {
   char delimiter() const { return splitter_ ? splitter_->delimiter() : '\0'; }
   // Whether the file itself says that it has a header, so that nothing else can be meant by it.
   bool has_sure_header() const { return parquet_ != nullptr; }
+  // The names of the last columns, if a Parquet file's folders gave them.
+  std::span<const std::string> folder_columns() const;
   // Whether the file says that a column holds dates, which are then given in ISO 8601, or lists,
   // which are given with commas. The user's pattern or separator doesn't apply to these.
   bool holds_dates(std::size_t column) const;
