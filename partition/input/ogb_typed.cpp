@@ -29,7 +29,7 @@ Files table_or_array(const io::Path& path) {
 // The table of that name, gzipped or not, or else the .npz file.
 std::optional<io::Path> find_item(const io::Path& folder, std::string_view item) {
   for (const char* ending : {".csv.gz", ".csv", ".npz"}) {
-    const io::Path path = folder / fmt::format("{}{}", item, ending);
+    io::Path path = folder / fmt::format("{}{}", item, ending);
     if (std::error_code ignored; std::filesystem::exists(path, ignored)) return path;
   }
   return std::nullopt;

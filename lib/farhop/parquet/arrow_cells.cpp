@@ -55,14 +55,10 @@ bool visit_integers(const arrow::Array& array, Visit visit) {
   }
 }
 
-const arrow::DataType& stored_type(const arrow::DataType& type) {
-  if (type.id() == Type::DICTIONARY) return *as<arrow::DictionaryType>(type).value_type();
-  if (type.id() == Type::EXTENSION) return *as<arrow::ExtensionType>(type).storage_type();
-  return type;
-}
-
-bool is_list(const arrow::DataType& type) {
-  return arrow::is_list(type.id()) || arrow::is_list_view(type.id());
+Type::type stored_type(const arrow::DataType& type) {
+  if (type.id() == Type::DICTIONARY) return as<arrow::DictionaryType>(type).value_type()->id();
+  if (type.id() == Type::EXTENSION) return as<arrow::ExtensionType>(type).storage_type()->id();
+  return type.id();
 }
 
 template <class Number>
@@ -166,7 +162,7 @@ void append_quoted(const arrow::Array& array, std::int64_t row, std::string& tex
 // Puts a comma after each. Lists within a list give their own items.
 void append_items(const Items& items, std::string& text) {
   const arrow::Array& array = items.array;
-  const Type::type type = stored_type(*array.type()).id();
+  const Type::type type = stored_type(*array.type());
   for (std::int64_t row = items.first; row < items.first + items.count; ++row) {
     if (const auto inner = array.IsValid(row) ? items_of(array, row) : std::nullopt) {
       append_items(*inner, text);
@@ -200,10 +196,10 @@ void append_other(const arrow::Array& array, std::int64_t row, std::string& text
 }  // namespace
 
 Column describe_column(std::string name, const arrow::DataType& type) {
-  const Type::type id = stored_type(type).id();
+  const Type::type id = stored_type(type);
   return {.name = std::move(name),
           .holds_dates = id == Type::TIMESTAMP || id == Type::DATE32 || id == Type::DATE64,
-          .holds_lists = id != Type::MAP && is_list(stored_type(type))};
+          .holds_lists = arrow::is_list(id) || arrow::is_list_view(id)};
 }
 
 void append_cell(const arrow::Array& array, std::int64_t row, std::string& text) {
