@@ -217,7 +217,8 @@ TableProfile profile_table(const std::string& name, const std::vector<io::Path>&
         const std::size_t index = profile.columns[i].index;
         watches[i].see(index < row.fields.size() ? row.fields[index] : "");
       }
-      profile.is_whole = ++profile.rows < kMostRows && profile.rows * watches.size() < kMostFields;
+      ++profile.rows;
+      profile.is_whole = profile.rows < kMostRows && profile.rows * watches.size() < kMostFields;
     }
   });
   for (std::size_t i = 0; i < watches.size(); ++i) std::move(watches[i]).finish(profile.columns[i]);

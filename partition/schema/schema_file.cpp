@@ -73,7 +73,7 @@ std::string fill_in(const TomlValue& value) {
 
 std::optional<std::string> date_in(const TomlValue& value) {
   if (value.node().is_boolean()) return value.flag() ? std::optional{""} : std::nullopt;
-  const std::string pattern = value.text("a pattern such as \"%m/%d/%Y\", or true for ISO 8601");
+  std::string pattern = value.text("a pattern such as \"%m/%d/%Y\", or true for ISO 8601");
   if (io::plain_name(pattern) == "iso" || io::plain_name(pattern) == "iso8601") return "";
   at_place(value.place(), [&] { io::check_date_format(pattern); });
   return pattern;
