@@ -39,5 +39,6 @@ foreach(suite core io shard rma store sample model engine serve job api partitio
 endforeach()
 
 # An end-to-end test builds these against the installed package. This gives linters their flags.
-add_library(test_consumer OBJECT EXCLUDE_FROM_ALL consumer/tour.cpp consumer/load.cpp)
+add_library(test_consumer OBJECT EXCLUDE_FROM_ALL consumer/tour.cpp consumer/load.cpp
+            consumer/typed_model.cpp)
 target_link_libraries(test_consumer PRIVATE farhop::farhop MPI::MPI_CXX)

@@ -15,6 +15,7 @@ namespace {
 template <class Types, class Name>
 std::string names_of(const Types& types, Name name) {
   std::vector<std::string> names;
+  names.reserve(types.size());
   for (const auto& type : types) names.push_back(std::invoke(name, type));
   return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
 }

@@ -69,6 +69,7 @@ class Example {
   void run(const Stage& stage, Workspace& workspace) {
     const Wiring& wiring = stage.wiring();
     std::vector<EdgeLists> lists;
+    lists.reserve(wiring.readings.size());
     for (const Reading& reading : wiring.readings) {
       lists.emplace_back(read_graph(reading, wiring.node_type), reading.rule,
                          rows_of(reading.sources));
