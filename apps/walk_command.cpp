@@ -21,11 +21,7 @@ job::WalkJob job_of(const Arguments& arguments) {
   if (!arguments.has("length")) reject("--length is needed, such as --length 80.");
   const auto [sampling, walk] = table_options(arguments);
   sample::check_for_walks(sampling, walk);
-  if (!sampling.metapath.empty() && sampling.direction == Direction::kIn &&
-      !arguments.is_default("direction")) {
-    reject(
-        "a --metapath goes along its edge types. Name their reverses in place of --direction in.");
-  }
+  if (!arguments.is_default("direction")) sample::check_given_direction(sampling);
   const job::WalkJob job{.run = run_options(arguments),
                          .seeds = seed_options(arguments, sampling),
                          .walk = walk,

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "farhop/core/fail.hpp"
+#include "farhop/io/type_columns.hpp"
 #include "farhop/shard/attached.hpp"
 #include "farhop/shard/reader.hpp"
 #include "partition/input/input_order.hpp"
@@ -94,6 +95,11 @@ io::NpyFile Attacher::in_input_order(TensorInput tensor) {
              source.path, counted(rows, "row"), options_.graph, counted(edges, "edge"));
     }
     return std::move(tensor.file);
+  }
+  if (source.id_column.empty()) {
+    io::check_guessed_column(source.path, tensor.id_header, manifest_.node_types[node_type_].name,
+                             manifest_.node_type_names(),
+                             "Check --node-type. If it is right, name the column in --id-column.");
   }
   if (!tensor.ids && manifest_.node_types[node_type_].id_kind != shard::IdKind::kDense) {
     say_.note(

@@ -18,6 +18,7 @@ struct TensorInput {
   // The node of each row, if the tensor is a table with an id column.
   std::optional<UserIds> ids;
   shard::Classes classes;
+  std::string id_header;  // the name of that column, if it has one
 };
 
 // Says through `say` what it understood.

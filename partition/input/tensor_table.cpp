@@ -109,6 +109,7 @@ TensorInput TensorTable::finish() && {
   suspects_.report(source_, say_);
   TensorInput tensor = std::move(*values_).finish(columns_.values.size(), say_);
   if (columns_.id) tensor.ids = std::move(ids_);
+  if (columns_.id && *columns_.id < header_.size()) tensor.id_header = header_[*columns_.id];
   return tensor;
 }
 

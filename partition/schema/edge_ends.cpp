@@ -5,6 +5,7 @@
 #include "farhop/io/columns.hpp"
 #include "farhop/io/edge_columns.hpp"
 #include "farhop/io/field.hpp"
+#include "farhop/io/type_columns.hpp"
 #include "partition/schema/places.hpp"
 
 namespace farhop::partition {
@@ -14,7 +15,8 @@ constexpr std::string_view kCure = "Set source and target, to names or to number
 
 EdgeEnds named_after_types(const io::Fields& names, const EdgeSchema& edges) {
   if (edges.source_type == edges.target_type) return {};
-  return {column_of_type(names, edges.source_type), column_of_type(names, edges.target_type)};
+  return {io::column_of_type(names, edges.source_type),
+          io::column_of_type(names, edges.target_type)};
 }
 
 }  // namespace
@@ -73,7 +75,7 @@ void question_end(const Column& column, const NodeSchema& type, std::span<const 
   const auto names_ids_of = [&](const NodeSchema& nodes) {
     const bool is_its_id = column.name == nodes.id.name && !io::is_number(column.name) &&
                            !io::named_id_column({column.name});
-    return is_its_id || column_of_type({column.name}, nodes.name);
+    return is_its_id || io::column_of_type({column.name}, nodes.name);
   };
   const auto other = std::ranges::find_if(all, names_ids_of);
   if (column.empty() || other == all.end() || names_ids_of(type)) return;

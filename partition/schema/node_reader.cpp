@@ -5,6 +5,7 @@
 #include "farhop/io/arrays.hpp"
 #include "farhop/io/columns.hpp"
 #include "farhop/io/scratch_array.hpp"
+#include "farhop/io/type_columns.hpp"
 #include "partition/input/id_checks.hpp"
 #include "partition/input/seed_list.hpp"
 #include "partition/schema/places.hpp"
@@ -64,7 +65,7 @@ TableSeries NodeReader::series_of(const ColumnGroup& group) const {
   TableSeries series{group.files(), group.columns()};
   if (group.id().name != "none") series.wanted.push_back(group.id());
   series.is_header = [&](const io::Fields& fields) {
-    return usual_id_column(fields, schema_.name).has_value();
+    return io::usual_id_column(fields, schema_.name).has_value();
   };
   return series;
 }

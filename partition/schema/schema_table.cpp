@@ -143,15 +143,4 @@ std::string describe(const Files& files) {
   return fmt::format("{} and {} more", files.paths.front(), files.paths.size() - 1);
 }
 
-std::optional<std::size_t> column_of_type(const io::Fields& names, const std::string& type) {
-  std::string stem = io::plain_name(type);
-  if (stem.empty()) return std::nullopt;
-  const std::string singular = stem.ends_with('s') ? stem.substr(0, stem.size() - 1) : stem;
-  for (const std::string& name : {stem + "id", singular + "id", stem, singular, stem + "s"}) {
-    if (std::ranges::count(names, name, io::plain_name) != 1) continue;
-    return std::ranges::find(names, name, io::plain_name) - names.begin();
-  }
-  return std::nullopt;
-}
-
 }  // namespace farhop::partition

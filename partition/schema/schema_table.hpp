@@ -58,7 +58,4 @@ void for_each_file(const Files& files,
 // "a.csv", or "a.csv and 3 more".
 std::string describe(const Files& files);
 
-// The only column that is named after a node type, as userId and users are after user.
-std::optional<std::size_t> column_of_type(const io::Fields& names, const std::string& type);
-
 }  // namespace farhop::partition

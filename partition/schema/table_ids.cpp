@@ -4,15 +4,9 @@
 
 #include "farhop/io/columns.hpp"
 #include "farhop/io/field.hpp"
+#include "farhop/io/type_columns.hpp"
 
 namespace farhop::partition {
-
-std::optional<std::size_t> usual_id_column(const io::Fields& names, const std::string& type) {
-  const auto of_type = column_of_type(names, type);
-  if (of_type && io::plain_name(names[*of_type]).ends_with("id")) return of_type;
-  const auto named = io::named_id_column(names);
-  return named && !(of_type && io::may_number_rows(names[*named])) ? named : of_type;
-}
 
 std::optional<std::size_t> id_column_of(const SchemaTable& table, const Column& given,
                                         const NodeSchema& type, std::span<const Column> values) {
@@ -24,7 +18,7 @@ std::optional<std::size_t> id_column_of(const SchemaTable& table, const Column& 
   const io::Fields& names = table.names();
   const bool has_name = !type.id.empty() && !io::is_number(type.id.name);
   for (const auto column : {has_name ? io::column_called(names, type.id.name) : std::nullopt,
-                            usual_id_column(names, type.name)}) {
+                            io::usual_id_column(names, type.name)}) {
     if (column && is_free(*column)) return column;
   }
   // Taking rows in order beside a column of ids would join them to the wrong nodes.

@@ -9,9 +9,6 @@
 
 namespace farhop::partition {
 
-// The column named after the type, such as userId, or else one such as id.
-std::optional<std::size_t> usual_id_column(const io::Fields& names, const std::string& type);
-
 // That which is `given`, or else the one named as the type's `id`, or else the usual one, unless it
 // is among `values`. Nothing if row i is node i. Refuses a table that leaves that in doubt.
 std::optional<std::size_t> id_column_of(const SchemaTable& table, const Column& given,

@@ -99,6 +99,7 @@ SamplerOptions sampler_options_of(const py::dict& given) {
 
 WalkerOptions walker_options_of(const py::dict& given) {
   const auto [sampling, walk] = options_of(given, sample::kWalk);
+  if (given.contains("direction")) sample::check_given_direction(sampling);
   return {
 #define FARHOP_WALK_OPTION(Type, name, ...) .name = walk.name,
 #include "farhop/sample/option_table.def"

@@ -169,10 +169,16 @@ def _take_edge_type(graph: Any, links: Any, keywords: dict[str, Any]) -> Any:
         return links
     if isinstance(links, str) or (isinstance(links, tuple) and len(links) == 3):
         links = links, None
-    if isinstance(links, tuple | list) and len(links) == 2 and isinstance(links[0], str | tuple):
+    # Two lists of three ids are no such pair, since their second has no rows.
+    is_pair = isinstance(links, tuple | list) and len(links) == 2
+    if is_pair and (isinstance(links[0], str | tuple) or _has_rows(links[1])):
         keywords["edge_type"] = name_of("edge_label_index", links[0])
         return links[1]
     return links
+
+
+def _has_rows(links: Any) -> bool:
+    return hasattr(links, "__len__") and len(links) == 2 and np.ndim(links[0]) == 1
 
 
 def _ends_of(links: Any) -> tuple[Any, Any]:

@@ -60,6 +60,16 @@ def test_requests_name_their_types(farhop, graph, shop):
     assert '"fanout_of" takes' in first[7]["error"]
 
 
+def test_a_request_overrides_the_fanouts_and_may_not_turn_a_metapath(farhop, graph, shop):
+    sample = {"op": "sample", "node_type": "item", "nodes": shop.ids["item"][:1]}
+    walk = {"op": "walk", "nodes": [], "metapath": ["follows"], "length": 1, "direction": "in"}
+    requests = [sample, sample | {"fanout": [3]}, walk]
+    [replies] = serve_files(farhop, graph, [requests], fanout=[0, 0], fanout_of="rates=2,0")
+    counts = [reply["edges"]["user__rates__item"]["num_sampled_edges"] for reply in replies[:2]]
+    assert counts == [[2, 0], [3]]
+    assert "goes along" in replies[2]["error"]
+
+
 def test_each_type_saves_its_own_tensor_of_a_name(farhop, graph, shop):
     push = {"op": "push", "tensor": "emb"}
     requests = [
@@ -143,6 +153,10 @@ def use_the_graph(user, item):
         "no node type 'users'": lambda: farhop.NeighborLoader(graph, [1], "users"),
         "lacks the edge type": lambda: farhop.NeighborLoader(graph, {RATES: [1]}, "user"),
         "give an edge type": lambda: farhop.LinkNeighborLoader(graph, [1], [[user], [item]]),
+        "goes along": lambda: farhop.WalkLoader(graph, 2, [user], metapath=path, direction="in"),
+        "item nothing is not": lambda: farhop.LinkNeighborLoader(
+            graph, [1], [list(RATES), [[user], ["nothing"]]]
+        ),
         "no rank has all": lambda: farhop.LinkNeighborLoader(graph, [1], RATES),
         "40 nodes of user": lambda: farhop.NeighborLoader(graph, [1], ("user", [True] * 30)),
     }

@@ -184,6 +184,8 @@ def test_bidirectional_adds_reverses_to_the_opposite_type(farhop, graph, shop):
     ).items():
         turned = {(b, a) for a, b in pairs(drawn, opposite)}
         assert pairs(both, relation) == Counter({*pairs(drawn, relation), *turned}), relation
+    views = "edges/user__views__item/e_id"
+    assert {-1} < set(both[views]) <= {-1, *drawn[views]}
     assert pairs(both, "sells") == pairs(drawn, "sells")
     for kind in RATES, REV_RATES:
         stamps = shop.edges[RATES].data["stamp"][both[group_of(kind) + "e_id"]]
@@ -281,6 +283,13 @@ def test_columns_that_are_named_after_types_are_taken_for_them(farhop, graph, sh
     ]
     [batch] = farhop.sample(graph, nodes="table.csv", node_type="user", fanout=0)
     assert batch["nodes/user/n_id"].tolist() == [user]
+    farhop.write("table.csv", ["tag,node_id,shop_id", "1,2,3"])
+    for file, node in ("table.csv", 2), ("table.csv:shop_id", 3):
+        [batch] = farhop.sample(graph, nodes=file, node_type="tag", fanout=0)
+        assert batch["nodes/tag/n_id"].tolist() == [node]
+    farhop.write("scores.csv", ["shop_id,score", *(f"{i},0.5" for i in range(6))])
+    options = {"node_type": "tag", "node_data": "score=scores.csv"}
+    farhop.refuses("attach", graph, **options, saying=["as ids of tag, but is named after shop"])
 
 
 def test_a_saved_tensor_and_saved_batches_of_format_2_open_for_ever(farhop):
@@ -313,7 +322,7 @@ REFUSALS = [
     ("sample --fanout 2 --links links.csv --node-type user", "links take --edge-type"),
     (
         "sample --fanout 2 --links turned.csv --edge-type rates",
-        "named after the type of the links'",
+        "'item_id' would be read as ids of user, but is named after item",
     ),
     ("sample --fanout 2 --edge-type rates", "--edge-type needs --links"),
     ("sample --fanout 2 --node-type user --fanout-of likes=1", "there is no edge type 'likes'"),
@@ -328,6 +337,9 @@ REFUSALS = [
     ("walk --length 2 --metapath follows --node-type item", "step 1 of the metapath"),
     ("walk --length 2 --metapath follows --q 2", "--metapath with --q is not supported"),
     ("walk --length 2 --metapath follows --direction in", "goes along"),
+    ("sample --fanout 2 --links turned.csv --edge-type marks", "as ids of tag, but is named after"),
+    ("pull --node-type user --nodes tags.csv", "as ids of user, but is named after tag"),
+    ("walk --length 2 --metapath follows --nodes tags.csv", "is named after tag"),
     ("pull --node-type shop", "no node tensor 'x' of shop"),
 ]
 
@@ -336,6 +348,7 @@ REFUSALS = [
 def test_what_does_not_fit_the_types_is_refused(farhop, graph, shop, command, message):
     links_of(farhop, shop)
     farhop.write("users.txt", [4])
+    farhop.write("tags.csv", ["TagId", 4])
     farhop.write("turned.csv", ["item_id,buyer", "i-1,4"])
     name, *options = command.split()
     out = "out" if name == "sample" else "out.h5"

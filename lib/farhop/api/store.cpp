@@ -153,10 +153,7 @@ Store::Store(Cluster& cluster, const std::filesystem::path& folder, const StoreO
   state_ = state;
 }
 
-std::vector<std::string> Store::node_types() const {
-  const shard::Types& types = state_->manifest();
-  return types.is_typed ? engine::names_of(types.node_types) : std::vector<std::string>{};
-}
+std::vector<std::string> Store::node_types() const { return state_->manifest().node_type_names(); }
 
 std::vector<EdgeType> Store::edge_types() const {
   const shard::Types& types = state_->manifest();

@@ -7,6 +7,7 @@
 #include "farhop/io/columns.hpp"
 #include "farhop/io/edge_columns.hpp"
 #include "farhop/io/field.hpp"
+#include "farhop/io/type_columns.hpp"
 
 namespace farhop::io {
 namespace {
@@ -57,8 +58,8 @@ float label_in(const TextTable& table, const TableRow& row, std::size_t column) 
 }
 
 std::optional<EdgeColumns> columns_of_types(const Fields& names, const LinkDirectories& graph) {
-  const auto source = column_of_type(names, graph.sources);
-  const auto target = column_of_type(names, graph.targets);
+  const auto source = column_of_type(names, graph.sources.type);
+  const auto target = column_of_type(names, graph.targets.type);
   if (!source || !target || source == target) return std::nullopt;
   return EdgeColumns{*source, *target};
 }
@@ -78,12 +79,10 @@ void read_link_table(InputStream& input, const std::string& picked, const LinkDi
   const Fields& names = table.header().fields;
   const auto named = picked.empty() ? columns_of_types(names, graph) : std::nullopt;
   const EdgeColumns columns = named ? *named : choose_edge_columns(table, given);
-  for (const auto& [column, other] :
-       {std::pair{columns.source, &graph.targets}, {columns.target, &graph.sources}}) {
-    if (!picked.empty() || graph.sources.type == graph.targets.type) break;
-    if (column_of_type(names, *other) != column) continue;
-    reject("{}: its column {} is named after the type of the links' other end.\n{}", table.path(),
-           column_label(table, column), kNameColumns);
+  for (const auto& [column, nodes] :
+       {std::pair{columns.source, &graph.sources}, {columns.target, &graph.targets}}) {
+    if (!picked.empty() || column >= names.size()) continue;
+    check_guessed_column(table.path(), names[column], nodes->type, nodes->all_types, kNameColumns);
   }
   std::optional<std::size_t> labels = column_called(names, "edge_label");
   if (!labels) labels = column_called(names, "label");

@@ -7,17 +7,6 @@
 
 namespace farhop::io {
 
-std::optional<std::size_t> column_of_type(const Fields& names, const NodeDirectory& graph) {
-  const std::string type = plain_name(graph.type);
-  if (type.empty()) return std::nullopt;
-  const std::string singular = type.ends_with('s') ? type.substr(0, type.size() - 1) : type;
-  for (const std::string& name : {type + "id", singular + "id", type, singular}) {
-    if (std::ranges::count(names, name, plain_name) != 1) continue;
-    return std::ranges::find(names, name, plain_name) - names.begin();
-  }
-  return std::nullopt;
-}
-
 std::string unknown_id(std::string_view id, const NodeDirectory& graph) {
   const bool is_typed = !graph.type.empty();
   return fmt::format("{} {} is not in the graph{}{}.\nUse the ids of {}.",

@@ -27,12 +27,10 @@ struct NodeDirectory {
   std::function<void(std::span<const NodeId> rows, std::span<NodeId> out)> at_rows;
   // Is told of a reading that is in doubt.
   std::function<void(const std::string&)> note = [](const std::string&) {};
-  std::string type;  // of its nodes; empty in an untyped graph
+  // That of its nodes, and all that the graph has. Both are empty in an untyped graph.
+  std::string type;
+  std::vector<std::string> all_types;
 };
-
-// The one column that is named after the nodes' type, as userId or user is after "user" or "users".
-// Names that end in "id" go first.
-std::optional<std::size_t> column_of_type(const Fields& names, const NodeDirectory& graph);
 
 std::string unknown_id(std::string_view id, const NodeDirectory& graph);
 UserIds as_ids_of(const NodeDirectory& graph, IntegerIds ids);

@@ -9,7 +9,7 @@
 #include "farhop/io/arrays.hpp"
 #include "farhop/io/columns.hpp"
 #include "farhop/io/field.hpp"
-#include "farhop/io/text_table.hpp"
+#include "farhop/io/type_columns.hpp"
 
 namespace farhop::io {
 namespace {
@@ -64,8 +64,7 @@ void read_array_list(const NpyFile& file, const NodeDirectory& graph, const Sink
 
 // R heads an unnamed column V1.
 std::optional<std::size_t> list_column(const Fields& names, const NodeDirectory& graph) {
-  if (const auto column = column_of_type(names, graph)) return column;
-  const std::optional<std::size_t> named = named_id_column(names);
+  const std::optional<std::size_t> named = usual_id_column(names, graph.type);
   return named ? named : column_called(names, "V1");
 }
 
@@ -116,6 +115,10 @@ void read_text_list(InputStream& input, const std::string& picked, const NodeDir
   const std::size_t column = picked.empty()
                                  ? id_column(table, graph)
                                  : given_column(table, picked, "Give a name, or a number from 1.");
+  if (const Fields& names = table.header().fields; picked.empty() && column < names.size()) {
+    check_guessed_column(table.path(), names[column], graph.type, graph.all_types,
+                         "Check the type. If it is right, give the file as FILE:COLUMN.");
+  }
   const OtherColumnReader other_columns{table, others, {column}};
   const bool one_column = picked.empty() && table.header().fields.empty();
   if (one_column && may_start_with_pandas_header(table)) {

@@ -40,7 +40,7 @@ struct EdgeSet {
   Buffer<LocalId> listed_targets;
 
   // In a bidirectional batch, whether each edge is the reverse of one of another type, whose
-  // position and id it then has. Empty if there is no such type.
+  // position it then has. Empty if there is no such type.
   std::vector<bool> is_borrowed;
 
   void clear();

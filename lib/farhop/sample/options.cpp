@@ -107,6 +107,12 @@ void check_for_seeds(const Options& options, bool are_links) {
   }
 }
 
+void check_given_direction(const Options& options) {
+  if (options.metapath.empty() || options.direction != Direction::kIn) return;
+  reject("a metapath goes along its edge types. Name their reverses in place of {}.",
+         option_name("direction", "in"));
+}
+
 void check_for_walks(const Options& options, const WalkOptions& walk) {
   if (options.direction == Direction::kBoth)
     refuse_together("a walk", option_name("direction", "both"));

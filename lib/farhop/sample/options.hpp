@@ -52,5 +52,7 @@ void check_fanout(std::span<const std::int64_t> fanout);
 void check_options(const Options& options);
 void check_for_seeds(const Options& options, bool are_links);
 void check_for_walks(const Options& options, const WalkOptions& walk);
+// For a direction that the user has spelled out, be it the default, which a metapath overrides.
+void check_given_direction(const Options& options);
 
 }  // namespace farhop::sample

@@ -8,6 +8,7 @@
 namespace farhop::sample {
 namespace {
 
+constexpr std::int64_t kNoEdgeId = -1;
 constexpr std::size_t kBlockEdges = 1 << 18;
 // Searching a list for a node moves about as many bytes as reading this many of its edges.
 constexpr std::uint64_t kEdgesPerSearch = 128;
@@ -68,8 +69,10 @@ void make_bidirectional(Batch& batch, const shard::Types& types) {
     const std::optional<TypeIndex> opposite = types.opposite_of(type);
     if (!opposite) continue;
     std::vector<Edge> edges = drawn[type];
+    const bool shares_ids = opposite == type || types.edge_types[type].reverse;
     for (const Edge& edge : drawn[*opposite]) {
-      edges.push_back({edge.source, edge.target, edge.id, edge.position, edges.size()});
+      edges.push_back({edge.source, edge.target, shares_ids ? edge.id : kNoEdgeId, edge.position,
+                       edges.size()});
     }
     keep_distinct(edges, [](const Edge& edge) { return std::pair{edge.target, edge.source}; });
     set.clear_edges();

@@ -12,7 +12,8 @@ void drop_second_draws(EdgeSet& set);
 
 // Adds to each edge type the reverses of its opposite's edges, and keeps each ordered pair of nodes
 // once, sorted by target and source. A pair has the id of the first edge that was drawn that way,
-// or else of the first reverse. As in PyG, a type without an opposite keeps the edges that it drew.
+// or else of the first reverse; that is -1 if it comes from a type with other ids. As in PyG, a
+// type without an opposite keeps the edges that it drew.
 void make_bidirectional(Batch& batch, const shard::Types& types);
 
 // Replaces an untyped batch's edges by all that join its nodes, sorted by target and then as in the

@@ -13,19 +13,19 @@ using shard::Domain;
 Key bound_at(Key key, bool strictly) { return strictly && key != Limits::min() ? key - 1 : key; }
 
 template <class Index>
-void read_times(const store::Tensor& times, DType as, std::span<const Index> rows,
-                std::span<Key> out) {
+void read_times(const store::Tensor& times, const std::string& label, DType as,
+                std::span<const Index> rows, std::span<Key> out) {
   if (!is_float(as)) {
     std::ranges::copy(read_values<Key>(times, rows), out.begin());
     if (times.row.dtype == DType::kUint64 &&
         std::ranges::any_of(out, [](Key k) { return k < 0; })) {
-      reject("the tensor {} has a time of 2^63 or more. Times must fit int64.", times.name);
+      reject("the tensor {} has a time of 2^63 or more. Times must fit int64.", label);
     }
     return;
   }
   std::ranges::transform(read_values<double>(times, rows), out.begin(), [&](double time) {
     if (std::isnan(time)) {
-      reject("the tensor {} has a time that is NaN. Give inf for what never exists.", times.name);
+      reject("the tensor {} has a time that is NaN. Give inf for what never exists.", label);
     }
     return in_order(time);
   });
@@ -46,7 +46,9 @@ DType common_dtype(const std::vector<const store::Tensor*>& tensors) {
 }  // namespace
 
 Times::Times(const store::Store& store, const std::string& name)
-    : tensors_{store.tensors_called(name)}, dtype_{common_dtype(tensors_)} {}
+    : manifest_{store.manifest()},
+      tensors_{store.tensors_called(name)},
+      dtype_{common_dtype(tensors_)} {}
 
 const store::Tensor* Times::of(Domain domain, TypeIndex type) const {
   const auto found = std::ranges::find_if(
@@ -71,14 +73,14 @@ Key Times::key_of(Time time, bool strictly) const {
 
 void Times::read_keys(const store::Tensor& times, std::span<const NodeId> nodes, bool strictly,
                       std::span<Key> out) const {
-  read_times(times, dtype_, nodes, out);
+  read_times(times, manifest_.label_of(times), dtype_, nodes, out);
   for (Key& key : out) key = bound_at(key, strictly);
 }
 
 std::vector<Key> Times::edge_keys(const store::Tensor& times,
                                   std::span<const EdgePosition> edges) const {
   std::vector<Key> keys(edges.size());
-  read_times(times, dtype_, edges, keys);
+  read_times(times, manifest_.label_of(times), dtype_, edges, keys);
   return keys;
 }
 
@@ -87,15 +89,16 @@ std::optional<store::SortedLists::Rule> Times::order(TypeIndex edge_type,
   const store::Tensor* of_edges = of(Domain::kEdges, edge_type);
   const store::Tensor* of_nodes = of(Domain::kNodes, neighbors);
   if (of_edges == nullptr && of_nodes == nullptr) return std::nullopt;
-  return store::SortedLists::Rule{
-      [=, as = dtype_](const store::SortedLists::Edges& edges, std::span<Key> keys) {
-        if (of_edges == nullptr) return read_times(*of_nodes, as, edges.neighbors, keys);
-        read_times(*of_edges, as, edges.tensor_rows, keys);
-        if (of_nodes == nullptr) return;
-        std::vector<Key> theirs(keys.size());
-        read_times(*of_nodes, as, edges.neighbors, theirs);
-        for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = std::max(keys[i], theirs[i]);
-      }};
+  return store::SortedLists::Rule{[=, this](const store::SortedLists::Edges& edges,
+                                            std::span<Key> keys) {
+    if (of_edges == nullptr)
+      return read_times(*of_nodes, manifest_.label_of(*of_nodes), dtype_, edges.neighbors, keys);
+    read_times(*of_edges, manifest_.label_of(*of_edges), dtype_, edges.tensor_rows, keys);
+    if (of_nodes == nullptr) return;
+    std::vector<Key> theirs(keys.size());
+    read_times(*of_nodes, manifest_.label_of(*of_nodes), dtype_, edges.neighbors, theirs);
+    for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = std::max(keys[i], theirs[i]);
+  }};
 }
 
 void reject_untimed_seeds(const shard::Types& types, const std::string& time, TypeIndex node_type,

@@ -30,10 +30,11 @@ class Times {
   std::vector<Key> edge_keys(const store::Tensor& times, std::span<const EdgePosition> edges) const;
 
   // Earliest first, by the edge's time or its neighbour's, and by the later if both have one.
-  // Nothing if neither has.
+  // Nothing if neither has. The rule refers to this object.
   std::optional<store::SortedLists::Rule> order(TypeIndex edge_type, TypeIndex neighbors) const;
 
  private:
+  const shard::Manifest& manifest_;
   std::vector<const store::Tensor*> tensors_;
   DType dtype_;
 };

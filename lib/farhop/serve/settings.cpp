@@ -63,7 +63,10 @@ Settings settings_for(const Request& request, Settings defaults) {
   }
   sample::Options& sampling = defaults.sampling;
   if (request.times) sampling.before.reset();
-  if (request.fanout) sampling.fanout = *request.fanout;
+  if (request.fanout) {
+    sampling.fanout = *request.fanout;
+    sampling.fanout_of.clear();
+  }
   if (request.fanout_of) sampling.fanout_of = *request.fanout_of;
   if (request.metapath) sampling.metapath = *request.metapath;
   sampling.seed = request.seed.value_or(sampling.seed);
@@ -78,6 +81,7 @@ Settings settings_for(const Request& request, Settings defaults) {
                 std::visit([&](const auto& old) { return sample::OptionValue{conversion(old)}; },
                            option->get(defaults)));
   }
+  if (request.settings.contains("direction")) sample::check_given_direction(sampling);
   sampling.strict_negatives &= sampling.negatives > 0;
   return defaults;
 }

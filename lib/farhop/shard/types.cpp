@@ -89,6 +89,12 @@ std::size_t Types::type_count(Domain domain) const {
   return domain == Domain::kNodes ? node_types.size() : edge_types.size();
 }
 
+std::vector<std::string> Types::node_type_names() const {
+  std::vector<std::string> names(is_typed ? node_types.size() : 0);
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = node_types[i].name;
+  return names;
+}
+
 TypeIndex Types::node_type_called(std::string_view name) const {
   return only_match(node_types, is_typed, "node", name,
                     [&](const NodeType& type) { return type.name == name; });

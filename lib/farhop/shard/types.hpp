@@ -67,6 +67,8 @@ struct Types {
 
   const Type& type(Domain domain, TypeIndex index) const;
   std::size_t type_count(Domain domain) const;
+  // None in an untyped graph.
+  std::vector<std::string> node_type_names() const;
 
   // The type that a user has named, as the option node_type or edge_type or in another way. A
   // relation alone names its edge type if no other has it, and no name the only type there is. They

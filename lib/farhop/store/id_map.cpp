@@ -40,7 +40,8 @@ void IdMap::reject_unknown(const auto& id) const {
 
 IdMap::IdMap(const Shards& shards, TypeIndex index) {
   const shard::NodeType& type = shards.manifest().node_types[index];
-  if (shards.manifest().is_typed) type_name_ = type.name;
+  all_types_ = shards.manifest().node_type_names();
+  if (!all_types_.empty()) type_name_ = type.name;
   kind_ = type.id_kind;
   first_id_ = type.first_id;
   nodes_ = type.count();
@@ -176,6 +177,7 @@ std::uint64_t IdMap::hash_of(NodeId node) const {
 io::NodeDirectory IdMap::directory() const {
   io::NodeDirectory directory{.nodes = nodes_, .text_ids = is_text()};
   directory.type = type_name_;
+  directory.all_types = all_types_;
   if (kind_ == shard::IdKind::kDense && nodes_ > 0) {
     directory.id_range = fmt::format("its ids are {} to {}", first_id_,
                                      first_id_ + static_cast<std::int64_t>(nodes_ - 1));

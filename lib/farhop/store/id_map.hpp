@@ -41,7 +41,9 @@ class IdMap {
 
   [[noreturn]] void reject_unknown(const auto& id) const;
 
-  std::string type_name_;  // empty in an untyped graph
+  // Both are empty in an untyped graph.
+  std::string type_name_;
+  std::vector<std::string> all_types_;
   shard::IdKind kind_;
   std::int64_t first_id_;
   std::uint64_t nodes_;
