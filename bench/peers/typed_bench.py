@@ -1,4 +1,4 @@
-"""Every Python side of the rows on make_typed.py's graph. Run each with its own library's Python."""
+"""Every Python side of the rows on make_typed.py's graph. Each needs its library's Python."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise

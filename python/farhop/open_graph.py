@@ -272,9 +272,8 @@ def _cache_options(cache: Cache) -> core.CacheOptions:
     node_type, seeds = "", cache.input_nodes
     if isinstance(seeds, str):
         node_type, seeds = seeds, None
-    elif isinstance(seeds, tuple) and len(seeds) == 2 and isinstance(seeds[0], str):
-        if not isinstance(seeds[1], str):  # or else they are two ids
-            node_type, seeds = seeds
+    elif isinstance(seeds, tuple) and [isinstance(each, str) for each in seeds] == [True, False]:
+        node_type, seeds = seeds  # and not two ids
     fanout, fanout_of = fanouts(cache.num_neighbors, None)
     return core.CacheOptions(
         size=None if cache.size is None else str(cache.size),

@@ -1,7 +1,7 @@
 """The graph as PyG's remote back end, for its own NodeLoader and LinkLoader."""
 
 import itertools
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import torch
 import torch_geometric.data as pyg
@@ -23,7 +23,7 @@ from .to_pyg import plain_data, to_data
 from .type_names import Arrays
 from .values import as_array, as_ids, as_times
 
-Output = SamplerOutput | HeteroSamplerOutput
+Output: TypeAlias = SamplerOutput | HeteroSamplerOutput
 
 
 class FeatureStore(pyg.FeatureStore):
@@ -74,8 +74,8 @@ class GraphStore(pyg.GraphStore):
     def __init__(self, graph: Graph) -> None:
         super().__init__()
         counts = graph.num_nodes_dict
-        typed = {kind: (counts[kind[0]], counts[kind[2]]) for kind in graph.edge_types}
-        self._sizes: dict[Any, Any] = typed if counts else {None: (graph.num_nodes,) * 2}
+        self._sizes: dict[Any, Any] = {} if counts else {None: (graph.num_nodes, graph.num_nodes)}
+        self._sizes |= {kind: (counts[kind[0]], counts[kind[2]]) for kind in graph.edge_types}
 
     def get_all_edge_attrs(self) -> list[pyg.EdgeAttr]:
         return [pyg.EdgeAttr(kind, "csc", size=size) for kind, size in self._sizes.items()]

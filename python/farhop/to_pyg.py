@@ -35,7 +35,7 @@ def to_data(arrays: Mapping[str, Any]) -> Data | HeteroData:
 
 
 def add_adjacency(batch: Data | HeteroData) -> None:
-    """Each type's `adj_t` has a 1 for each edge, repeats included. They must be sorted by target."""
+    """Each type's `adj_t` has a 1 for each edge, repeats included. The edges go by target."""
     if isinstance(batch, Data):
         batch.adj_t = _matrix(batch.edge_index, batch.num_nodes, batch.num_nodes)
         return

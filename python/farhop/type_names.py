@@ -14,9 +14,11 @@ def name_of(keyword: str, given: object) -> str:
     """From a name, or an edge type as (source, relation, target), or as (source, target)."""
     if isinstance(given, str):
         return given
-    if isinstance(given, tuple | list) and all(isinstance(word, str) for word in given):
-        if len(given) in (2, 3):
-            return "__".join(given if len(given) == 3 else (given[0], "to", given[1]))
+    match given:
+        case [str(source), str(relation), str(target)]:
+            return f"{source}__{relation}__{target}"
+        case [str(source), str(target)]:
+            return f"{source}__to__{target}"
     raise InputError(f"{keyword} takes a type, such as ('user', 'rates', 'movie'), not {given!r}.")
 
 

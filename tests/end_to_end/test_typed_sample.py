@@ -127,7 +127,7 @@ def test_links_start_from_both_types(farhop, graph, shop, exclude, disjoint):
     # In a disjoint batch each end has a tree, and both have their link's number.
     trees = [
         shop.neighborhood(r, 2, left_out=left_out)
-        for r in (sides if disjoint else [sum(sides, [])])
+        for r in (sides if disjoint else [sides[0] + sides[1]])
     ]
     assert as_sets(shop, batch) == tuple(sum(part, Counter()) for part in zip(*trees, strict=True))
     sources, targets = batch[group_of(RATES) + "edge_label_index"]

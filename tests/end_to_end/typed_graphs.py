@@ -2,6 +2,7 @@
 
 import csv
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -60,7 +61,14 @@ class TypedGraph:
             times = self.node_data[kind[0]][name][edges.ends[0]]
         return np.maximum(times, edges.data.get(name, NO_TIME))
 
-    def neighborhood(self, roots, hops, time=None, left_out=(), direction="in"):
+    def neighborhood(
+        self,
+        roots: list[tuple],
+        hops: int,
+        time: str | None = None,
+        left_out: Collection = (),
+        direction: str = "in",
+    ) -> tuple[Counter, Counter]:
         """A root is (type, id, tree, time). Gives what `as_sets` does."""
         nodes = {(kind, node, tree) for kind, node, tree, _ in roots}
         bounds = {tree: bound for _, _, tree, bound in roots}
@@ -115,7 +123,9 @@ def random_typed_graph(seed: int, text_ids: bool = True) -> TypedGraph:
     for kind, name in ("user", "born"), ("item", "born"), ("item", "time"):
         node_data[kind][name] = rng.integers(100, size=len(ids[kind]))
 
-    def edges(source, target, count, names=(), has_reverse=False):
+    def edges(
+        source: str, target: str, count: int, names: Collection = (), has_reverse: bool = False
+    ) -> Edges:
         ends = [rng.integers(max(len(ids[kind]), 1), size=count) for kind in (source, target)]
         data = {name: rng.integers(4 if name == "weight" else 100, size=count) for name in names}
         return Edges(np.stack(ends), data, has_reverse)

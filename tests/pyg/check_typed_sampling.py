@@ -12,6 +12,7 @@ import warnings
 from collections import Counter
 from contextlib import chdir
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,7 @@ def as_pyg(graph: TypedGraph) -> HeteroData:
     return data
 
 
-def as_sets(batch, ids=None, with_ids=True):
+def as_sets(batch: HeteroData, ids: dict[str, list] | None, with_ids: bool) -> tuple[Any, ...]:
     """A node is its type, its id and its subgraph. PyG's are places among `ids`."""
     nodes = {}
     for kind, store in batch.node_items():
@@ -62,7 +63,7 @@ def as_sets(batch, ids=None, with_ids=True):
     return Counter(node for some in nodes.values() for node in some), edges, links
 
 
-def check_attributes(batch, expected, kind):
+def check_attributes(batch: HeteroData, expected: HeteroData, kind: Any) -> None:
     for name in "input_id", "edge_label", "edge_label_time", "seed_time":
         if name in expected[kind]:
             assert batch[kind][name].equal(expected[kind][name]), name
@@ -77,20 +78,24 @@ class Comparison:
     def __init__(self, title: str, graph: TypedGraph) -> None:
         self.title, self.graph, self.data = title, graph, as_pyg(graph)
 
-    def nodes(self, kind, count, options="", **keywords):
+    def nodes(self, kind: str, count: int, options: str = "", **keywords: Any) -> None:
         ids = self.graph.ids[kind][:count]
         Path("seeds.txt").write_text("\n".join(map(str, ids)))
         options = f"--node-type {kind} --nodes seeds.txt {options}"
         self.compare("NeighborLoader", kind, torch.arange(count), ids, options, keywords)
 
-    def links(self, kind, count, options="", **keywords):
+    def links(
+        self, kind: tuple[str, str, str], count: int, options: str = "", **keywords: Any
+    ) -> None:
         pairs = self.graph.pairs(kind)[-count:]
         Path("seeds.txt").write_text("source,target\n" + "\n".join(f"{a},{b}" for a, b in pairs))
         options = f"--edge-type {'__'.join(kind)} --links seeds.txt {options}"
         places, ids = self.data[kind].edge_index[:, -count:], list(zip(*pairs, strict=True))
         self.compare("LinkNeighborLoader", kind, places, ids, options, keywords)
 
-    def compare(self, loader, kind, places, ids, options, keywords):
+    def compare(
+        self, loader: str, kind: Any, places: torch.Tensor, ids: list, options: str, keywords: dict
+    ) -> None:
         times = keywords.get("input_time", keywords.get("edge_label_time"))
         if times is not None:
             np.save("times.npy", times.numpy())
@@ -119,7 +124,7 @@ class Comparison:
         print(f"{self.title}, {options}: equal, in {edges:,} edges")
 
 
-def remote(graph, kind, ids, keywords):
+def remote(graph: farhop.Graph, kind: Any, ids: list, keywords: dict) -> Any:
     own = {name: keywords.pop(name) for name in (*SEED_KEYWORDS, "batch_size") if name in keywords}
     loader = pyg.NodeLoader if isinstance(kind, str) else pyg.LinkLoader
     sampler = farhop.Sampler(graph, EVERY_EDGE, **keywords)
