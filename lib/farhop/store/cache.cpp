@@ -158,9 +158,10 @@ Cache::Cache(rma::Cluster& cluster, const Tables& tables, Choice choice)
   choice.rows.resize(tables.nodes.size());
   choice.lists.resize(tables.edges.size());
   std::vector<std::uint64_t> rows(choice.rows.size());
-  std::vector<std::uint64_t*> counts;
+  std::vector<std::uint64_t*> counts(rows.size());
   for (TypeIndex type = 0; type < rows.size(); ++type) {
-    counts.push_back(&(rows[type] = choice.rows[type].size()));
+    rows[type] = choice.rows[type].size();
+    counts[type] = &rows[type];
   }
   cluster.agree([&] {
     for (TypeIndex type = 0; type < lists_.size(); ++type) {
