@@ -34,6 +34,10 @@ requirements:
     - libzip
     - libarrow >=21
     - libparquet
+    # Not linked. It keeps fmt and Arrow's protobuf to versions that can be installed beside it.
+    - pytorch * cpu*
+  ignore_run_exports:
+    from_package: [pytorch]
   run:
     - python
     - numpy
